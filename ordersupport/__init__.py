@@ -1,0 +1,70 @@
+"""Build and own an LLM tool-use loop. Read messages, model, tools, run, loop, then tracing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ordersupport.loop import tool_loop
+from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall, ToolResult
+from ordersupport.model import Model, ModelError, ScriptedModel, asks, says
+from ordersupport.run import Ending, Limits, Run, Status, completed, unfinished
+from ordersupport.tools import Tool, ToolAnswer, Toolbox, ToolError
+
+if TYPE_CHECKING:
+    from ordersupport.providers.connect import connect
+    from ordersupport.providers.recording import recorded
+    from ordersupport.shop.assistant import Assistant
+    from ordersupport.storage.saved_run import load_run, save_run
+
+# Loaded on first use, so that checking an exercise does not wait for an HTTP client.
+_LAZY = {
+    "Assistant": "shop.assistant",
+    "connect": "providers.connect",
+    "recorded": "providers.recording",
+    "load_run": "storage.saved_run",
+    "save_run": "storage.saved_run",
+}
+
+__all__ = [
+    "Assistant",
+    "Ending",
+    "Limits",
+    "Message",
+    "Model",
+    "ModelError",
+    "Outcome",
+    "Reply",
+    "Run",
+    "ScriptedModel",
+    "Status",
+    "StopReason",
+    "Tool",
+    "ToolAnswer",
+    "ToolCall",
+    "ToolError",
+    "ToolResult",
+    "Toolbox",
+    "asks",
+    "completed",
+    "connect",
+    "load_run",
+    "recorded",
+    "save_run",
+    "says",
+    "tool_loop",
+    "unfinished",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'ordersupport' has no attribute {name!r}")
+    return getattr(import_module(f"ordersupport.{_LAZY[name]}"), name)
+
+
+def _render(run: Run) -> dict[str, str]:
+    from ordersupport.display import render_run  # matplotlib loads only once a run is shown
+
+    return render_run(run)
+
+
+Run.renderer = _render

@@ -1,0 +1,3 @@
+from ordersupport.cli import main
+
+main()
