@@ -1,0 +1,1 @@
+"""The example application: a shop, its tools, and the assistant that offers them."""

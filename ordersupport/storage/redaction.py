@@ -1,0 +1,62 @@
+"""Takes keys and hidden reasoning out of data, and leaves its structure as it was."""
+
+import os
+import re
+from typing import Any
+
+REDACTED = "[redacted]"
+
+# Local servers take any word as a key. Redacting "none" or "ollama" would only garble text.
+SHORTEST_KEY = 8
+
+_KEY_SHAPE = re.compile(r"\bsk-[\w-]{16,}|(?<=Bearer )[\w.~+/-]{16,}=*")
+_REASONING_FIELDS = {
+    "thinking",
+    "reasoning",
+    "reasoning_content",
+    "reasoning_details",
+    "signature",
+    "thought_signature",
+}
+_SECRET_FIELDS = {"api_key", "api-key", "x-api-key", "authorization"}
+# Some servers leave reasoning at the start of the text. A cut-off one has no closing tag.
+INLINE_REASONING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+
+_keys_in_use: set[str] = set()
+
+
+def remember_key(key: str) -> None:
+    """Redact this key from now on, whatever it looks like."""
+    _keys_in_use.add(key)
+
+
+def without_credentials(url: str) -> str:
+    """A URL that is safe to print: no `user:password@`, and no query."""
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)
+
+
+def redact_keys(text: str) -> str:
+    from_environment = map(os.environ.get, ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"))
+    for key in (*_keys_in_use, *from_environment):
+        if key and len(key) >= SHORTEST_KEY:
+            text = text.replace(key, REDACTED)
+    return _KEY_SHAPE.sub(REDACTED, text)
+
+
+def redact(value: Any, hide_all: bool = False) -> Any:
+    """A copy of JSON-like data that is safe to store or share. Redacting twice changes nothing."""
+    if isinstance(value, str):
+        if hide_all:
+            return value and REDACTED
+        return redact_keys(INLINE_REASONING.sub(f"<think>{REDACTED}</think>", value))
+    if isinstance(value, list | tuple):
+        return [redact(item, hide_all) for item in value]
+    if not isinstance(value, dict):
+        return value
+    hidden = _REASONING_FIELDS | _SECRET_FIELDS
+    if value.get("type") == "redacted_thinking":
+        hidden = hidden | {"data"}
+    return {
+        redact_keys(name): redact(item, hide_all or name.lower() in hidden)
+        for name, item in value.items()
+    }

@@ -1,0 +1,56 @@
+"""A run as a JSON file, which reopens to the same timeline and conversation."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from ordersupport.run import Run
+from ordersupport.storage.jsonfile import read_json, write_json
+from ordersupport.storage.redaction import redact
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    format: Literal["ordersupport.run"]
+    version: Literal[1]
+    # Equal hashes tell at a glance that two runs had the same prompt and the same tools.
+    instructions_sha256: str
+    tools_sha256: str
+    run: Run
+
+
+def run_as_json(run: Run) -> dict[str, Any]:
+    """What `save_run` writes: plain data, with keys and hidden reasoning redacted."""
+    instructions = "\n".join(each.text for each in run.messages if each.role == "system")
+    tools = json.dumps([asdict(spec) for spec in run.tools], sort_keys=True)
+    saved = SavedRun("ordersupport.run", 1, _sha256(instructions), _sha256(tools), run)
+    content: dict[str, Any] = redact(asdict(saved))
+    # A schema may have a parameter called "reasoning"; that is no secret, and must stay whole.
+    content["run"]["tools"] = json.loads(redact(json.dumps([asdict(spec) for spec in run.tools])))
+    return content
+
+
+def run_from_json(content: dict[str, Any]) -> Run:
+    return TypeAdapter(SavedRun).validate_python(content).run
+
+
+def save_run(run: Run, path: str | Path, *, overwrite: bool = False) -> Path:
+    path = Path(path)
+    if path.exists() and not overwrite:
+        raise FileExistsError(f"{path} exists. Choose another name, or pass overwrite=True.")
+    write_json(path, run_as_json(run))
+    return path
+
+
+def load_run(path: str | Path) -> Run:
+    return read_json(Path(path), SavedRun, "a saved run", VERSION).run
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
