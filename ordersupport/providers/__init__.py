@@ -1,0 +1,1 @@
+"""Models to put in the loop: three HTTP formats, recordings of them, and the practice model."""

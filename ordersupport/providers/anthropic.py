@@ -1,0 +1,118 @@
+"""Anthropic's Messages API, which Ollama and llama.cpp also serve."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from pydantic import BaseModel
+
+from ordersupport.messages import Message, Reply, StopReason, ToolCall
+from ordersupport.model import ToolSpec
+from ordersupport.providers.http import HttpModel
+from ordersupport.providers.replies import read_call
+
+STOPS = {
+    "end_turn": StopReason.END_TURN,
+    "tool_use": StopReason.TOOL_USE,
+    "max_tokens": StopReason.OUTPUT_LIMIT,
+    "model_context_window_exceeded": StopReason.OUTPUT_LIMIT,
+    "refusal": StopReason.REFUSAL,
+}
+
+
+class Block(BaseModel):
+    type: str
+    text: str | None = None
+    id: str | int | None = None
+    name: str = ""
+    input: Any = None
+
+
+class Usage(BaseModel):
+    input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    output_tokens: int | None = None
+
+    def prompt_tokens(self) -> int | None:
+        """`input_tokens` leaves out what the cache held, but the model read that too."""
+        cached = (self.cache_read_input_tokens or 0) + (self.cache_creation_input_tokens or 0)
+        return None if self.input_tokens is None else self.input_tokens + cached
+
+
+class MessageResponse(BaseModel):
+    content: list[Block] | None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+
+
+class AnthropicModel(HttpModel):
+    provider = "anthropic"
+    path = "/v1/messages"
+
+    def headers(self) -> dict[str, str]:
+        key = {"x-api-key": self.settings.api_key} if self.settings.api_key else {}
+        return {"anthropic-version": "2023-06-01", **key}
+
+    def write_request(
+        self, messages: Sequence[Message], tools: Sequence[ToolSpec]
+    ) -> dict[str, Any]:
+        conversation = [message for message in messages if message.role != "system"]
+        # Tool results count as the user's, and those of one reply must share one message.
+        turns = groupby(conversation, lambda m: "assistant" if m.role == "assistant" else "user")
+        request: dict[str, Any] = {
+            "model": self.settings.model,
+            "max_tokens": self.settings.max_output_tokens,
+            "messages": [
+                {"role": role, "content": [block for each in turn for block in write_blocks(each)]}
+                for role, turn in turns
+            ],
+        }
+        if system := "\n\n".join(each.text for each in messages if each.role == "system"):
+            request["system"] = system
+        if tools:
+            request["tools"] = [
+                {
+                    "name": tool.name,
+                    "description": tool.description,
+                    "input_schema": tool.parameters,
+                }
+                for tool in tools
+            ]
+        if "claude" not in self.settings.model.lower():  # recent Claude models refuse it
+            request["temperature"] = 0
+        return request
+
+    def read_reply(self, body: dict[str, Any]) -> Reply:
+        response = MessageResponse.model_validate(body)
+        blocks, usage = response.content or [], response.usage or Usage()
+        return Reply(
+            stop=STOPS.get(response.stop_reason or "", StopReason.UNKNOWN),
+            text="".join(block.text or "" for block in blocks if block.type == "text"),
+            calls=tuple(read_call(b.id, b.name, b.input) for b in blocks if b.type == "tool_use"),
+            raw_stop=response.stop_reason,
+            prompt_tokens=usage.prompt_tokens(),
+            output_tokens=usage.output_tokens,
+            native={"anthropic": body["content"]},
+        )
+
+
+def write_blocks(message: Message) -> list[dict[str, Any]]:
+    if message.role == "tool":
+        result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
+        return [{**result, "is_error": True} if message.is_error else result]
+    # Thinking blocks and their signatures must go back unchanged, and in their places.
+    originals = message.native.get("anthropic") or [{"type": "text", "text": message.text}]
+    calls = iter(message.calls)
+    blocks = []
+    for block in originals:
+        if block["type"] == "tool_use":
+            if call := next(calls, None):
+                blocks.append({**block, **write_call(call)})
+        elif block["type"] != "text" or (block.get("text") or "").strip():  # blank text is refused
+            blocks.append(block)
+    return blocks + [write_call(call) for call in calls]
+
+
+def write_call(call: ToolCall) -> dict[str, Any]:
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}

@@ -1,0 +1,91 @@
+"""Ollama's own API, /api/chat."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from ordersupport.messages import Message, Reply, StopReason
+from ordersupport.model import ToolSpec
+from ordersupport.providers.http import HttpModel
+from ordersupport.providers.replies import FunctionCall, function_spec, with_originals
+
+# Ollama says "stop" for a tool request too. `distrust` tells the two apart.
+STOPS = {"stop": StopReason.END_TURN, "length": StopReason.OUTPUT_LIMIT}
+
+
+class ChatMessage(BaseModel):
+    content: str | None = None
+    tool_calls: list[FunctionCall] | None = None
+
+
+class ChatResponse(BaseModel):
+    message: ChatMessage
+    done: bool = False
+    done_reason: str | None = None
+    prompt_eval_count: int | None = None
+    eval_count: int | None = None
+
+
+class OllamaModel(HttpModel):
+    provider = "ollama"
+    path = "/api/chat"
+    how_to_start = "Start Ollama with `ollama serve`, or correct OLLAMA_BASE_URL."
+
+    def write_request(
+        self, messages: Sequence[Message], tools: Sequence[ToolSpec]
+    ) -> dict[str, Any]:
+        return {
+            "model": self.settings.model,
+            "messages": [write_message(message) for message in messages],
+            "tools": [function_spec(tool) for tool in tools],
+            "stream": False,
+            "think": False,
+            # Left on, these two drop the oldest messages in silence: often the question itself.
+            "truncate": False,
+            "shift": False,
+            "options": {
+                "temperature": 0,
+                "num_predict": self.settings.max_output_tokens,
+                "num_ctx": self.settings.context_tokens,
+            },
+        }
+
+    def read_reply(self, body: dict[str, Any]) -> Reply:
+        response = ChatResponse.model_validate(body)
+        raw_stop = response.done_reason if response.done else "done: false"
+        return Reply(
+            stop=STOPS.get(raw_stop or "", StopReason.UNKNOWN),
+            text=response.message.content or "",
+            calls=tuple(call.read() for call in response.message.tool_calls or ()),
+            raw_stop=raw_stop,
+            prompt_tokens=response.prompt_eval_count,
+            output_tokens=response.eval_count,
+            native={"ollama": body["message"]},
+        )
+
+
+def write_message(message: Message) -> dict[str, Any]:
+    if message.role == "tool":
+        return {
+            "role": "tool",
+            "content": message.text,
+            "tool_name": message.tool_name,
+            "tool_call_id": message.call_id,
+        }
+    original = message.native.get("ollama", {})  # keeps `thinking`
+    written = {**original, "role": message.role, "content": original.get("content") or message.text}
+    if message.calls:
+        written["tool_calls"] = [
+            {
+                **sent,
+                "id": call.id,
+                "function": {
+                    **sent.get("function", {}),
+                    "name": call.name,
+                    "arguments": call.arguments,
+                },
+            }
+            for call, sent in with_originals(message, original.get("tool_calls"))
+        ]
+    return written
