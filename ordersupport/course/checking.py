@@ -1,0 +1,85 @@
+"""`check`, the call under each task of an exercise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ordersupport.course import feedback
+from ordersupport.course.exercise import Exercise
+from ordersupport.course.handin import read_side_files, written_answers
+from ordersupport.course.registry import load_exercise
+from ordersupport.course.result import Result, Verdict
+from ordersupport.course.rubric import Standing, rubric
+from ordersupport.course.runner import run_check
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What `check` found. As a cell's last line, it draws itself."""
+
+    results: Sequence[Result]
+    written: dict[str, str]
+    standings: Sequence[Standing] = ()
+
+    @property
+    def points(self) -> float:
+        return sum(result.points for result in self.results)
+
+    @property
+    def max_points(self) -> float:
+        return sum(result.max_points for result in self.results)
+
+    def __repr__(self) -> str:
+        parts = [self._headline(), *self._notes(), feedback.rubric_text(self.standings)]
+        parts += [feedback.result_text(*each) for each in self._first_failure_expanded()]
+        return "\n".join(filter(None, parts))
+
+    def _repr_html_(self) -> str:
+        parts = [feedback.summary_html(self._headline(), self._notes())]
+        parts += [feedback.rubric_html(self.standings)] if self.standings else []
+        parts += [feedback.result_html(*each) for each in self._first_failure_expanded()]
+        return "".join(parts)
+
+    def _headline(self) -> str:
+        if not self.results:
+            return "A person marks written answers."
+        untouched = all(result.verdict == Verdict.NOT_ATTEMPTED for result in self.results)
+        return f"{self.points:g} of {self.max_points:g} points{': not attempted' * untouched}"
+
+    def _notes(self) -> list[str]:
+        waiting = (each for each in self.results if each.verdict == Verdict.NOT_ATTEMPTED)
+        notes = list(dict.fromkeys(each.sentence for each in waiting))
+        for name, text in self.written.items():
+            state = f"{len(text.split())} words, ready to be read" if text else "not attempted"
+            notes.append(f"`{name}`: {state}.")
+        return notes
+
+    def _first_failure_expanded(self) -> list[tuple[Result, bool]]:
+        """One mistake often fails several checks, and one drawing of it is enough."""
+        first = next((each for each in self.results if each.verdict == Verdict.FAILED), None)
+        return [(result, result is first) for result in self.results]
+
+
+def check(exercise: str | Exercise, /, *, seed: int = 0, **answers: Any) -> Report:
+    """Check the answers given by name: `check("06_turn_cap", capped_loop=capped_loop)`.
+
+    Another `seed` gives other order numbers, ids and wording.
+    """
+    if isinstance(exercise, str):
+        exercise = load_exercise(exercise)
+    names = exercise.answer_names
+    if unknown := [name for name in answers if name not in names]:
+        raise ValueError(
+            f"{exercise.name} has no answer called {unknown[0]}. It has: {', '.join(names)}."
+        )
+    whole = not answers or set(answers) == set(names)
+    files = read_side_files(exercise, Path(exercise.name))
+    chosen = [each for each in exercise.checks if whole or answers.keys() & set(each.needs)]
+    results = [run_check(exercise, each, answers, seed, files) for each in chosen]
+    written = written_answers(exercise, answers, files)
+    return Report(
+        results,
+        {name: text for name, text in written.items() if whole or name in answers},
+        rubric(results) if whole else (),
+    )

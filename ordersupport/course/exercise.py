@@ -1,0 +1,122 @@
+"""What an exercise is made of. A check's judge returns to pass, and raises Failed to fail."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, NoReturn
+
+from ordersupport.course.result import Area, Stage, Step
+from ordersupport.course.watchdog import Stop
+
+PLACEHOLDER = "Write your answer here."
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """One way of going wrong. The class page counts mistakes by `id`."""
+
+    id: str
+    title: str
+    hints: Sequence[str] = ()  # from a nudge to nearly the answer
+    lesson: str = ""  # where it is taught, when that is not the exercise's own lesson
+    stages: Mapping[Area, Stage] = field(default_factory=dict)
+
+
+class Failed(Exception):
+    """The answer is wrong. `sentence` names the first difference."""
+
+    def __init__(self, mistake: Mistake, sentence: str) -> None:
+        super().__init__(sentence)
+        self.mistake = mistake
+
+
+class NotAttempted(Exception):
+    """There is nothing to judge yet."""
+
+
+@dataclass
+class Attempt:
+    """What a judge is given. It fills in `expected` and `observed`, and feedback draws them."""
+
+    answers: Mapping[str, Any]
+    files: Mapping[str, str]
+    random: Random
+    expected: list[Step] = field(default_factory=list)
+    observed: list[Step] = field(default_factory=list)
+    aborted: Failed | None = None
+
+    def abort(self, mistake: Mistake, sentence: str) -> NoReturn:
+        """Fail from inside a model or a tool, where the answer could catch an exception."""
+        self.aborted = self.aborted or Failed(mistake, sentence)
+        raise Stop
+
+    def has(self, name: str) -> bool:
+        return not is_blank(self.answers.get(name, ...))
+
+    def __getitem__(self, name: str) -> Any:
+        if not self.has(name):
+            raise NotAttempted(f"`{name}` is not filled in yet.")
+        return self.answers[name]
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    title: str  # what a right answer does
+    needs: Sequence[str]  # the names of the answers that the judge may ask for
+    judge: Callable[[Attempt], None]
+    points: float = 1
+    area: Area | None = None
+    stage_if_failed: Stage = Stage.ANOTHER_PASS  # unless the mistake names its own
+    cpu_seconds: float = 2
+
+    def __post_init__(self) -> None:
+        if isinstance(self.needs, str):
+            raise ValueError(f"Check {self.id}: `needs` is a list. Write [{self.needs!r}].")
+
+
+@dataclass(frozen=True)
+class Written:
+    """Prose that a person marks: a string in the notebook, or the side file of this name."""
+
+    name: str
+    question: str
+    points: float = 2
+    model_answer: str = ""  # the course's own come from its solutions: see `model_answers`
+
+
+@dataclass(frozen=True)
+class Exercise:
+    name: str  # the notebook's file name, without .ipynb
+    title: str
+    checks: Sequence[Check]
+    written: Sequence[Written] = ()
+    side_files: Sequence[str] = ()  # paths inside the folder that has the exercise's name
+
+    def __post_init__(self) -> None:
+        ids = [each.id for each in self.checks]
+        if repeated := sorted({each for each in ids if ids.count(each) > 1}):
+            raise ValueError(f"{self.name} has two checks called {repeated[0]}. Rename one.")
+
+    @property
+    def answer_names(self) -> list[str]:
+        """Every name to look for in a notebook, written answers included."""
+        names = [name for each in self.checks for name in each.needs]
+        names += [each.name for each in self.written if each.name not in self.side_files]
+        return list(dict.fromkeys(names))
+
+    @property
+    def max_points(self) -> float:
+        """Of the automatic checks."""
+        return sum(each.points for each in self.checks)
+
+
+def is_blank(answer: object) -> bool:
+    """Whether this is still the starter: `...`, the placeholder, or a table of nothing else."""
+    if isinstance(answer, str):
+        return answer.strip() in ("", PLACEHOLDER)
+    if isinstance(answer, dict):
+        answer = list(answer.values())
+    if isinstance(answer, list | tuple):
+        return all(map(is_blank, answer))
+    return answer is ...

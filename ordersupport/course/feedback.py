@@ -1,0 +1,75 @@
+"""Results as static HTML and as text. Both survive in a saved notebook, and need no script."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from itertools import zip_longest
+from typing import Any
+
+from ordersupport.course.result import Result, Stage, Step, Verdict
+from ordersupport.course.rubric import Standing
+
+MARKS = {Verdict.PASSED: "✓", Verdict.FAILED: "✗", Verdict.NOT_ATTEMPTED: "○"}
+
+
+def result_html(result: Result, expanded: bool = True) -> str:
+    """One result, as a fragment that carries its own styles."""
+    return str(_macros().result(result, paired_steps(result), expanded))
+
+
+def rubric_html(standings: Sequence[Standing]) -> str:
+    return str(_macros().rubric(standings, list(Stage)))
+
+
+def summary_html(headline: str, notes: Sequence[str]) -> str:
+    return str(_macros().summary(headline, notes))
+
+
+def result_text(result: Result, expanded: bool = True) -> str:
+    lines = [f"{MARKS[result.verdict]} {result.verdict}: {result.title}"]
+    if result.verdict != Verdict.FAILED:
+        return lines[0]
+    lines.append(f"    {result.sentence}")
+    if result.line:
+        lines.append(f"    In {result.line}")
+    if expanded:
+        rows = paired_steps(result)
+        for side, heading in enumerate(("Expected", "Yours")):
+            steps = [(step, row[2]) for row in rows if (step := row[:2][side])]
+            lines += [f"    {heading}:"] if steps else []
+            lines += [f"    {'>' if first else ' '} {s.kind:<7}{s.text}" for s, first in steps]
+        lines += [f"    Hint {number}: {hint}" for number, hint in enumerate(result.hints, 1)]
+    return "\n".join(lines)
+
+
+def rubric_text(standings: Sequence[Standing]) -> str:
+    lines = []
+    for standing in standings:
+        lines.append(f"{standing.area}: {standing.stage or Verdict.NOT_ATTEMPTED}")
+        lines += [f"    {sentence}" for sentence in standing.evidence]
+    return "\n".join(lines)
+
+
+def paired_steps(result: Result) -> list[tuple[Step | None, Step | None, bool]]:
+    """Expected beside observed, with a flag on the first row in which they differ."""
+    pairs = list(zip_longest(result.expected, result.observed))
+    first = next((row for row, (ours, theirs) in enumerate(pairs) if ours != theirs), None)
+    return [(ours, theirs, row == first) for row, (ours, theirs) in enumerate(pairs)]
+
+
+@cache
+def _macros() -> Any:
+    # Imported here: a grader's workers run checks and draw nothing.
+    from jinja2 import Environment, PackageLoader
+    from markupsafe import Markup, escape
+
+    environment = Environment(
+        loader=PackageLoader("ordersupport.course", "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["with_code"] = lambda text: Markup(
+        re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+    )
+    return environment.get_template("feedback.html.jinja").make_module({"marks": MARKS})

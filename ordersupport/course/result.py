@@ -1,0 +1,75 @@
+"""What a check found, as plain data that can cross from one process to another."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    NOT_ATTEMPTED = "not attempted"
+
+
+class Area(StrEnum):
+    """The rows of the rubric."""
+
+    STATE = "Loop state handling"
+    TOOLS = "Tool requests and results"
+    SAFETY = "Failures and safety limits"
+    EVIDENCE = "Testing and evidence"
+
+
+class Stage(StrEnum):
+    """The columns of the rubric, lowest first."""
+
+    ANOTHER_PASS = "Needs another pass"
+    PARTLY = "Partly demonstrated"
+    DEMONSTRATED = "Demonstrated"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One row of a drawn run. `given` and `value` are for answers that are not loops."""
+
+    kind: Literal["user", "model", "tool", "ending", "given", "value"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Result:
+    check: str  # the check's id
+    title: str
+    verdict: Verdict
+    points: float
+    max_points: float
+    sentence: str = ""  # the first difference, in this run's own ids and numbers
+    mistake: str = ""  # a stable id, the same for everybody who went wrong in this way
+    mistake_title: str = ""
+    lesson: str = ""
+    stages: dict[Area, Stage] = field(default_factory=dict)
+    hints: list[str] = field(default_factory=list)
+    expected: list[Step] = field(default_factory=list)
+    observed: list[Step] = field(default_factory=list)
+    line: str = ""  # where the student's own code raised or was stopped
+    printed: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == Verdict.PASSED
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_json(content: object) -> "Result":
+        """Raises ValueError for anything that is not a result."""
+        return _reader().validate_python(content)
+
+
+@cache
+def _reader() -> TypeAdapter[Result]:
+    return TypeAdapter(Result)
