@@ -1,0 +1,98 @@
+"""The relevance gate, and the measurements from which to choose its threshold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from ordersupport.loop import Loop
+from ordersupport.messages import Message
+from ordersupport.model import Model
+from ordersupport.run import Ending, Limits, Status
+from ordersupport.shop.help_centre import HelpCentre, top_score
+from ordersupport.storage.folders import data_folder
+from ordersupport.storage.jsonfile import BadFile, read_json
+from ordersupport.tools import Toolbox
+from ordersupport.tracing import span
+
+ESCALATED = Ending(
+    Status.UNFINISHED,
+    "escalated",
+    message="No help article matches this question well enough. Pass it to a person.",
+)
+
+
+def with_relevance_gate(loop: Loop, centre: HelpCentre, threshold: float) -> Loop:
+    """A loop that starts only when some article scores `threshold` or more for the question."""
+    if not threshold >= 0:
+        raise ValueError(f"The threshold is {threshold}. Give a score of 0 or more.")
+
+    def gated(model: Model, toolbox: Toolbox, messages: list[Message], limits: Limits) -> Ending:
+        with span("help.gate", {"gate.threshold": threshold}) as opened:
+            passed = top_score(centre.search(messages[-1].text)) >= threshold
+            opened.attributes["gate.passed"] = passed
+        return loop(model, toolbox, messages, limits) if passed else ESCALATED
+
+    return gated
+
+
+class Fate(StrEnum):
+    """What a gate does with a question. The middle two are its mistakes."""
+
+    ANSWERED = "answered from the right article"
+    MISLED = "answered without the right article"
+    WASTED = "escalated, though the right article was found"
+    SPARED = "escalated, and rightly"
+
+
+@dataclass(frozen=True)
+class LabelledQuestion:
+    question: str
+    article: str | None  # the one that answers it; None when no article does
+
+
+@dataclass(frozen=True)
+class ScoredQuestion(LabelledQuestion):
+    found: str | None  # the article that the search put first
+    score: float
+
+    @property
+    def found_the_answer(self) -> bool:
+        return self.article is not None and self.found == self.article
+
+    def fate(self, threshold: float) -> Fate:
+        if self.score >= threshold:
+            return Fate.ANSWERED if self.found_the_answer else Fate.MISLED
+        return Fate.WASTED if self.found_the_answer else Fate.SPARED
+
+
+@dataclass
+class _QuestionsFile:
+    tuning: list[LabelledQuestion]
+    held_out: list[LabelledQuestion]
+
+
+def scored_questions(
+    centre: HelpCentre, *, held_out: bool = False, path: Path | None = None
+) -> list[ScoredQuestion]:
+    """Search for each model-labelled question: those to tune on, or those held out to test on."""
+    path = path or data_folder() / "help" / "questions.json"
+    questions = read_json(path, _QuestionsFile, "a list of labelled questions", 1)
+    labels = {None, *(article.id for article in centre.articles)}
+    scored = []
+    for each in questions.held_out if held_out else questions.tuning:
+        if each.article not in labels:
+            raise BadFile(
+                f"{path} labels {each.question!r} with {each.article!r}, which is no article. "
+                "Give an article's id, or null."
+            )
+        matches = centre.search(each.question)
+        found = matches[0].article.id if matches else None
+        scored.append(ScoredQuestion(each.question, each.article, found, top_score(matches)))
+    return scored
+
+
+def tally(questions: Iterable[ScoredQuestion], threshold: float) -> dict[Fate, int]:
+    """How many questions meet each fate at this threshold."""
+    fates = [each.fate(threshold) for each in questions]
+    return {fate: fates.count(fate) for fate in Fate}

@@ -1,0 +1,142 @@
+import csv
+from dataclasses import replace
+
+import pytest
+
+from ordersupport import Assistant, ModelError, ScriptedModel, ToolCall, asks, says, unfinished
+from ordersupport.evals import ledger
+from ordersupport.evals.cost import Prices, cost_of, cost_row, tokens_of
+from ordersupport.evals.ledger import append_to_ledger, read_ledger
+from ordersupport.storage.jsonfile import BadFile
+
+HEADER = (
+    "date,request_type,model,model_calls,tool_calls,prompt_tokens,output_tokens,duration_ms,notes"
+)
+OLD_ROW = "2026-10-01,old,m,1,0,10,2,30,café"
+PRICES = Prices(prompt=2, output=10)
+LOOKUP = asks(ToolCall("a", "get_order_status", {"orderId": "1042"}))
+
+
+def counted(reply, prompt, output):
+    return replace(reply, prompt_tokens=prompt, output_tokens=output)
+
+
+def run_of(*steps, **options):
+    return Assistant(ScriptedModel(*steps), **options).ask("Where is my order 1042?")
+
+
+RUN = run_of(counted(LOOKUP, 100, 20), counted(says("Shipped."), 150, 5))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "ledger.csv"
+
+
+def test_cost_adds_every_call_at_both_prices():
+    assert cost_of(RUN, PRICES) == pytest.approx(0.00075)
+    assert cost_of(RUN.spans_named("model.call")[0], PRICES) == pytest.approx(0.0004)
+    assert list(cost_row(RUN, PRICES).values()) == [250, 25, "0.75"]
+
+
+@pytest.mark.parametrize(
+    ("last_step", "tokens"),
+    [
+        (says("Shipped."), (None, None)),
+        (counted(says("Shipped."), None, 5), (None, 25)),
+        (ModelError("timeout", "No reply."), (None, None)),
+    ],
+)
+def test_one_unknown_count_makes_the_cost_unknown(last_step, tokens):
+    run = run_of(counted(LOOKUP, 100, 20), last_step)
+    assert tokens_of(run) == tokens
+    assert cost_of(run, PRICES) is None
+    assert cost_row(run, PRICES)["cost per 1,000"] == "unknown"
+
+
+def test_a_run_with_no_model_call_is_known_to_cost_nothing():
+    assert cost_of(run_of(loop=lambda *_: unfinished("escalated")), PRICES) == 0
+
+
+@pytest.mark.parametrize("price", [-1, float("nan"), float("inf"), "2", None])
+def test_a_price_must_be_a_number(price):
+    with pytest.raises(ValueError, match="output price"):
+        Prices(prompt=1, output=price)
+
+
+def test_a_new_ledger_has_the_header_and_a_row_for_each_run(tmp_path):
+    path = tmp_path / "new" / "ledger.csv"
+    noon = 1_790_856_000 * 10**9
+    run = replace(RUN, spans=[replace(RUN.spans[0], start_ns=noon, end_ns=noon + 2 * 10**9)])
+    run.spans.extend(RUN.spans[1:])
+    append_to_ledger(path, run, run_of(says("Hello.")), request_type="status", notes="demo")
+    header, first, second = path.read_text(encoding="utf-8").splitlines()
+    assert header == HEADER
+    notes = f"demo / scripted / completed / trace {RUN.trace_id}"
+    assert first == f"2026-10-01,status,script,2,1,250,25,2000,{notes}"
+    assert ",status,script,1,0,,," in second
+
+
+@pytest.mark.parametrize(
+    ("saved", "separator"),
+    [
+        (f"{HEADER}\n{OLD_ROW}", ","),
+        (f"\ufeff{HEADER}\r\n{OLD_ROW}\r\n", ","),
+        (f"\ufeff{HEADER}\r\n{OLD_ROW}".replace(",", ";"), ";"),
+        (f"{HEADER}\n{OLD_ROW}\n".replace(",", "\t"), "\t"),
+        (f"sep=;\n{HEADER}\n{OLD_ROW}\n".replace(",", ";"), ";"),
+        (f"Costs,,\n\n{HEADER.title().replace('_', ' ')}\n{OLD_ROW}\n,,,\n", ","),
+        ("\n".join(",".join(line.split(",")[::-1]) for line in (HEADER, OLD_ROW)), ","),
+        (f"{HEADER}\n{OLD_ROW}\nTotal,,,1,0,10,2,30,\n", ","),
+        (f"cost,{HEADER}\n=B2*2,{OLD_ROW}\n", ","),
+    ],
+)
+def test_appending_follows_the_ledger_as_it_was_saved(path, saved, separator):
+    path.write_bytes(saved.encode())
+    append_to_ledger(path, RUN, request_type="a, b; c")
+    old, new = read_ledger(path)
+    assert list(old.values()) == OLD_ROW.split(",")
+    assert list(new.values())[1:7] == ["a, b; c", "script", "2", "1", "250", "25"]
+    text = path.read_bytes().decode()
+    assert text.startswith(saved)
+    assert text.endswith("\r\n") == ("\r\n" in saved)
+    assert "a, b; c" in next(csv.reader(text.splitlines()[-1:], delimiter=separator))
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (HEADER.replace("duration_ms", "time").encode(), "lacks duration_ms\\."),
+        (b"name,mark\n", "not a cost ledger"),
+        (f"{HEADER},Model\n".encode(), "model twice"),
+        (f'{HEADER}\n2026-10-01,"old\n'.encode(), "quotation marks"),
+        (f"{HEADER}\n{OLD_ROW}\n".encode("cp1252"), "CSV UTF-8"),
+        (HEADER.encode("utf-16"), "CSV UTF-8"),
+    ],
+)
+def test_a_file_that_cannot_take_a_row_is_left_alone(path, saved, cause):
+    path.write_bytes(saved)
+    with pytest.raises(BadFile, match=cause):
+        append_to_ledger(path, RUN, request_type="status")
+    assert path.read_bytes() == saved
+
+
+def test_a_ledger_past_the_limit_is_refused(path, monkeypatch):
+    append_to_ledger(path, RUN, request_type="status")
+    monkeypatch.setattr(ledger, "MAX_FILE_BYTES", 100)
+    with pytest.raises(BadFile, match="Start a new ledger"):
+        append_to_ledger(path, RUN, request_type="status")
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@A1", "\t=1+1", "\r\n=1+1"])
+def test_text_never_becomes_a_formula(path, text):
+    run = replace(RUN, model=replace(RUN.model, name=text))
+    append_to_ledger(path, run, request_type=text, notes=text)
+    [row] = read_ledger(path)
+    assert row["request_type"] == row["model"] == f"'{text.strip()}"
+    assert row["notes"].startswith(f"'{text.strip()} / ")
+
+
+def test_a_key_in_a_note_is_redacted(path):
+    append_to_ledger(path, RUN, request_type="status", notes="sk-" + "x" * 20)
+    assert read_ledger(path)[0]["notes"].startswith("[redacted] / ")
