@@ -1,0 +1,14 @@
+"""How a Run shows itself: the answer or why there is none, above its timeline."""
+
+from ordersupport.display.text import run_as_text
+from ordersupport.display.view import View, render
+from ordersupport.display.waterfall import timeline
+from ordersupport.run import Run
+
+
+def run_view(run: Run) -> View:
+    return View(render("run", run=run, timeline=timeline(run).html), run_as_text(run))
+
+
+def render_run(run: Run) -> dict[str, str]:
+    return run_view(run)._repr_mimebundle_()

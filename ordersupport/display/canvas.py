@@ -1,0 +1,113 @@
+"""Drawing with matplotlib, and turning a figure into a picture with alt text."""
+
+import base64
+import io
+import re
+import textwrap
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyBboxPatch, Polygon
+from matplotlib.transforms import IdentityTransform
+
+from ordersupport.display import wording
+from ordersupport.display.view import View, render
+
+WIDTH = 760
+INK, SOFT_INK, FAINT, WASH = "#1c2430", "#566070", "#c3c9d2", "#f3f5f8"
+COLOURS = {
+    "plain": SOFT_INK,
+    "good": "#00795a",
+    "no": "#96620a",
+    "stopped": "#96620a",
+    "error": "#c0301c",
+    "model": "#2873c8",
+    "other": "#8058b0",
+}
+
+# Text stays text in the SVG. The browser draws it, so it can be in any script, and files are small.
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ordersupport",
+    "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
+}
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+
+Point = tuple[float, float]
+
+
+def picture(figure: Figure, alt: str) -> View:
+    """Show a matplotlib Figure. `alt` says what it shows, to those who cannot see it."""
+    svg = io.StringIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(svg, format="svg", facecolor="white", metadata=_NO_METADATA)
+    compact = re.sub(r"\n\s*", " ", wording.printable(svg.getvalue()))
+    encoded = base64.b64encode(compact.encode()).decode()
+    width = round(figure.get_figwidth() * figure.dpi)
+    return View(render("picture", encoded=encoded, alt=alt, width=width), alt)
+
+
+def wrap(text: str, width: int, most_lines: int) -> list[str]:
+    """Lines of at most `width` columns; the last ends in an ellipsis if there was more."""
+    text = wording.shorten(text, width * most_lines + 1)
+    letters = width * len(text) // max(wording.columns(text), 1)  # fewer, in a wide script
+    lines = textwrap.wrap(text, max(letters, 1))
+    lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])]
+    return [wording.shorten(line, width) for line in lines if line]
+
+
+class Canvas:
+    """A figure to draw on in pixels, from its top left. It has no axes, which are slow to draw."""
+
+    def __init__(self, height: float) -> None:
+        self.height = height
+        self.figure = Figure(figsize=(WIDTH / 72, height / 72), dpi=72)
+        self.layers = 0
+
+    def text(
+        self, x: float, y: float, text: str, colour: str = INK, size: float = 13, **style: Any
+    ) -> None:
+        """One line, with `y` through its middle."""
+        if text:
+            place = x / WIDTH, 1 - (y + size * 0.35) / self.height
+            style |= {"color": colour, "size": size, "zorder": self._next_layer()}
+            self.figure.text(*place, text, parse_math=False, usetex=False, **style)
+
+    def box(
+        self, x: float, y: float, width: float, height: float, radius: float = 0, **style: Any
+    ) -> None:
+        shape = f"round,pad=0,rounding_size={radius}" if radius else "square,pad=0"
+        corner = x, self.height - y - height
+        self._add(FancyBboxPatch(corner, width, height, shape, **{"linewidth": 0, **style}))
+
+    def line(self, points: Sequence[Point], colour: str = FAINT, **style: Any) -> None:
+        xs, ys = [x for x, _ in points], [self.height - y for _, y in points]
+        self._add(Line2D(xs, ys, color=colour, **{"linewidth": 1, **style}))
+
+    def arrow(self, points: Sequence[Point], colour: str, **style: Any) -> None:
+        """A line through `points`, with a head on the last."""
+        before, tip = (complex(x, y) for x, y in points[-2:])
+        forwards = (tip - before) / abs(tip - before)
+        neck = tip - 9 * forwards
+        self.line([*points[:-1], (neck.real, neck.imag)], colour, **style)
+        head = [tip, neck + 4.5j * forwards, neck - 4.5j * forwards]
+        self._add(Polygon([(p.real, self.height - p.imag) for p in head], color=colour, lw=0))
+
+    def footnote(self, text: str) -> None:
+        self.text(12, self.height - 14, wording.shorten(text, 130), SOFT_INK, 11.5)
+
+    def view(self, alt: str, text: str) -> View:
+        return View(picture(self.figure, alt).html, text)
+
+    def _add(self, artist: Any) -> None:
+        artist.set(transform=IdentityTransform(), zorder=self._next_layer())
+        self.figure.add_artist(artist)
+
+    def _next_layer(self) -> int:
+        self.layers += 1  # what is drawn later lies on top
+        return self.layers

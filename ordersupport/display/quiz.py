@@ -1,0 +1,82 @@
+"""Predict, then reveal. The questions are in data/questions/, so no cell gives one away."""
+
+import tomllib
+from typing import Self
+
+import ipywidgets as widgets
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from ordersupport.display.view import View, render
+from ordersupport.storage.folders import data_folder
+from ordersupport.storage.jsonfile import BadFile, first_problem
+
+VERSION = 1
+MAX_FILE_BYTES = 1_000_000
+
+
+class Option(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str
+    why: str
+    right: bool = False
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    question: str
+    options: list[Option]
+
+    @model_validator(mode="after")
+    def _can_be_answered(self) -> Self:
+        if len(self.options) < 2 or sum(option.right for option in self.options) != 1:
+            raise ValueError("give two or more options, and `right = true` on exactly one")
+        return self
+
+
+def predict(lesson: str, name: str) -> View:
+    """Ask the question `name` of data/questions/LESSON.toml, and explain the option chosen."""
+    question = read_question(lesson, name)
+    text = "\n".join([f"Predict: {question.question}", *(f"- {o.text}" for o in question.options)])
+    return View(render("prediction", question=question), text, _widget(question))
+
+
+def read_question(lesson: str, name: str) -> Question:
+    path = data_folder() / "questions" / f"{lesson}.toml"
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"it is over {MAX_FILE_BYTES // 10**6} MB")
+        questions = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadFile(f"Cannot read {path}: {error.strerror}. Check the lesson's name.") from None
+    except (ValueError, RecursionError) as error:
+        raise BadFile(f"{path} is not readable UTF-8 TOML ({error}). Correct it there.") from None
+    if (version := questions.pop("version", VERSION)) != VERSION:
+        raise BadFile(f"{path} has format version {version!r}. Upgrade ordersupport to open it.")
+    if name not in questions:
+        raise BadFile(f"{path} has no question {name!r}. It has: {', '.join(questions)}.")
+    try:
+        return Question.model_validate(questions[name])
+    except ValidationError as error:
+        raise BadFile(f"{path}, [{name}]: {first_problem(error)}. Correct that.") from None
+
+
+def _widget(question: Question) -> widgets.Widget:
+    verdict = widgets.HTML()
+    rows = []
+    for index, option in enumerate(question.options):
+        letter = chr(ord("A") + index)
+        button = widgets.Button(
+            description=letter, tooltip=option.text, layout={"width": "44px", "flex": "none"}
+        )
+
+        def reveal(_: object, chosen: Option = option, letter: str = letter) -> None:
+            verdict.value = render("verdict", chosen=chosen, letter=letter)
+
+        button.on_click(reveal)
+        # Not the button's own label, which is cut to one line and would read $ as mathematics.
+        label = widgets.HTML(render("prose", text=option.text, lead=""))
+        rows.append(widgets.HBox([button, label], layout={"align_items": "center"}))
+    heading = widgets.HTML(render("prose", text=question.question, lead="Predict."))
+    return widgets.VBox([heading, *rows, verdict], layout={"max_width": "780px"})

@@ -1,0 +1,81 @@
+"""The lower half of the question widget: one run, in the view that the student picks."""
+
+import ipywidgets as widgets
+
+from ordersupport.display import wording
+from ordersupport.display.sequence import system_diagram
+from ordersupport.display.states import state_diagram
+from ordersupport.display.transcript import conversation_html
+from ordersupport.display.view import render
+from ordersupport.display.waterfall import timeline
+from ordersupport.messages import Message
+from ordersupport.run import Run
+
+PICTURES = {"Timeline": timeline, "States": state_diagram, "Sequence": system_diagram}
+STEPS = "Turn by turn"
+
+
+class RunPanel(widgets.VBox):  # type: ignore[misc]
+    """Only the view on show is drawn, which keeps a redraw quick."""
+
+    def __init__(self) -> None:
+        self.run: Run | None = None
+        self.ending, self.body = widgets.HTML(), widgets.HTML()
+        self.view = widgets.ToggleButtons(
+            options=["Timeline", STEPS, "States", "Sequence"], style={"button_width": "104px"}
+        )
+        self.turn = widgets.IntSlider(
+            description="Turn", min=1, max=1, style={"description_width": "initial"}
+        )
+        self.view.observe(self._draw, "value")
+        self.turn.observe(self._draw, "value")
+        choices = widgets.HBox([self.view, self.turn], layout={"flex_flow": "row wrap"})
+        super().__init__([self.ending, choices, self.body], layout={"display": "none"})
+
+    def show(self, run: Run | None) -> None:
+        self.run = None  # so that moving the slider draws nothing yet
+        self.layout.display = None if run else "none"
+        self.ending.value = render("run", run=run, timeline="") if run else ""
+        self.turn.max = max(run.model_calls, 1) if run else 1
+        self.turn.value = 1
+        self.run = run
+        self._draw()
+
+    def _draw(self, _: object = None) -> None:
+        self.turn.layout.display = None if self.view.value == STEPS else "none"
+        if self.run is None:
+            self.body.value = ""
+        elif self.view.value == STEPS:
+            self.body.value = _turn_html(self.run, self.turn.value)
+        else:
+            self.body.value = PICTURES[self.view.value](self.run).html
+
+
+def _turn_html(run: Run, turn: int) -> str:
+    history = conversation_html(history_after(run, turn), run.results, run.model.label)
+    return render("notice", text=what_happened(run, turn), tone="model") + history
+
+
+def history_after(run: Run, turn: int) -> list[Message]:
+    """The messages up to the end of `turn`: its reply, and the results of that reply's calls."""
+    answered = sum(not span.error for span in run.spans_named("model.call")[:turn])
+    position = len(run.messages)
+    for reply in reversed(run.replies[answered:]):  # a loop may have left any of them out
+        earlier = (i for i in reversed(range(position)) if run.messages[i] == reply.message)
+        position = next(earlier, position)
+    return run.messages[:position]
+
+
+def what_happened(run: Run, turn: int) -> str:
+    calls = run.spans_named("model.call")
+    if not calls:
+        return "The loop ended before it asked the model."
+    span = calls[turn - 1]
+    branch = span.attributes.get("model.branch", "")
+    did = {"run_tools": "ran the tools", "ask_again": "asked again", "answer": "gave an answer"}
+    if span.error:
+        got = "The model call failed"
+    else:
+        asked = wording.counted(span.attributes["model.tool_calls"], "tool call")
+        got = f"The model stopped with {span.attributes['model.stop_reason']} and {asked}"
+    return f"Turn {turn} of {len(calls)}. {got}. The loop {did.get(branch, f'stopped: {branch}')}."

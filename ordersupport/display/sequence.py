@@ -1,0 +1,109 @@
+"""Who said what to whom in one run: customer, application, model and tool."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ordersupport.display import wording
+from ordersupport.display.canvas import COLOURS, FAINT, INK, Canvas, wrap
+from ordersupport.display.spans import call_of, rows_of
+from ordersupport.display.view import View
+from ordersupport.messages import Reply, StopReason
+from ordersupport.run import Run, Span
+
+MAX_ARROWS = 60
+TOP, LINE = 56, 15
+LANES = {"Customer": 56, "Application": 290, "Model": 550, "Tool": 704}
+LANE_COLOURS = {"Customer": "plain", "Application": "other", "Model": "model", "Tool": "good"}
+
+
+@dataclass(frozen=True)
+class Arrow:
+    sender: str
+    receiver: str
+    words: str
+    colour: str = ""  # the sender's, unless something went wrong
+
+    @property
+    def ends(self) -> list[int]:
+        return sorted([LANES[self.sender], LANES[self.receiver]])
+
+
+def system_diagram(run: Run) -> View:
+    """The run as numbered arrows. None joins the model to a tool: all pass the application."""
+    arrows = list(_arrows(run))
+    shown = arrows[:MAX_ARROWS]
+    labels = [wrap(arrow.words, 30 if arrow.ends[0] == 56 else 36, 4) for arrow in shown]
+    heights = [LINE * len(lines) + 20 for lines in labels]
+    canvas = Canvas(TOP + sum(heights) + 34)
+    for name, x in LANES.items():
+        canvas.line([(x, 42), (x, canvas.height - 32)], FAINT, linewidth=1.5)
+        canvas.box(x - 46, 12, 92, 30, 8, facecolor=COLOURS[LANE_COLOURS[name]])
+        canvas.text(x, 27, name, "white", ha="center")
+    y = TOP - 10
+    for number, (arrow, lines, height) in enumerate(zip(shown, labels, heights, strict=True), 1):
+        y += height
+        _draw_arrow(canvas, number, arrow, lines, y)
+    left_out = f"The first {MAX_ARROWS} of {len(arrows):,} steps. " * (shown != arrows)
+    canvas.footnote(f"{left_out}Model: {run.model.label}")
+    steps = [
+        f"{number}. {arrow.sender} -> {arrow.receiver}: {wording.shorten(arrow.words, 160)}"
+        for number, arrow in enumerate(arrows, start=1)
+    ]
+    text = "\n".join([f"Sequence diagram ({run.model.label}):", *steps])
+    return canvas.view(wording.shorten(text, 900), text)
+
+
+def _arrows(run: Run) -> Iterator[Arrow]:
+    yield Arrow("Customer", "Application", run.question)
+    replies = iter(run.replies)
+    offer = f"the conversation so far, and a list of {wording.counted(len(run.tools), 'tool')}"
+    for row in rows_of(run):
+        span = row.span
+        if span.name == "model.call":
+            yield Arrow("Application", "Model", offer if run.tools else "the conversation so far")
+            yield _reply_arrow(span, None if span.error else next(replies, None))
+        elif span.name == "tool.call":
+            yield from _tool_arrows(span, run)
+        elif row.depth == 1:
+            yield Arrow("Application", "Application", f"{span.name} {row.detail}")
+    if run.answer is None:
+        words = f"no answer: {wording.status_of(run)}"
+        yield Arrow("Application", "Customer", words, wording.tone_of_ending(run))
+    else:
+        yield Arrow("Application", "Customer", run.answer)
+
+
+def _reply_arrow(span: Span, reply: Reply | None) -> Arrow:
+    if reply is None:
+        return Arrow("Model", "Application", f"no reply: {span.error}", "error")
+    calls = ", ".join(map(wording.call_as_text, reply.calls))
+    words = f"asks for {calls}" if calls else reply.text or "an empty reply"
+    if reply.stop in (StopReason.END_TURN, StopReason.TOOL_USE):
+        return Arrow("Model", "Application", words)
+    return Arrow("Model", "Application", f"({reply.stop}) {words}", "stopped")
+
+
+def _tool_arrows(span: Span, run: Run) -> Iterator[Arrow]:
+    call, outcome = call_of(span), span.attributes.get("tool.outcome", "")
+    tone = wording.tone_of_outcome(outcome)
+    if not span.attributes.get("tool.ran"):
+        yield Arrow("Application", "Application", f"does not run {call.name} ({outcome})", tone)
+        return
+    content = next((each.content for each in run.results if each.call_id == call.id), "")
+    yield Arrow("Application", "Tool", f"runs {wording.call_as_text(call)}")
+    yield Arrow("Tool", "Application", f"{outcome}: {span.error or content}", tone)
+
+
+def _draw_arrow(canvas: Canvas, number: int, arrow: Arrow, lines: list[str], y: float) -> None:
+    colour = COLOURS[arrow.colour or LANE_COLOURS[arrow.sender]]
+    start, end, left = LANES[arrow.sender], LANES[arrow.receiver], arrow.ends[0]
+    if start == end:
+        corners = [(start, y - 8), (start + 26, y - 8), (start + 26, y + 4), (start, y + 4)]
+        canvas.arrow(corners, colour, linewidth=1.5)
+    else:
+        canvas.arrow([(start, y), (end, y)], colour, linewidth=1.5, ls="--" if end < start else "-")
+    top = y - LINE * len(lines) + 4 - (8 if start == end else 0)
+    canvas.box(left + 7, top - 9, 18, 18, 9, facecolor=colour)
+    canvas.text(left + 16, top, str(number), "white", 11, ha="center")
+    for index, line in enumerate(lines):
+        canvas.text(left + 32, top + index * LINE, line, INK, 12)
