@@ -1,0 +1,76 @@
+"""Asking a person. Anything but a yes, given in time, is a denial."""
+
+import json
+from collections.abc import Callable
+from enum import StrEnum
+from threading import TIMEOUT_MAX, Event, Lock
+from time import monotonic
+
+from ordersupport.messages import ToolCall
+from ordersupport.tracing import seconds_left, span
+
+
+class Decision(StrEnum):
+    APPROVED = "approved"
+    DENIED = "denied"
+    NO_APPROVER = "no_approver"
+    TIMED_OUT = "timed_out"
+    APPROVER_FAILED = "approver_failed"
+
+
+class ApprovalRequest:
+    """One call that waits for a person. The first decision stands, and a late one does nothing."""
+
+    def __init__(self, call: ToolCall, customer_id: str, effect: str, seconds: float) -> None:
+        arguments = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in call.arguments.items())
+        self.call = f"{call.name}({', '.join(arguments)})"
+        self.customer_id = customer_id
+        self.effect = effect  # in the application's words, never the model's
+        self.seconds = seconds
+        self.decision: Decision | None = None
+        self._expires = monotonic() + seconds
+        self._decided, self._lock = Event(), Lock()
+
+    def approve(self) -> bool:
+        """Say yes. Returns whether that counted."""
+        return self.decide(Decision.APPROVED)
+
+    def deny(self) -> bool:
+        """Say no. Returns whether that counted."""
+        return self.decide(Decision.DENIED)
+
+    def decide(self, decision: Decision) -> bool:
+        with self._lock:  # a click and the clock can arrive together
+            if self.decision is not None:
+                return False
+            self.decision = decision if monotonic() < self._expires else Decision.TIMED_OUT
+            self._decided.set()
+            return self.decision == decision
+
+    def wait(self) -> None:
+        """Return once there is a decision, which at the latest is that time ran out."""
+        self._decided.wait(min(self._expires - monotonic(), TIMEOUT_MAX))
+        self.decide(Decision.TIMED_OUT)
+
+
+# Shows a request to somebody. They call its `approve` or `deny`, at once or from another thread.
+Approver = Callable[[ApprovalRequest], object]
+
+
+def approved(
+    approver: Approver | None, call: ToolCall, customer_id: str, effect: str, seconds: float
+) -> bool:
+    """Ask, wait no longer than `seconds` or the run's deadline, and note both in the trace."""
+    request = ApprovalRequest(call, customer_id, effect, min(seconds, seconds_left()))
+    with span("approval.wait", {"approval.call": request.call}) as waiting:
+        if approver is None:
+            request.decide(Decision.NO_APPROVER)
+        else:
+            try:
+                approver(request)
+            except Exception as error:
+                waiting.fail(type(error).__name__, str(error))
+                request.decide(Decision.APPROVER_FAILED)
+        request.wait()
+        waiting.attributes["approval.decision"] = str(request.decision)
+    return request.decision == Decision.APPROVED
