@@ -17,7 +17,8 @@ from matplotlib.transforms import IdentityTransform
 from ordersupport.display import wording
 from ordersupport.display.view import View, render
 
-WIDTH = 760
+WIDTH, LINE = 760, 15
+MAX_ALT_TEXT = 900
 INK, SOFT_INK, FAINT, WASH = "#1c2430", "#566070", "#c3c9d2", "#f3f5f8"
 COLOURS = {
     "plain": SOFT_INK,
@@ -64,10 +65,13 @@ def wrap(text: str, width: int, most_lines: int) -> list[str]:
 class Canvas:
     """A figure to draw on in pixels, from its top left. It has no axes, which are slow to draw."""
 
-    def __init__(self, height: float) -> None:
-        self.height = height
-        self.figure = Figure(figsize=(WIDTH / 72, height / 72), dpi=72)
+    def __init__(self, height: float, footnote: str = "") -> None:
+        lines = wrap(footnote, 130, 4)
+        self.height = height + LINE * len(lines) + 10
+        self.figure = Figure(figsize=(WIDTH / 72, self.height / 72), dpi=72)
         self.layers = 0
+        for number, line in enumerate(lines, start=1):
+            self.text(12, height + number * LINE - 2, line, SOFT_INK, 11.5)
 
     def text(
         self, x: float, y: float, text: str, colour: str = INK, size: float = 13, **style: Any
@@ -98,11 +102,9 @@ class Canvas:
         head = [tip, neck + 4.5j * forwards, neck - 4.5j * forwards]
         self._add(Polygon([(p.real, self.height - p.imag) for p in head], color=colour, lw=0))
 
-    def footnote(self, text: str) -> None:
-        self.text(12, self.height - 14, wording.shorten(text, 130), SOFT_INK, 11.5)
-
-    def view(self, alt: str, text: str) -> View:
-        return View(picture(self.figure, alt).html, text)
+    def view(self, text: str) -> View:
+        """`text` says in words what was drawn. Its beginning is the alt text."""
+        return View(picture(self.figure, wording.shorten(text, MAX_ALT_TEXT)).html, text)
 
     def _add(self, artist: Any) -> None:
         artist.set(transform=IdentityTransform(), zorder=self._next_layer())

@@ -93,7 +93,8 @@ def _token_bar(calls: Sequence[Span]) -> Bar:
 
 
 def _chart(names: list[str], panels: list[Panel], runs: Runs) -> View:
-    canvas = Canvas(TOP + ROW_HEIGHT * len(names) + 30)
+    labels = wording.model_labels(_named(runs).values())
+    canvas = Canvas(TOP + ROW_HEIGHT * len(names), f"Model: {labels}")
     for index, name in enumerate(names):
         top = TOP + index * ROW_HEIGHT
         if index % 2 == 0:
@@ -102,15 +103,13 @@ def _chart(names: list[str], panels: list[Panel], runs: Runs) -> View:
     width = (WIDTH - NAMES_WIDTH) / len(panels)
     for index, panel in enumerate(panels):
         _draw_panel(canvas, panel, NAMES_WIDTH + index * width, width)
-    labels = wording.model_labels(_named(runs).values())
-    canvas.footnote(f"Model: {labels}")
     lines = [
         f"{name}: {'; '.join(panel.bars[index].words for panel in panels)}"
         for index, name in enumerate(names)
     ]
     title = " and ".join(panel.title.lower() for panel in panels)
     text = "\n".join([f"Bar chart of {title} ({labels}):", *lines])
-    return canvas.view(wording.shorten(text, 900), text)
+    return canvas.view(text)
 
 
 def _draw_panel(canvas: Canvas, panel: Panel, left: float, width: float) -> None:

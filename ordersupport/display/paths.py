@@ -15,7 +15,7 @@ STATES = {
     "failed_tools": "Run the tools (one failed)",
     "completed": "Completed",
     "completed_with_errors": "Completed with errors",
-    "abnormal": "Unfinished: bad stop",
+    "abnormal": "Unfinished: abnormal",
     "limit": "Unfinished: limit",
     "error": "Error",
     "other": "Unfinished: other",

@@ -1,17 +1,23 @@
 """The lower half of the question widget: one run, in the view that the student picks."""
 
+from collections.abc import Callable
+
 import ipywidgets as widgets
 
 from ordersupport.display import wording
 from ordersupport.display.sequence import system_diagram
 from ordersupport.display.states import state_diagram
 from ordersupport.display.transcript import conversation_html
-from ordersupport.display.view import render
+from ordersupport.display.view import View, render
 from ordersupport.display.waterfall import timeline
 from ordersupport.messages import Message
 from ordersupport.run import Run
 
-PICTURES = {"Timeline": timeline, "States": state_diagram, "Sequence": system_diagram}
+PICTURES: dict[str, Callable[[Run], View]] = {
+    "Timeline": timeline,
+    "States": state_diagram,
+    "Sequence": system_diagram,
+}
 STEPS = "Turn by turn"
 
 
@@ -60,9 +66,10 @@ def history_after(run: Run, turn: int) -> list[Message]:
     """The messages up to the end of `turn`: its reply, and the results of that reply's calls."""
     answered = sum(not span.error for span in run.spans_named("model.call")[:turn])
     position = len(run.messages)
+    asked_at = max((i for i, each in enumerate(run.messages) if each.role == "user"), default=0)
     for reply in reversed(run.replies[answered:]):  # a loop may have left any of them out
-        earlier = (i for i in reversed(range(position)) if run.messages[i] == reply.message)
-        position = next(earlier, position)
+        found = (i for i in range(asked_at, position) if run.messages[i] == reply.message)
+        position = max(found, default=position)
     return run.messages[:position]
 
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ordersupport.display import wording
-from ordersupport.display.canvas import COLOURS, FAINT, INK, Canvas, wrap
+from ordersupport.display.canvas import COLOURS, FAINT, INK, LINE, Canvas, wrap
 from ordersupport.display.spans import call_of, rows_of
 from ordersupport.display.view import View
 from ordersupport.messages import Reply, StopReason
 from ordersupport.run import Run, Span
 
 MAX_ARROWS = 60
-TOP, LINE = 56, 15
-LANES = {"Customer": 56, "Application": 290, "Model": 550, "Tool": 704}
+TOP = 56
+LANES = {"Customer": 56, "Application": 280, "Model": 584, "Tool": 704}
 LANE_COLOURS = {"Customer": "plain", "Application": "other", "Model": "model", "Tool": "good"}
 
 
@@ -23,34 +23,34 @@ class Arrow:
     words: str
     colour: str = ""  # the sender's, unless something went wrong
 
-    @property
-    def ends(self) -> list[int]:
-        return sorted([LANES[self.sender], LANES[self.receiver]])
+    def label(self) -> list[str]:
+        words = self.words.replace(',"', ', "')  # gives compact JSON somewhere to break
+        return wrap(words, 30 if "Customer" in (self.sender, self.receiver) else 43, 4)
 
 
 def system_diagram(run: Run) -> View:
     """The run as numbered arrows. None joins the model to a tool: all pass the application."""
     arrows = list(_arrows(run))
     shown = arrows[:MAX_ARROWS]
-    labels = [wrap(arrow.words, 30 if arrow.ends[0] == 56 else 36, 4) for arrow in shown]
-    heights = [LINE * len(lines) + 20 for lines in labels]
-    canvas = Canvas(TOP + sum(heights) + 34)
+    labels = [arrow.label() for arrow in shown]
+    heights = [LINE * len(lines) + 22 for lines in labels]
+    left_out = f"The first {MAX_ARROWS} of {len(arrows):,} steps. " if shown != arrows else ""
+    bottom = TOP + sum(heights) + 4
+    canvas = Canvas(bottom, f"{left_out}Model: {run.model.label}")
     for name, x in LANES.items():
-        canvas.line([(x, 42), (x, canvas.height - 32)], FAINT, linewidth=1.5)
+        canvas.line([(x, 42), (x, bottom)], FAINT, linewidth=1.5)
         canvas.box(x - 46, 12, 92, 30, 8, facecolor=COLOURS[LANE_COLOURS[name]])
         canvas.text(x, 27, name, "white", ha="center")
     y = TOP - 10
     for number, (arrow, lines, height) in enumerate(zip(shown, labels, heights, strict=True), 1):
         y += height
         _draw_arrow(canvas, number, arrow, lines, y)
-    left_out = f"The first {MAX_ARROWS} of {len(arrows):,} steps. " * (shown != arrows)
-    canvas.footnote(f"{left_out}Model: {run.model.label}")
     steps = [
         f"{number}. {arrow.sender} -> {arrow.receiver}: {wording.shorten(arrow.words, 160)}"
         for number, arrow in enumerate(arrows, start=1)
     ]
     text = "\n".join([f"Sequence diagram ({run.model.label}):", *steps])
-    return canvas.view(wording.shorten(text, 900), text)
+    return canvas.view(text)
 
 
 def _arrows(run: Run) -> Iterator[Arrow]:
@@ -96,13 +96,14 @@ def _tool_arrows(span: Span, run: Run) -> Iterator[Arrow]:
 
 def _draw_arrow(canvas: Canvas, number: int, arrow: Arrow, lines: list[str], y: float) -> None:
     colour = COLOURS[arrow.colour or LANE_COLOURS[arrow.sender]]
-    start, end, left = LANES[arrow.sender], LANES[arrow.receiver], arrow.ends[0]
+    start, end = LANES[arrow.sender], LANES[arrow.receiver]
+    left = min(start, end)
     if start == end:
         corners = [(start, y - 8), (start + 26, y - 8), (start + 26, y + 4), (start, y + 4)]
         canvas.arrow(corners, colour, linewidth=1.5)
     else:
         canvas.arrow([(start, y), (end, y)], colour, linewidth=1.5, ls="--" if end < start else "-")
-    top = y - LINE * len(lines) + 4 - (8 if start == end else 0)
+    top = y - LINE * len(lines) + 2 - (6 if start == end else 0)
     canvas.box(left + 7, top - 9, 18, 18, 9, facecolor=colour)
     canvas.text(left + 16, top, str(number), "white", 11, ha="center")
     for index, line in enumerate(lines):

@@ -30,7 +30,7 @@ def rows_of(run: Run) -> list[Row]:
     def rows_under(parent_id: str | None, depth: int) -> Iterator[Row]:
         for span in children.pop(parent_id, []):
             subject, details, tone = _describe(span, run)
-            if span.error:
+            if span.error and span.name != "assistant.request":  # the root's is the run's message
                 details, tone = [*details, f"error: {span.error}"], "error"
             yield Row(span, depth, subject, ", ".join(filter(None, details)), tone)
             yield from rows_under(span.id, depth + 1)

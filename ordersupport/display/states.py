@@ -48,7 +48,7 @@ ENDING_LABELS = {
     "completed_with_errors": "after a failed call",
     "abnormal": "cut off, refused, …",
     "limit": "cap or deadline",
-    "error": "no usable reply",
+    "error": "model call failed",
     "other": "the loop's own rule",
 }
 # The rest, such as a loop that asks again with no tool run, are drawn only when taken.
@@ -60,7 +60,7 @@ USUAL_EDGES = [
 PLAIN_TEXT = (
     "State diagram. A question goes to the model, and its reply is read. Tool calls are run and "
     "their results go back to the model. The run ends completed, completed with errors, "
-    "unfinished (a bad stop or a limit) or in error."
+    "unfinished (an abnormal stop or a limit) or in error."
 )
 
 
@@ -70,7 +70,9 @@ def state_diagram(*runs: Run) -> View:
     taken = Counter(_edge(*step) for path in paths for step in pairwise(path))
     visited = {state.removeprefix("failed_") for path in paths for state in path}
     tall = any(end == "other" or (start == "question" and end != "model") for start, end in taken)
-    canvas = Canvas((346 if tall else 292) + (24 if runs else 0))
+    labels = wording.model_labels(runs)
+    key = f"Thick arrows: the path of {wording.counted(len(runs), 'run')}. Model: {labels}"
+    canvas = Canvas(340 if tall else 286, key if runs else "")
 
     for edge in USUAL_EDGES:
         if edge not in taken:
@@ -84,16 +86,14 @@ def state_diagram(*runs: Run) -> View:
             note = ", ".join(dict.fromkeys(reasons))
             _draw_state(canvas, state, note, lit=state in visited, faded=bool(runs))
     if not runs:
-        return canvas.view(PLAIN_TEXT, PLAIN_TEXT)
+        return canvas.view(PLAIN_TEXT)
 
-    labels = wording.model_labels(runs)
-    canvas.footnote(f"Thick arrows were taken by {wording.counted(len(runs), 'run')} ({labels})")
     lines = [
         " -> ".join(STATES[state] for state in path) + (f" ({run.reason})" if run.reason else "")
         for run, path in zip(runs, paths, strict=True)
     ]
     text = "\n".join([f"State diagram, with the paths taken ({labels}):", *lines])
-    return canvas.view(wording.shorten(text, 900), text)
+    return canvas.view(text)
 
 
 def _edge(start: str, end: str) -> Edge:

@@ -3,14 +3,14 @@
 from matplotlib.ticker import MaxNLocator
 
 from ordersupport.display import wording
-from ordersupport.display.canvas import COLOURS, FAINT, SOFT_INK, WASH, WIDTH, Canvas, wrap
+from ordersupport.display.canvas import COLOURS, FAINT, LINE, SOFT_INK, WASH, WIDTH, Canvas, wrap
 from ordersupport.display.spans import Row, rows_of
 from ordersupport.display.text import timeline_as_text
 from ordersupport.display.view import View
 from ordersupport.run import Run
 
 MAX_ROWS = 120
-TOP, LINE = 28, 15
+TOP = 28
 BARS_LEFT, BARS_RIGHT = 400, WIDTH - 66
 THINNEST_BAR = 3  # or a 1 ms tool would vanish beside a 7 s model call
 SPAN_COLOURS = {"assistant.request": "plain", "model.call": "model", "tool.call": "good"}
@@ -22,7 +22,8 @@ def timeline(run: Run) -> View:
     rows = every_row[:MAX_ROWS]
     details = [wrap(f"{wording.MARKS[row.tone]} {row.detail}", 60, 3) for row in rows]
     heights = [LINE * (1 + len(lines)) + 8 for lines in details]
-    canvas = Canvas(TOP + sum(heights) + 30)
+    left_out = f"The first {MAX_ROWS} of {len(every_row):,} spans. " if rows != every_row else ""
+    canvas = Canvas(TOP + sum(heights), f"{left_out}Model: {run.model.label}")
     start_ns = min((span.start_ns for span in run.spans), default=0)
     end_ns = max((span.end_ns for span in run.spans), default=0)
     total_ms = max((end_ns - start_ns) / 1e6, 0.01)
@@ -37,10 +38,7 @@ def timeline(run: Run) -> View:
         left = BARS_LEFT + (row.span.start_ns - start_ns) / 1e6 * pixels_per_ms
         _draw_bar(canvas, row, left, top + height / 2, row.span.milliseconds * pixels_per_ms)
 
-    left_out = f"The first {MAX_ROWS} of {len(every_row):,} spans. " * (rows != every_row)
-    canvas.footnote(f"{left_out}Model: {run.model.label}")
-    steps = "; ".join(f"{row.span.name} {row.subject}: {row.detail}" for row in rows)
-    return canvas.view(wording.shorten(f"Timeline. {steps}", 900), timeline_as_text(run))
+    return canvas.view(timeline_as_text(run))
 
 
 def _draw_scale(canvas: Canvas, total_ms: float, bottom: float) -> None:
