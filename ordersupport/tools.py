@@ -33,6 +33,7 @@ class ToolError(Exception):
     def __init__(self, outcome: Outcome, message: str) -> None:
         super().__init__(message)
         self.outcome = self.reason = outcome  # `reason` names the error in a span
+        self.ran = False  # whether the handler was entered
 
 
 class Tool:
@@ -98,12 +99,20 @@ class Toolbox:
             offered = ", ".join(self.tools) or "none"
             raise ToolError(Outcome.UNKNOWN_TOOL, f"There is no such tool. Tools: {offered}.")
         arguments = tool.validate(call)
-        if tool.gate and (refusal := tool.gate(replace(call, arguments=arguments))):
+        try:
+            refusal = tool.gate and tool.gate(replace(call, arguments=arguments))
+        except Exception as error:
+            raise ToolError(Outcome.FAILED, "The call could not be checked.") from error
+        if refusal:
             return _result(call, refusal, ran=False)
         seconds = min(tool.timeout_seconds, self.deadline - monotonic(), TIMEOUT_MAX)
         if seconds <= 0:
             raise ToolError(Outcome.NOT_RUN, "The run was out of time.")
-        value = _within(seconds, lambda: tool.handler(**arguments))
+        try:
+            value = _within(seconds, lambda: tool.handler(**arguments))
+        except ToolError as error:
+            error.ran = True
+            raise
         return _result(call, value if isinstance(value, ToolAnswer) else ToolAnswer(value), True)
 
     def skip(self, call: ToolCall, reason: str) -> ToolResult:
@@ -114,8 +123,7 @@ class Toolbox:
 def error_result(call: ToolCall, error: Exception) -> ToolResult:
     """Tell the model that a call failed. A handler's own exception may hold secrets: not that."""
     if isinstance(error, ToolError):
-        ran = error.outcome in (Outcome.TIMEOUT, Outcome.FAILED)
-        return ToolResult(call.id, call.name, error.outcome, f"Error: {error}", ran)
+        return ToolResult(call.id, call.name, error.outcome, f"Error: {error}", error.ran)
     return ToolResult(call.id, call.name, Outcome.FAILED, f"Error: {call.name} failed.", ran=True)
 
 

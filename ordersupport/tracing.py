@@ -5,14 +5,14 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import monotonic, perf_counter_ns, time_ns
 from typing import Any
 
 from opentelemetry import trace as otel
 
 from ordersupport.loop import Loop
-from ordersupport.messages import Message, Reply, ToolCall, ToolResult, with_unique_ids
+from ordersupport.messages import Message, Reply, StopReason, ToolCall, ToolResult, with_unique_ids
 from ordersupport.model import Model, ModelError, ScriptExhausted, ToolSpec, info_of
 from ordersupport.run import Ending, Limits, Run, Span, Status, unfinished
 from ordersupport.tools import Tool, Toolbox, error_result
@@ -137,6 +137,8 @@ class TracedModel:
         self.note_branch("ask_again")
         with span("model.call", _describe(self.model), self.root) as self.last_call:
             reply = with_unique_ids(self.model.reply(messages, tools), messages)
+            if reply.stop not in list(StopReason):  # a model of your own may say anything
+                reply = replace(reply, stop=StopReason.UNKNOWN, raw_stop=str(reply.stop))
             self.last_call.attributes |= {
                 "model.prompt_tokens": reply.prompt_tokens,
                 "model.output_tokens": reply.output_tokens,

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-import ordersupport
 from ordersupport.cli import common
 from ordersupport.run import Limits, Run
 
@@ -24,15 +23,17 @@ def command(
 ) -> None:
     """Ask the assistant one question, and print the answer with its timeline."""
     from ordersupport.display.text import run_as_text
+    from ordersupport.shop.assistant import Assistant
+    from ordersupport.storage.saved_run import save_run
 
     if save and save.exists():
         raise FileExistsError(f"{save} exists. Choose another name for --save.")
     chosen = common.model_from(provider, model, base_url, max_output_tokens)
-    assistant = ordersupport.Assistant(chosen, limits=Limits(max_turns=max_turns))
+    assistant = Assistant(chosen, limits=Limits(max_turns=max_turns))
     run = assistant.ask(question, customer_id=customer)
     common.say(json.dumps(summary(run), indent=1) if as_json else run_as_text(run))
     if save:
-        ordersupport.save_run(run, save)
+        save_run(run, save)
     raise typer.Exit(1 if run.answer is None else 0)
 
 

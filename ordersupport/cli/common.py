@@ -21,7 +21,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for a program t
 def model_from(
     provider: str, name: str | None, base_url: str | None, max_output_tokens: int | None
 ) -> Model:
-    from ordersupport import connect  # here, so that other commands load no HTTP client
+    from ordersupport.providers.connect import connect  # other commands need no HTTP client
 
     if max_output_tokens is None:
         return connect(provider, name, base_url)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ordersupport.messages import Message, Reply, ToolCall
 from ordersupport.model import ModelInfo, ToolSpec, asks, says
 
-ORDER_NUMBER = re.compile(r"(?<![\w.$€£/-])\d{4,}(?![\w/-]|\.\d)")
+ORDER_NUMBER = re.compile(r"(?<![\w.$€£/-])\d{4,}(?![\w/-]|\.\d)", re.ASCII)
 TOPIC_WORDS = {
     "refund": r"\b(refund|money back|reimburs)",
     "return": r"\b(return|send (\w+ )*back)",

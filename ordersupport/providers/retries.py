@@ -4,14 +4,20 @@ from collections.abc import Callable
 from time import sleep
 from typing import Any
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential_jitter
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    wait_exponential,
+    wait_random,
+)
 
 from ordersupport.providers.errors import TemporaryError
 from ordersupport.tracing import seconds_left, span
 
 MAX_WAIT_SECONDS = 30  # nobody at a notebook wants to wait longer, whatever the server asks
 
-_backoff = wait_exponential_jitter(0.5, max=8, jitter=0.25)
+_backoff = wait_exponential(multiplier=0.5, max=8) + wait_random(0, 0.25)
 
 
 def with_retries(attempt: Callable[..., Any], max_retries: int) -> Callable[..., Any]:
