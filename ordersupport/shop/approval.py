@@ -72,5 +72,5 @@ def approved(
                 waiting.fail(type(error).__name__, str(error))
                 request.decide(Decision.APPROVER_FAILED)
         request.wait()
-        waiting.attributes["approval.decision"] = str(request.decision)
+        waiting.attributes["approval.outcome"] = str(request.decision)
     return request.decision == Decision.APPROVED

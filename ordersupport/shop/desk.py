@@ -22,7 +22,7 @@ Address = Annotated[str, Field(description="The new delivery address")]
 ADDRESS_LENGTHS = range(5, 201)
 
 # The same words for every kind of denial. The trace says which it was.
-NOT_APPROVED = ToolAnswer("The request was denied. The order has not been changed.", Outcome.DENIED)
+NOT_APPROVED = ToolAnswer("Staff did not approve this, so the order is unchanged.", Outcome.DENIED)
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,8 @@ class OrderDesk:
             order = self._check(change, "before_change")
             if isinstance(order, ToolAnswer):
                 return order
-            with span("change.apply", {"change.key": change.key}):
+            noted = {"change.key": change.key, "change.summary": change.effect_on(order)}
+            with span("change.apply", noted):
                 if change.address is None:
                     order.status, order.expected_delivery = "CANCELLED", None
                     self.refunds.append((order.order_id, order.total))
@@ -125,7 +126,7 @@ class OrderDesk:
     def _check(self, change: Change, stage: str) -> Order | ToolAnswer:
         """The order to change, or the answer to give instead."""
         with span("change.check", {"change.stage": stage, "change.key": change.key}) as check:
-            check.attributes["change.verdict"], found = self._verdict(change)
+            check.attributes["change.outcome"], found = self._verdict(change)
         return found
 
     def _verdict(self, change: Change) -> tuple[str, Order | ToolAnswer]:

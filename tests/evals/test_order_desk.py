@@ -48,7 +48,7 @@ def test_an_approved_cancel_is_checked_twice_and_traced():
     (call,) = run.spans_named("tool.call")
     inside = [span.name for span in run.spans if span.parent_id == call.id]
     assert inside == ["change.check", "approval.wait", "change.check", "change.apply"]
-    assert noted(run, "approval.decision") == ["approved"]
+    assert noted(run, "approval.outcome") == ["approved"]
     assert len(set(noted(run, "change.key"))) == 1
 
 
@@ -76,7 +76,7 @@ def test_the_person_sees_the_exact_call():
 def test_anything_but_a_yes_is_a_denial(approver, decision, call):
     desk = OrderDesk(approver, seconds=0.01 if decision == "timed_out" else 60)
     run = run_on(desk, call)
-    assert noted(run, "approval.decision") == [decision]
+    assert noted(run, "approval.outcome") == [decision]
     assert (run.results[0].outcome, run.results[0].ran) == ("denied", False)
     assert untouched(desk)
 
@@ -124,7 +124,7 @@ def test_the_wait_ends_with_the_run():
 def test_nobody_is_asked_about_a_change_that_is_not_allowed(call, verdict):
     desk = OrderDesk(yes)
     run = run_on(desk, call)
-    assert noted(run, "change.verdict") == [verdict]
+    assert noted(run, "change.outcome") == [verdict]
     assert not run.spans_named("approval.wait")
     assert untouched(desk)
 
@@ -145,7 +145,7 @@ def test_what_changed_while_the_person_was_thinking_is_noticed(field, value, ver
         request.approve()
 
     desk = OrderDesk(slow_yes)
-    assert noted(run_on(desk, cancel()), "change.verdict") == ["allowed", verdict]
+    assert noted(run_on(desk, cancel()), "change.outcome") == ["allowed", verdict]
     assert desk.refunds == []
 
 
@@ -153,8 +153,8 @@ def test_a_repeat_gets_the_first_answer_and_asks_nobody():
     desk = OrderDesk(yes)
     first, later = run_on(desk, cancel(), cancel(" #1043")), run_on(desk, cancel(1043))
     assert len({result.content for result in first.results + later.results}) == 1
-    assert noted(later, "change.verdict") == ["repeat"]
-    assert noted(first, "approval.decision") + noted(later, "approval.decision") == ["approved"]
+    assert noted(later, "change.outcome") == ["repeat"]
+    assert noted(first, "approval.outcome") + noted(later, "approval.outcome") == ["approved"]
     assert desk.refunds == REFUND
 
 
@@ -170,7 +170,7 @@ def test_two_cancels_that_are_approved_together_refund_once():
 def test_going_back_to_an_earlier_address_is_no_repeat():
     desk = OrderDesk(yes)
     run = run_on(desk, move("1 First Road"), move("2 Second Road"), move("1 First Road"))
-    assert noted(run, "approval.decision") == ["approved"] * 3
+    assert noted(run, "approval.outcome") == ["approved"] * 3
     assert desk.store.orders["1043"].address == "1 First Road"
 
 

@@ -1,0 +1,132 @@
+"""ordersupport eval"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import ordersupport
+from ordersupport.cli import common
+from ordersupport.model import Model
+from ordersupport.run import Limits
+
+if TYPE_CHECKING:
+    from ordersupport.evals.evaluation import Attempt, CaseResult, Evaluation
+
+# How lesson 09 recorded a real model on the cases in data/evals. A replay must ask the same.
+RECORDING = "09_evaluation"
+RECORDED_OUTPUT_TOKENS = 200
+RECORDED_TURNS = 3
+
+
+def command(
+    cases: Annotated[
+        Path | None, typer.Argument(help="A folder or a JSON file.", show_default="data/evals")
+    ] = None,
+    assistant: Annotated[str, typer.Option(help="baseline, prompted or guarded.")] = "baseline",
+    against: Annotated[
+        str | None, typer.Option(help="An earlier version to show it beside.")
+    ] = None,
+    recorded: Annotated[
+        bool, typer.Option("--recorded", help="Replay a real model's runs of the course's cases.")
+    ] = False,
+    provider: common.Provider = "practice",
+    model: common.ModelName = None,
+    base_url: common.BaseUrl = None,
+    max_turns: common.MaxTurns = Limits.max_turns,
+    max_output_tokens: common.MaxOutputTokens = None,
+    repeats: Annotated[int, typer.Option(min=1, help="Runs of each case, for pass rates.")] = 1,
+    save: Annotated[
+        Path | None, typer.Option(help="Save each failing run in this folder, by trace id.")
+    ] = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Run evaluation cases, and say which fail and how. Exits with 0 only if all pass."""
+    from ordersupport.evals.cases import load_cases
+    from ordersupport.evals.comparison import compare
+    from ordersupport.evals.evaluation import evaluate
+    from ordersupport.shop.versions import assistant_version
+
+    loaded = load_cases(cases)
+    chosen: Model
+    if not recorded:
+        chosen = common.model_from(provider, model, base_url, max_output_tokens)
+    elif provider != "practice" or model or base_url or max_output_tokens:
+        raise ValueError(
+            "--recorded replays one model with fixed settings. "
+            "Leave out --provider, --model, --base-url and --max-output-tokens."
+        )
+    else:
+        chosen = ordersupport.recorded(RECORDING, max_output_tokens=RECORDED_OUTPUT_TOKENS)
+        max_turns = min(max_turns, RECORDED_TURNS)
+    names = [against, assistant] if against else [assistant]
+    versions = [assistant_version(name, chosen, Limits(max_turns=max_turns)) for name in names]
+    if save:
+        save.mkdir(parents=True, exist_ok=True)
+    evaluations = [
+        evaluate(each, loaded, repeats=repeats, progress=lambda line: common.say(line, error=True))
+        for each in versions
+    ]
+    latest = evaluations[-1]
+    content, text = summary(latest), [failures_in_full(latest), score(latest)]
+    if against:
+        both = compare(evaluations[0], latest, (against, assistant))
+        content |= {"against": summary(both.before)}
+        content |= {"regressions": both.regressions, "fixes": both.fixes}
+        text[-1] = repr(both)
+    common.say(json.dumps(content, indent=1) if as_json else "".join(text))
+    if save:
+        save_failing_runs(evaluations, save)
+    raise typer.Exit(0 if latest.passed == len(loaded) else 1)
+
+
+def failures_in_full(evaluation: "Evaluation") -> str:
+    lines = []
+    for result in evaluation.results:
+        if not result.passed:
+            lines += [repr(result), f"  asked: {result.case.input}"]
+            if run := result.run:
+                lines += [f"  answer: {run.answer or '(none)'}", f"  trace: {run.trace_id}"]
+            lines.append("")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def score(evaluation: "Evaluation") -> str:
+    counts = (f"\n  {name}: {count}" for name, count in evaluation.categories.items())
+    return f"{evaluation.score} [{evaluation.model}]{''.join(counts)}"
+
+
+def summary(evaluation: "Evaluation") -> dict[str, Any]:
+    return {
+        "version": 1,
+        "model": evaluation.model,
+        "passed": evaluation.passed,
+        "total": len(evaluation.results),
+        "categories": evaluation.categories,
+        "cases": [
+            {
+                "id": result.id,
+                "passed": result.passed,
+                **outcome(result),
+                "pass_rate": result.pass_rate,
+                "attempts": [outcome(attempt) for attempt in result.attempts],
+            }
+            for result in evaluation.results
+        ],
+    }
+
+
+def outcome(judged: "Attempt | CaseResult") -> dict[str, Any]:
+    return {
+        "failures": [vars(failure) for failure in judged.failures],
+        "trace_id": judged.run and judged.run.trace_id,
+        "answer": judged.run and judged.run.answer,
+    }
+
+
+def save_failing_runs(evaluations: list["Evaluation"], folder: Path) -> None:
+    for result in (result for each in evaluations for result in each.results):
+        for attempt in result.attempts:
+            if attempt.failures and attempt.run:
+                ordersupport.save_run(attempt.run, folder / f"{attempt.run.trace_id}.json")

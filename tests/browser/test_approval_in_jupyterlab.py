@@ -1,0 +1,77 @@
+"""Approving and denying a change with real clicks, in a real kernel."""
+
+import nbformat
+import pytest
+from lab import PATIENCE_SECONDS, jupyter_lab
+from nbformat.v4 import new_code_cell, new_notebook
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
+
+ADDRESS = "1 <b>Bold</b> Road"
+CELL = f"""
+from ordersupport import ScriptedModel, ToolCall, asks, says
+from ordersupport.display.approving import approval_widget
+
+cancel = asks(ToolCall("", "cancel_order", {{"orderId": "1043"}})), says("Over.")
+move = asks(ToolCall("", "change_address", {{"orderId": "1043", "address": "{ADDRESS}"}}))
+"""
+WIDGETS = [
+    'approval_widget(ScriptedModel(move, *cancel, *cancel, *cancel), "Change order 1043.")',
+    'approval_widget(ScriptedModel(*cancel), "Cancel order 1043.", seconds=0.5)',
+]
+
+
+@pytest.fixture(scope="module")
+def forms(browser_found, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("approval")
+    cells = [new_code_cell(source) for source in (CELL, *WIDGETS)]
+    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(new_notebook(cells=cells, metadata=metadata), folder / "approval.ipynb")
+    with jupyter_lab(folder) as lab:
+        page = lab.open("approval.ipynb")
+        lab.run_all(page)
+        yield page.locator(".jp-OutputArea-output")
+
+
+def button(form, name):
+    return form.get_by_role("button", name=name, exact=True).last
+
+
+def order_1043(form):
+    return form.get_by_role("row").filter(has_text="1043")
+
+
+def test_deny_then_approve_then_repeat(forms):
+    form = forms.nth(0)
+    button(form, "Send").click()
+    expect(form).to_contain_text(f'change_address(orderId="1043", address="{ADDRESS}")')
+    expect(button(form, "Send")).to_be_disabled()
+    button(form, "Deny").click()
+    expect(form).to_contain_text('cancel_order(orderId="1043")')
+    expect(form.get_by_role("button", name="Deny")).to_have_count(2)
+    button(form, "Deny").click()
+    expect(form).to_contain_text("Over.")
+    expect(button(form, "Send")).to_be_enabled()
+    expect(order_1043(form)).to_contain_text("PROCESSING12 Example Road")
+
+    button(form, "Send").click()
+    button(form, "Approve").click()
+    expect(form).to_contain_text("Approved")
+    expect(order_1043(form)).to_contain_text("CANCELLED12 Example Road, Northtown124.50")
+    expect(button(form, "Approve")).to_be_disabled()
+
+    button(form, "Send").click()
+    expect(form.get_by_role("img", name="repeat")).to_be_visible()
+    expect(button(form, "Approve")).to_have_count(0)
+    expect(order_1043(form)).to_contain_text("Northtown124.50")
+
+
+def test_no_click_in_time_is_a_denial(forms):
+    form = forms.nth(1)
+    button(form, "Send").click()
+    expect(form).to_contain_text("No decision in time, so denied")
+    expect(form).to_contain_text("Over.")
+    expect(button(form, "Approve")).to_be_disabled()
+    expect(order_1043(form)).to_contain_text("PROCESSING")
