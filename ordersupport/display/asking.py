@@ -102,6 +102,7 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
             self._ask(after=None)
 
     def _ask(self, after: Run | None) -> None:
+        self.panel.show(None)  # or the last answer would pass for this question's
         try:
             run = self._assistant().ask(self.question.value, self.customer.value, after=after)
             self._show(run)

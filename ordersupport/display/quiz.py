@@ -4,7 +4,7 @@ import tomllib
 from typing import Self
 
 import ipywidgets as widgets
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
 
 from ordersupport.display.view import View, render
 from ordersupport.storage.folders import data_folder
@@ -37,12 +37,15 @@ class Question(BaseModel):
 
 def predict(lesson: str, name: str) -> View:
     """Ask the question `name` of data/questions/LESSON.toml, and explain the option chosen."""
-    question = read_question(lesson, name)
+    questions = read_questions(lesson)
+    if name not in questions:
+        raise BadFile(f"{lesson}.toml has no question {name!r}. It has: {', '.join(questions)}.")
+    question = questions[name]
     text = "\n".join([f"Predict: {question.question}", *(f"- {o.text}" for o in question.options)])
     return View(render("prediction", question=question), text, _widget(question))
 
 
-def read_question(lesson: str, name: str) -> Question:
+def read_questions(lesson: str) -> dict[str, Question]:
     path = data_folder() / "questions" / f"{lesson}.toml"
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
@@ -54,12 +57,10 @@ def read_question(lesson: str, name: str) -> Question:
         raise BadFile(f"{path} is not readable UTF-8 TOML ({error}). Correct it there.") from None
     if (version := questions.pop("version", VERSION)) != VERSION:
         raise BadFile(f"{path} has format version {version!r}. Upgrade ordersupport to open it.")
-    if name not in questions:
-        raise BadFile(f"{path} has no question {name!r}. It has: {', '.join(questions)}.")
     try:
-        return Question.model_validate(questions[name])
+        return TypeAdapter(dict[str, Question]).validate_python(questions)
     except ValidationError as error:
-        raise BadFile(f"{path}, [{name}]: {first_problem(error)}. Correct that.") from None
+        raise BadFile(f"{path}, at {first_problem(error)}. Correct that.") from None
 
 
 def _widget(question: Question) -> widgets.Widget:

@@ -1,0 +1,159 @@
+import pytest
+from sample_runs import lookup
+
+from ordersupport import ScriptedModel, asks, completed, says
+from ordersupport.display import predict, question_widget
+from ordersupport.display.run_panel import PICTURES, STEPS
+from ordersupport.storage.folders import WORKSPACE_MARKER
+from ordersupport.storage.jsonfile import BadFile
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+QUESTIONS = """version = 1
+[status]
+question = "What does `status` say of <b>?"
+[[status.options]]
+text = "completed"
+why = "A call failed."
+[[status.options]]
+text = "completed_with_errors"
+why = "The failure is remembered."
+right = true
+"""
+
+
+def asked(form=None, **controls):
+    form = form or question_widget().widget
+    for name, value in controls.items():
+        getattr(form, name).value = value
+    form.ask.click()
+    return form
+
+
+def test_a_widget_is_one_output_with_a_fallback_and_a_steady_twin():
+    first, second = (question_widget()._repr_mimebundle_() for _ in range(2))
+    assert set(first) == {WIDGET, "text/html", "text/plain"}
+    assert first["text/plain"] == second["text/plain"]
+    assert "Where is my order 1042?" in first["text/html"]
+
+
+def test_a_question_is_answered_and_can_be_seen_in_every_view():
+    form = asked()
+    assert "Order 1042 is shipped" in form.panel.ending.value
+    bodies = set()
+    for form.panel.view.value in [*PICTURES, STEPS]:
+        bodies.add(form.panel.body.value)
+    assert len(bodies) == 4 and all("practice" in body for body in bodies)
+
+
+@pytest.mark.parametrize("question", ["Where is my order 1042?", "Can I return it?"])
+@pytest.mark.parametrize(
+    ("fault", "status", "reason", "turns"),
+    [
+        ("tool fails", "completed_with_errors", None, 2),
+        ("reply cut off", "unfinished", "output_limit", 2),
+        ("never stops", "unfinished", "turn_cap", 3),
+    ],
+)
+def test_a_fault_is_injected_labelled_and_then_gone(question, fault, status, reason, turns):
+    form = asked(question=question, fault=fault, turn_cap=3)
+    run = form.last_run
+    assert (run.status, run.reason, run.model_calls) == (status, reason, turns)
+    assert f"scripted fault injected: {fault}" in form.panel.ending.value
+    assert asked(form, fault="none").last_run.status == "completed"
+
+
+def test_never_stops_also_holds_for_a_model_that_wanted_no_tool():
+    assert asked(question="Hello", fault="never stops").last_run.reason == "turn_cap"
+
+
+def test_a_follow_up_continues_until_the_customer_changes():
+    form = asked(question="Where is 1043?")
+    form.question.value = "When will it arrive?"
+    form.follow_up.click()
+    assert "1043" in form.last_run.answer
+    form.customer.value = "C-200"
+    assert form.follow_up.disabled and not form.panel.body.value + form.panel.ending.value
+    form.follow_up.click()
+    assert "1043" not in str(form.last_run.messages)
+
+
+def test_stepping_reveals_one_turn_at_a_time():
+    steps = asks(lookup("1042", "a")), asks(lookup("1043", "b")), says("Both found.")
+    panel = asked(question_widget(models={"script": lambda: ScriptedModel(*steps)}).widget).panel
+    panel.view.value = STEPS
+    seen = []
+    for panel.turn.value in (1, 2, 3):
+        seen.append([w in panel.body.value for w in ("SHIPPED", "PROCESSING", "Both found.")])
+    assert seen == [[True, False, False], [True, True, False], [True, True, True]]
+    assert "The loop gave an answer." in panel.body.value
+
+
+def test_it_drives_the_given_loop_and_shows_progress_meanwhile():
+    def loop(model, toolbox, messages, limits):
+        model.reply(messages)
+        return completed(form.notice.value)
+
+    form = question_widget(loop).widget
+    assert "Turn 1: waiting for the model" in asked(form).last_run.answer
+    assert form.notice.value == ""
+
+
+def interrupted(*_):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(
+    ("options", "controls", "words"),
+    [
+        ({}, {"question": "  "}, "The question is empty"),
+        ({}, {"model": "live: openai"}, "No model is named for openai"),
+        ({}, {"model": "live: anthropic", "model_name": "any"}, "ANTHROPIC_API_KEY"),
+        ({"models": {"script": ScriptedModel}}, {}, "ScriptExhausted"),
+        ({"loop": interrupted}, {}, "Interrupted"),
+    ],
+)
+def test_trouble_shows_inside_the_widget_with_no_fallback(options, controls, words):
+    form = asked(question_widget(**options).widget, **controls)
+    assert words in form.notice.value and not form.runs
+
+
+def test_an_earlier_answer_does_not_stand_under_a_new_error():
+    form = asked(asked(), model="live: openai")
+    assert form.panel.ending.value == "" and not form.follow_up.disabled
+
+
+@pytest.fixture
+def questions(tmp_path, monkeypatch):
+    (tmp_path / WORKSPACE_MARKER).touch()
+    (tmp_path / "data/questions").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "data/questions/lesson.toml"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_prediction_explains_only_the_option_chosen(questions, encoding):
+    questions.write_text(QUESTIONS, encoding=encoding, newline="\r\n")
+    view = predict("lesson", "status")
+    _, wrong, right, verdict = view.widget.children
+    assert verdict.value == "" and "remembered" not in view.text
+    assert view.html.count("<details") == 2 and "<code>status</code> say of &lt;b&gt;" in view.html
+    wrong.children[0].click()
+    assert "Not this one" in verdict.value and "remembered" not in verdict.value
+    right.children[0].click()
+    assert "Right" in verdict.value and "remembered" in verdict.value
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("version = 1", "version = 2", "Upgrade"),
+        ("right = true", "", "exactly one"),
+        ("right = true", "rihgt = true", "rihgt"),
+        ("[status]", "[status", "TOML"),
+        ("status", "other", "It has: other"),
+    ],
+)
+def test_a_bad_question_file_names_the_cause(questions, old, new, words):
+    questions.write_text(QUESTIONS.replace(old, new), encoding="utf-8")
+    with pytest.raises(BadFile, match=words):
+        predict("lesson", "status")
