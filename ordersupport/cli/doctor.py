@@ -14,9 +14,15 @@ def command(
     as_json: common.AsJson = False,
 ) -> None:
     """Say what is wrong with this set-up. With --provider, also try that model on a question."""
-    from ordersupport.course.diagnosis import diagnose
+    from ordersupport.course.diagnosis import Finding, diagnose
+    from ordersupport.grading.sandbox import find_sandbox
 
-    findings = diagnose(common.model_from(provider, model, base_url, None))
+    findings = diagnose(lambda: common.model_from(provider, model, base_url, None))
+    if why_not := find_sandbox().why_not:
+        detail = f"{why_not}. That matters only to `ordersupport grade`."
+        findings.append(Finding("warning", "sandbox", detail))
+    else:
+        findings.append(Finding("ok", "sandbox", "grading runs students' code inside bubblewrap"))
     if as_json:
         common.say(json.dumps({"findings": [vars(each) for each in findings]}, indent=1))
     else:

@@ -1,0 +1,38 @@
+# The same workbook from conda-forge. In this folder:
+#   conda env create -f environment.yml
+#   conda activate ordersupport
+#   jupyter lab
+name: ordersupport
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - charset-normalizer>=3.3
+  - httpx>=0.28,<1
+  - ipywidgets>=8.1
+  - jinja2>=3.1
+  - jupyterlab>=4.2
+  - markupsafe>=2.1
+  - matplotlib-base>=3.9
+  - nbformat>=5.10
+  - opentelemetry-exporter-otlp-proto-http>=1.30
+  - opentelemetry-sdk>=1.30
+  - psutil>=6
+  - pydantic>=2.10
+  - pystemmer>=2.2
+  - rich>=13
+  - tenacity>=9
+  - typer>=0.15
+  # For the tests
+  - hatchling
+  - hypothesis
+  - nbclient
+  - nbval>=0.11
+  - playwright-python
+  - pytest
+  - pytest-xdist
+  - pip
+  - pip:
+      - bm25s>=0.2
+      - --editable .

@@ -1,0 +1,59 @@
+import json
+import socket
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from ordersupport import ModelError, ScriptedModel, says
+from ordersupport.cli import app
+from ordersupport.course.diagnosis import try_model
+from ordersupport.course.workspace import write_workspace
+
+
+def doctor(*options):
+    result = CliRunner().invoke(app, ["doctor", "--json", *options], catch_exceptions=False)
+    findings = json.loads(result.stdout)["findings"]
+    return result.exit_code, {each["subject"]: (each["level"], each["detail"]) for each in findings}
+
+
+def test_a_sound_set_up_passes_offline_and_prints_no_secret(monkeypatch):
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("It went online."))
+    monkeypatch.setenv("OPENAI_API_KEY", "hush")
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://me:hush@models.example/v1?key=hush")
+    status, findings = doctor()
+    assert status == 0 and "sandbox" in findings and "hush" not in str(findings)
+    assert findings["openai"] == (
+        "ok",
+        "set to https://models.example/v1, model not named, key set",
+    )
+
+
+def test_a_damaged_workspace_is_diagnosed(tmp_path, monkeypatch):
+    write_workspace(tmp_path)
+    (tmp_path / "data/orders.json").write_bytes(b"{")
+    (tmp_path / "data/policies.json").unlink()
+    monkeypatch.chdir(tmp_path)
+    status, findings = doctor()
+    assert status == 1
+    assert findings["data"][0] == "problem" and "orders.json" in findings["data"][1]
+    assert findings["course"][0] == "warning" and "policies.json" in findings["course"][1]
+
+
+def test_a_package_that_will_not_load_is_a_finding(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ordersupport.shop.help_centre", None)
+    assert "Install the packages again" in doctor()[1]["data"][1]
+
+
+def test_a_provider_with_a_missing_setting_is_a_problem():
+    status, findings = doctor("--provider", "anthropic")
+    assert status == 1 and "ANTHROPIC_MODEL" in findings["model"][1]
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [(says("It has shipped."), "supports tools"), (ModelError("down", "Start it."), "Start it.")],
+)
+def test_a_model_must_answer_through_a_tool(step, words):
+    level, detail = try_model(ScriptedModel(step))
+    assert level == "problem" and words in detail

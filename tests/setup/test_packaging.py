@@ -1,0 +1,63 @@
+"""The wheel, and the three lists of dependencies that must agree."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+from hatchling.builders.wheel import WheelBuilder
+from packaging.requirements import Requirement
+
+from ordersupport.course.workspace import FOLDERS, course_files
+
+ROOT = Path(__file__).resolve().parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+EXTRAS = PROJECT["optional-dependencies"]
+ON_CONDA_FORGE = {"matplotlib": "matplotlib-base", "playwright": "playwright-python"}
+
+
+def test_the_pins_are_exact_hold_no_url_and_satisfy_the_project():
+    text = (ROOT / "requirements.txt").read_text(encoding="utf-8")
+    pins = re.findall(r"^([\w-]+)==(\S+)", text, re.MULTILINE)
+    assert "://" not in text and len(pins) == len(re.findall(r"^[^#\n]", text, re.MULTILINE))
+    for wanted in map(Requirement, PROJECT["dependencies"] + EXTRAS["test"] + EXTRAS["lint"]):
+        versions = [version for name, version in pins if name == wanted.name]
+        assert versions and all(version in wanted.specifier for version in versions), wanted
+
+
+def test_the_conda_environment_lists_the_same_dependencies():
+    text = (ROOT / "environment.yml").read_text(encoding="utf-8")
+    listed = set(re.findall(r"^ +- (\S+)", text, re.MULTILINE))
+    for line in PROJECT["dependencies"] + EXTRAS["test"]:
+        name = Requirement(line).name
+        assert line.replace(name, ON_CONDA_FORGE.get(name, name)) in listed
+
+
+def test_a_wheel_carries_the_course_and_works_from_any_folder(tmp_path):
+    source, site, workspace = tmp_path / "source", tmp_path / "site", tmp_path / "cours d'été"
+    for folder in ("ordersupport", "solutions", *FOLDERS):
+        shutil.copytree(ROOT / folder, source / folder)
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    (source / "notebooks/.ipynb_checkpoints").mkdir(exist_ok=True)
+    (source / "notebooks/.ipynb_checkpoints/old.ipynb").touch()
+    (wheel,) = WheelBuilder(str(source)).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(site)
+        bundled = {name.partition("/bundled/")[2] for name in archive.namelist()} - {""}
+        assert not [name for name in archive.namelist() if name.startswith("solutions")]
+    assert bundled == set(course_files(source))
+
+    def python(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        return subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, env=environment)
+
+    code = "from ordersupport.display import tables as t; print(ascii(t.__file__), t.table([]))"
+    assert python("-c", code).startswith(ascii(str(site)).rstrip("'").encode())
+    assert b"shipped" in python("-m", "ordersupport", "ask", "Where is my order 1042?")
+    python("-m", "ordersupport", "new", workspace)
+    assert set(course_files(workspace)) == bundled
