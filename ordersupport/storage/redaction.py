@@ -36,7 +36,9 @@ def without_credentials(url: str) -> str:
 
 
 def redact_keys(text: str) -> str:
-    from_environment = map(os.environ.get, ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"))
+    from_environment = map(
+        os.environ.get, ("OLLAMA_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+    )
     for key in (*_keys_in_use, *from_environment):
         if key and len(key) >= SHORTEST_KEY:
             text = text.replace(key, REDACTED)
