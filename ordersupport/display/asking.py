@@ -6,6 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ordersupport.display.controls import COLUMN, FITTED, LABEL, choice, row
 from ordersupport.display.faults import Fault, FaultyModel, faulty_tools
 from ordersupport.display.run_panel import RunPanel
 from ordersupport.display.view import View, render
@@ -53,31 +54,28 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
         self.runs: list[Run] = []
         self.last_run: Run | None = None  # what a follow-up would continue
 
-        self.question = _control(widgets.Text, "Question", "auto", value=question)
-        self.question.layout.flex = "1 1 320px"
-        self.ask = widgets.Button(
-            description="Ask", button_style="primary", layout={"width": "70px"}
+        self.question = widgets.Text(
+            question, description="Question", style=LABEL, layout={"flex": "1 1 220px"}
         )
+        self.ask = widgets.Button(description="Ask", button_style="primary", layout=FITTED)
         self.follow_up = widgets.Button(
             description="Follow up",
             tooltip="Ask this as the next question of the same conversation",
             disabled=True,
-            layout={"width": "96px"},
+            layout=FITTED,
         )
-        self.customer = _control(
-            widgets.Dropdown, "Customer", "150px", options=assistant.store.customers
-        )
-        self.model = _control(widgets.Dropdown, "Model", "190px", options=list({**models, **LIVE}))
-        self.model_name = _control(widgets.Text, "Name", "190px")
-        self.turn_cap = _control(
-            widgets.BoundedIntText,
-            "Turn cap",
-            "120px",
-            value=Limits.max_turns,
+        self.customer = choice(assistant.store.customers, "Customer")
+        self.model = choice(list({**models, **LIVE}), "Model")
+        self.model_name = widgets.Text(description="Name", style=LABEL, layout={"width": "220px"})
+        self.fault = choice([fault.value for fault in Fault], "Fault")
+        self.turn_cap = widgets.BoundedIntText(
+            Limits.max_turns,
             min=1,
             max=MAX_TURN_CAP,
+            description="Turn cap",
+            style=LABEL,
+            layout={"width": "130px"},
         )
-        self.fault = _control(widgets.Dropdown, "Fault", "160px", options=[f.value for f in Fault])
         self.notice = widgets.HTML()
         self.panel = RunPanel()
 
@@ -87,15 +85,13 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
         self.customer.observe(self._change_customer, "value")
         self.model.observe(self._offer_model_name, "value")
         self._offer_model_name()
-        rows = (
-            [self.question, self.ask, self.follow_up],
-            [self.customer, self.model, self.model_name, self.turn_cap, self.fault],
-        )
-        super().__init__(
-            [*(widgets.HBox(row, layout={"flex_flow": "row wrap"}) for row in rows)]
-            + [self.notice, self.panel],
-            layout={"max_width": "790px"},
-        )
+        rows = [
+            row(self.question, self.ask, self.follow_up),
+            row(self.customer, self.turn_cap),
+            row(self.model, self.model_name),
+            row(self.fault),
+        ]
+        super().__init__([*rows, self.notice, self.panel], layout=COLUMN)
 
     def _ask_on_enter(self, _: object, content: dict[str, Any], __: object) -> None:
         if content.get("event") == "submit":
@@ -123,8 +119,9 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
         else:
             model = connect(LIVE[label], self.model_name.value.strip())
         return Assistant(
-            AnnouncedModel(FaultyModel(model, fault), self._say),
-            loop=base.loop,
+            FaultyModel(model, fault),
+            # Announcing happens round the traced model, so that it is no part of a call's time.
+            loop=lambda traced, *rest: base.loop(AnnouncedModel(traced, self._say), *rest),
             tools=faulty_tools(base.tools_for(self.customer.value), fault),
             instructions=base.instructions,
             limits=replace(base.limits, max_turns=self.turn_cap.value),
@@ -161,8 +158,3 @@ class AnnouncedModel:
         self.turn += 1
         self.announce(f"Turn {self.turn}: waiting for the model ({self.info.label}).")
         return self.model.reply(messages, tools)
-
-
-def _control(kind: Any, label: str, width: str, **traits: object) -> Any:
-    style = {"description_width": "initial"}
-    return kind(description=label, style=style, layout={"width": width}, **traits)

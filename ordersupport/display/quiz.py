@@ -6,6 +6,7 @@ from typing import Self
 import ipywidgets as widgets
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
 
+from ordersupport.display.controls import COLUMN
 from ordersupport.display.view import View, render
 from ordersupport.storage.folders import data_folder
 from ordersupport.storage.jsonfile import BadFile, first_problem
@@ -80,4 +81,4 @@ def _widget(question: Question) -> widgets.Widget:
         label = widgets.HTML(render("prose", text=option.text, lead=""))
         rows.append(widgets.HBox([button, label], layout={"align_items": "center"}))
     heading = widgets.HTML(render("prose", text=question.question, lead="Predict."))
-    return widgets.VBox([heading, *rows, verdict], layout={"max_width": "780px"})
+    return widgets.VBox([heading, *rows, verdict], layout=COLUMN)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import ipywidgets as widgets
 
 from ordersupport.display import wording
+from ordersupport.display.controls import LABEL, choice, row
 from ordersupport.display.sequence import system_diagram
 from ordersupport.display.states import state_diagram
 from ordersupport.display.transcript import conversation_html
@@ -27,15 +28,11 @@ class RunPanel(widgets.VBox):  # type: ignore[misc]
     def __init__(self) -> None:
         self.run: Run | None = None
         self.ending, self.body = widgets.HTML(), widgets.HTML()
-        self.view = widgets.ToggleButtons(
-            options=["Timeline", STEPS, "States", "Sequence"], style={"button_width": "104px"}
-        )
-        self.turn = widgets.IntSlider(
-            description="Turn", min=1, max=1, style={"description_width": "initial"}
-        )
+        self.view = choice(["Timeline", STEPS, "States", "Sequence"])
+        self.turn = widgets.IntSlider(description="Turn", min=1, max=1, style=LABEL)
         self.view.observe(self._draw, "value")
         self.turn.observe(self._draw, "value")
-        choices = widgets.HBox([self.view, self.turn], layout={"flex_flow": "row wrap"})
+        choices = row(self.view, self.turn)
         super().__init__([self.ending, choices, self.body], layout={"display": "none"})
 
     def show(self, run: Run | None) -> None:

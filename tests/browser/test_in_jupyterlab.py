@@ -13,7 +13,7 @@ from ordersupport.course.workspace import write_workspace
 from ordersupport.display import conversation, state_diagram, system_diagram
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
+expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 4)
 
 AWKWARD = "It costs $5 or $6, \\(x\\) <b>bold</b> 你好"
 QUESTION_CELL = """
@@ -82,13 +82,14 @@ def test_the_question_widget(lab, folder):
     form.get_by_role("slider").press("ArrowRight")
     expect(form).to_contain_text("Turn 2 of 2")
 
-    form.get_by_label("Customer").select_option("C-200")
+    form.get_by_role("button", name="C-200").press("Enter")
+    expect(form).to_contain_text("Signed in as C-200")
     expect(form).not_to_contain_text("shipped")
     question.fill("Where is my order 1042?")
     ask.click()
     expect(form).to_contain_text("trace: not_authorized")
 
-    form.get_by_label("Fault").select_option("reply cut off")
+    form.get_by_role("button", name="reply cut off").click()
     ask.click()
     expect(form).to_contain_text("Fragment, not an answer")
 
@@ -98,7 +99,7 @@ def test_the_question_widget(lab, folder):
 
     lab.run_all(page)
     expect(question).to_have_value("Where is my order 1042?")
-    form.get_by_label("Model").select_option("slow")
+    form.get_by_role("button", name="slow").click()
     ask.click()
     expect(form).to_contain_text("Turn 1: waiting for the model")
     (folder / "release").touch()

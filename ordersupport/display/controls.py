@@ -1,0 +1,19 @@
+"""The look and the layout that the widgets share."""
+
+from collections.abc import Sequence
+
+import ipywidgets as widgets
+
+COLUMN = {"max_width": "764px"}  # as wide as a picture
+FITTED = {"width": "auto", "flex": "none"}
+LABEL = {"description_width": "64px"}
+
+
+def choice(options: Sequence[str], label: str = "") -> widgets.ToggleButtons:
+    """Buttons, not a drop-down, whose arrow and letter keys JupyterLab takes for its own."""
+    style = {**LABEL, "button_width": "auto"}
+    return widgets.ToggleButtons(options=options, description=label, style=style)
+
+
+def row(*children: widgets.Widget) -> widgets.HBox:
+    return widgets.HBox(children, layout={"flex_flow": "row wrap"})
