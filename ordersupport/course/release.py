@@ -22,6 +22,12 @@ _LINE = re.compile(r"""^( *(?:"[^"]*":|\w+ =|\w+=) ?).*?(,?) +# SOLUTION *$""", 
 _STARTER = re.compile(r"^( *)# STARTER:(?: (.*))?$", re.M)
 _MARKER = re.compile(r"(#|<!--) *(BEGIN SOLUTION|END SOLUTION|SOLUTION\b|STARTER:)", re.I)
 
+# The part of a side file that a program writes. It is output, so a template has it empty.
+GENERATED = re.compile(
+    r"^<!-- BEGIN GENERATED[^\n]*\n(?P<body>.*?)^<!-- END GENERATED ?(?P<digest>\w*) -->",
+    re.M | re.S,
+)
+
 Notebook = dict[str, Any]
 
 
@@ -76,7 +82,13 @@ def templates_from(folder: Path) -> dict[str, str]:
     }
 
 
+def generated_block(body: str = "", digest: str = "") -> str:
+    start = "<!-- BEGIN GENERATED: write your own words above or below this part -->"
+    return "\n\n".join(filter(None, (start, body, f"<!-- END GENERATED {digest or 'empty'} -->")))
+
+
 def without_solutions(text: str, where: str) -> str:
+    text = GENERATED.sub(generated_block(), text)
     try:
         text = _LINE.sub(r"\1...\2", _BLOCK.sub(_starter_for, text))
     except SyntaxError as error:

@@ -85,7 +85,7 @@ def run_check(
 
 def failure(exercise: Exercise, check: Check, mistake: Mistake, sentence: str) -> Result:
     """A failed result. The grader makes one itself for a process that it had to kill."""
-    stages = {check.area: check.stage_if_failed} if check.area else {}
+    stages = {check.area: check.stage_if_failed, **mistake.stages} if check.area else {}
     return Result(
         check.id,
         check.title,
@@ -96,7 +96,7 @@ def failure(exercise: Exercise, check: Check, mistake: Mistake, sentence: str) -
         mistake=mistake.id,
         mistake_title=mistake.title,
         lesson=mistake.lesson or exercise.name,
-        stages=stages | dict(mistake.stages),
+        stages=stages,
         hints=list(mistake.hints),
     )
 

@@ -1,0 +1,102 @@
+"""Exercise 07's last task: a server that plays responses, and a clock that only takes notes."""
+
+from dataclasses import dataclass, field
+
+from ordersupport.course.exercise import Attempt, Failed, Mistake
+from ordersupport.course.result import Step
+from ordersupport.model import ModelError
+
+MAX_SENDS = 10
+
+RETRIES_HOPELESS = Mistake(
+    "retries_hopeless",
+    "Sends again what would only fail again",
+    ["List the statuses that are worth a retry, and count the attempts. Raise on everything else."],
+)
+GIVES_UP_EARLY = Mistake(
+    "gives_up_early",
+    "Gives up on a failure that waiting can fix",
+    ["429 and every status from 500 up get three attempts in all."],
+)
+WRONG_WAIT = Mistake(
+    "wrong_wait",
+    "Does not wait as the task says",
+    ["Use the `wait` that you are given, between attempts only.", "A header's value is a string."],
+)
+WRONG_RETURN = Mistake(
+    "wrong_return",
+    "Does not end with the response or a ModelError",
+    ["Return the response itself on 200. On giving up: `raise ModelError(reason, message)`."],
+)
+
+
+@dataclass(frozen=True)
+class Response:
+    """As much of an httpx.Response as the task needs."""
+
+    status_code: int
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def retries(attempt: Attempt) -> None:
+    asked_for = attempt.random.randrange(3, 20)
+    busy = Response(attempt.random.choice((500, 502, 503, 529)))
+    _play(attempt, [Response(200)], [])
+    _play(attempt, [busy, Response(200)], [1])
+    _play(attempt, [Response(429), busy, Response(200)], [1, 2])
+    _play(attempt, [Response(429, {"retry-after": str(asked_for)}), Response(200)], [asked_for])
+
+
+def gives_up(attempt: Attempt) -> None:
+    for status in (400, 401, 404):
+        _play(attempt, [Response(status)], [])
+    _play(attempt, [Response(503)] * 3, [1, 2])
+    _play(attempt, [Response(429, {"retry-after": str(attempt.random.randrange(31, 900))})], [])
+
+
+def _play(attempt: Attempt, responses: list[Response], waits: list[int]) -> None:
+    answer, sent, waited = attempt["send_with_retries"], list[Response](), list[float]()
+    attempt.expected, attempt.observed = [], []
+    for index, response in enumerate(responses):
+        attempt.expected += [_sent(response), *map(_waited, waits[index : index + 1])]
+    succeeds = responses[-1].status_code == 200
+    attempt.expected.append(_ended(succeeds))
+
+    def send() -> Response:
+        if len(sent) == MAX_SENDS:
+            attempt.abort(RETRIES_HOPELESS, f"It was still trying after {MAX_SENDS} attempts.")
+        sent.append(responses[min(len(sent), len(responses) - 1)])
+        attempt.observed.append(_sent(sent[-1]))
+        return sent[-1]
+
+    def wait(seconds: float) -> None:
+        waited.append(seconds)
+        attempt.observed.append(_waited(seconds))
+
+    try:
+        got = answer(send, wait)
+        ended = _ended(True) if got is responses[-1] else Step("ending", f"returns {got!r}")
+    except ModelError:
+        ended = _ended(False)
+    attempt.observed.append(ended)
+    if len(sent) != len(responses):
+        mistake = RETRIES_HOPELESS if len(sent) > len(responses) else GIVES_UP_EARLY
+        raise Failed(mistake, f"Attempts: it should make {len(responses)}, but made {len(sent)}.")
+    if waited != waits:
+        raise Failed(WRONG_WAIT, f"It should wait {waits} seconds, but waited {waited}.")
+    if ended != attempt.expected[-1]:
+        raise Failed(WRONG_RETURN, f"After status {responses[-1].status_code}, it {ended.text}.")
+
+
+def _sent(response: Response) -> Step:
+    return Step("model", f"send() gives {response.status_code} {response.headers or ''}".strip())
+
+
+def _waited(seconds: object) -> Step:
+    return Step(
+        "tool", f"wait({seconds:g})" if isinstance(seconds, float) else f"wait({seconds!r})"
+    )
+
+
+def _ended(succeeds: bool) -> Step:
+    return Step("ending", "returns that response" if succeeds else "raises ModelError")

@@ -1,0 +1,223 @@
+"""The paper path. A written trace is acted out as a loop, so it meets the same judge as code."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from pydantic import TypeAdapter, ValidationError
+
+from ordersupport.course.exercise import Attempt, Failed, Mistake, NotAttempted
+from ordersupport.course.lab.record import BACK_TO_MODEL, TO_TOOLS, Arrow, words
+from ordersupport.course.loops import ending_mistakes as mistakes
+from ordersupport.course.loops.judge import play
+from ordersupport.course.loops.scenario import Planned, Scenario, Turn
+from ordersupport.course.loops.writer import STUDY, tools_of
+from ordersupport.course.result import Area, Step
+from ordersupport.loop import Loop
+from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall
+from ordersupport.model import Model, asks, says
+from ordersupport.run import Ending, Limits, Status, completed, unfinished
+from ordersupport.storage.jsonfile import first_problem
+from ordersupport.tools import Toolbox
+
+PAPER = "implementation/paper.toml"
+
+UNREADABLE = Mistake(
+    "unreadable_paper",
+    "Hands in a paper.toml that cannot be read",
+    ["Follow the example at the top of the file, with straight quotes round each piece of text."],
+)
+WRONG_BRANCH = Mistake(
+    "wrong_branch",
+    "Names another branch or state than the loop takes",
+    ["Take one reply at a time: is its stop normal? Has it calls? Is a turn left to read results?"],
+)
+
+# Each arrow of a right diagram, and the mistake of letting it lead to success.
+_ENDINGS = {
+    "answer": ("completed", mistakes.FALSE_ALARM),
+    "answer_after_error": ("completed_with_errors", mistakes.ERRORS_FORGOTTEN),
+    "output_limit": ("unfinished", mistakes.CUT_OFF_SUCCEEDS),
+    "refusal": ("unfinished", mistakes.ODD_STOP_SUCCEEDS),
+    "unknown_stop": ("unfinished", mistakes.ODD_STOP_SUCCEEDS),
+    "empty_reply": ("unfinished", mistakes.EMPTY_SUCCEEDS),
+    "missing_call": ("unfinished", mistakes.PROMISE_SUCCEEDS),
+    "turn_cap": ("unfinished", mistakes.CAP_SUCCEEDS),
+    "model_error": ("error", mistakes.HIDES_MODEL_ERROR),
+}
+_ARROWS = {label: Arrow("ask_model", end, label) for label, (end, _) in _ENDINGS.items()} | {
+    each.label: each for each in (TO_TOOLS, BACK_TO_MODEL)
+}
+
+
+@dataclass
+class Trace:
+    expected: str = ""
+    branches: list[str] = field(default_factory=list)
+    history: list[str] = field(default_factory=list)
+    ending: str = ""
+
+
+@dataclass
+class Paper:
+    version: int = 1
+    missing_note: str = ""
+    notes: dict[str, str] = field(default_factory=dict)
+    tools: dict[str, str] = field(default_factory=dict)
+    diagram: dict[str, str] = field(default_factory=dict)
+    cases: dict[str, Trace] = field(default_factory=dict)
+
+    def arrow(self, label: str) -> Arrow | None:
+        states = words(self.diagram.get(label, ""))
+        return Arrow(states[0], states[-1], label) if states else None
+
+
+def read_paper(text: str) -> Paper:
+    """Raises ValueError, with the place to correct."""
+    try:
+        paper = _reader().validate_python(tomllib.loads(text))
+    except ValidationError as error:
+        raise ValueError(f"In paper.toml, correct {first_problem(error)}.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"paper.toml is not TOML: {error}. Correct it there.") from None
+    if paper.version > Paper.version:
+        raise ValueError(f"paper.toml has format version {paper.version}. Upgrade ordersupport.")
+    return paper
+
+
+@cache
+def _reader() -> TypeAdapter[Paper]:
+    return TypeAdapter(Paper)
+
+
+def paper_of(attempt: Attempt) -> Paper:
+    try:
+        return read_paper(attempt.files.get(PAPER, ""))
+    except ValueError as error:
+        raise Failed(UNREADABLE, str(error)) from None
+
+
+def _read(number: int, title: str, outcome: Outcome = Outcome.OK) -> Planned:
+    call = ToolCall(f"call_{number}", "read_note", {"title": title})
+    found = "No note has that title." if outcome == Outcome.NOT_FOUND else f"The note on {title}."
+    return Planned(call, found, outcome, runs=int(outcome != Outcome.NOT_RUN))
+
+
+def _asks(*calls: Planned, stop: StopReason = StopReason.TOOL_USE) -> Turn:
+    return Turn(
+        replace(asks(*(each.call for each in calls), text="Let me look."), stop=stop), calls
+    )
+
+
+_ANSWER, _COMPLETED = Turn(says("Here it is.")), completed("Here it is.")
+
+# The situations that paper.toml describes in its comments.
+SITUATIONS: dict[str, tuple[Sequence[Turn], Ending]] = {
+    "no_tool": ([_ANSWER], _COMPLETED),
+    "one_tool": ([_asks(_read(1, "Tides")), _ANSWER], _COMPLETED),
+    "several_tools": (
+        [_asks(_read(1, "Comets", Outcome.NOT_FOUND), _read(2, "Tides")), _ANSWER],
+        _COMPLETED,
+    ),
+    "tool_failure": (
+        [_asks(_read(1, "Tides", Outcome.FAILED)), _asks(_read(2, "Cells")), _ANSWER],
+        replace(_COMPLETED, status=Status.COMPLETED_WITH_ERRORS),
+    ),
+    "output_limit": (
+        [_asks(_read(1, "Tides", Outcome.NOT_RUN), stop=StopReason.OUTPUT_LIMIT)],
+        unfinished("output_limit"),
+    ),
+    "turn_cap": (
+        [
+            *(_asks(_read(number, "Tides")) for number in (1, 2)),
+            _asks(_read(3, "Tides", Outcome.NOT_RUN)),
+        ],
+        unfinished("turn_cap"),
+    ),
+}
+
+
+def judge_trace(attempt: Attempt, paper: Paper, case: str, area: Area) -> None:
+    trace = paper.cases.get(case, Trace())
+    if not (trace.branches or trace.history or trace.ending):
+        raise NotAttempted("Write `study_loop`, or fill in lab/implementation/paper.toml.")
+    turns, ending = SITUATIONS[case]
+    opening = [Message("user", f"The case {case}, as you traced it on paper.")]
+    scenario = Scenario(opening, tools_of(STUDY.functions), turns, ending, Limits(max_turns=3))
+    if not (trace.branches and trace.history and set(words(trace.ending)[:1]) & set(Status)):
+        sentence = f"{case} needs its branches, its history, and an ending that names a status."
+        raise Failed(UNREADABLE, sentence)
+    play(attempt, _acting_out(paper, trace, turns[-1].reply), scenario, area)
+    branches = [*["run_tools"] * (len(turns) - 1), ending.reason or "answer"]
+    if area != Area.TOOLS and words(trace.branches) != branches:
+        attempt.expected, attempt.observed = [], []
+        raise Failed(WRONG_BRANCH, f"In {case}, the branches cannot be {trace.branches}.")
+
+
+def judge_arrow(attempt: Attempt, paper: Paper, label: str) -> None:
+    drawn = paper.arrow(label)
+    if drawn is None:
+        raise NotAttempted("Write `study_loop`, or fill in lab/implementation/paper.toml.")
+    if drawn != _ARROWS[label]:
+        attempt.expected = [Step("value", f"{label}: {' -> '.join(_ARROWS[label][:2])}")]
+        attempt.observed = [Step("value", f"{label}: {' -> '.join(drawn[:2])}")]
+        mistake = WRONG_BRANCH
+        if all(
+            _succeeds(paper, each) for each in (label, "output_limit", "refusal", "unknown_stop")
+        ):
+            mistake = mistakes.ANY_REPLY_SUCCEEDS
+        elif _succeeds(paper, label) and label in _ENDINGS:
+            mistake = _ENDINGS[label][1]
+        raise Failed(mistake, f"In the diagram, {label} leads from {drawn.start} to {drawn.end}.")
+
+
+def _succeeds(paper: Paper, label: str) -> bool:
+    return "completed" in paper.diagram.get(label, "").lower()
+
+
+def _acting_out(paper: Paper, trace: Trace, last_reply: Reply) -> Loop:
+    status, *reason = words(trace.ending)
+
+    def loop(model: Model, toolbox: Toolbox, messages: list[Message], limits: Limits) -> Ending:
+        lines = [words(line) for line in trace.history if words(line)]
+        for number in range(1, len(trace.branches) + 1):
+            reply = model.reply(messages, toolbox.specs)
+            calls = {call.id: call for call in reply.calls}
+            taken = 0
+            # A turn's lines run up to the next assistant line. The last turn takes the rest.
+            while lines and (
+                not taken or lines[0][0] != "assistant" or number == len(trace.branches)
+            ):
+                role, *rest = lines.pop(0)
+                taken += 1
+                if role == "assistant":
+                    kept = [call for call in reply.calls if call.id in rest]
+                    messages.append(Message("assistant", reply.text * ("text" in rest), kept))
+                else:
+                    messages.append(_result(toolbox, calls, rest))
+        if reply.stop != last_reply.stop and len(trace.branches) == 1:
+            # The judge is trying another stop reason, which only the diagram can answer.
+            label = "unknown_stop" if reply.stop == StopReason.UNKNOWN else reply.stop
+            if label in _ENDINGS:
+                return completed(reply.text) if _succeeds(paper, label) else unfinished(label)
+        answer = reply.text if status.startswith("completed") else None
+        return Ending(Status(status), next(iter(reason), None), answer)
+
+    return loop
+
+
+def _result(toolbox: Toolbox, calls: dict[str, ToolCall], line: list[str]) -> Message:
+    """The message that a line such as "tool call_1 ok" stands for."""
+    call = calls.get(line[0]) if line else None
+    outcome = line[-1] if line else ""
+    if call is None:
+        return Message("tool", outcome, call_id=next(iter(line[:-1]), ""))
+    if outcome == Outcome.NOT_RUN:
+        return toolbox.skip(call, "the run is over").message
+    result = toolbox.run(call)
+    if result.outcome == outcome:
+        return result.message
+    rivals = (each for turn in SITUATIONS["several_tools"][0] for each in turn.calls)
+    swapped = (each.content for each in rivals if len(calls) > 1 and each.outcome == outcome)
+    return Message("tool", next(swapped, outcome), call_id=call.id)

@@ -1,0 +1,1 @@
+"""Judges a loop by what it does: plays it a scenario, and names the first thing that differs."""
