@@ -35,6 +35,9 @@ def cite(ending: Ending, articles: list[Article]) -> Ending:
     text = SOURCE_LINE.sub("", ending.answer).strip()
     if not text:
         return unfinished("empty_reply", ending.answer)
-    with span("help.cite", {"citation.articles": [each.id for each in articles]}):
+    ids = [each.id for each in articles]
+    with span(
+        "help.cite", {"citation.articles": ids, "citation.summary": ", ".join(ids) or "none"}
+    ):
         sources = [f"Source: {each.title} [{each.id}]" for each in articles]
         return replace(ending, answer="\n".join([text, *sources]))

@@ -37,6 +37,9 @@ class Match:
     article: Article
     score: float
 
+    def __repr__(self) -> str:
+        return f"{self.article.id} {self.score:.2f}"
+
 
 @dataclass
 class _ArticlesFile:
@@ -69,6 +72,7 @@ class HelpCentre:
                 "retrieval.articles": [each.article.id for each in best],
                 "retrieval.scores": [each.score for each in best],
                 "retrieval.top_score": top_score(matches),
+                "retrieval.summary": ", ".join(map(str, best)) or "no match",
             }
         return matches
 

@@ -30,7 +30,7 @@ def with_relevance_gate(loop: Loop, centre: HelpCentre, threshold: float) -> Loo
     def gated(model: Model, toolbox: Toolbox, messages: list[Message], limits: Limits) -> Ending:
         with span("help.gate", {"gate.threshold": threshold}) as opened:
             passed = top_score(centre.search(messages[-1].text)) >= threshold
-            opened.attributes["gate.passed"] = passed
+            opened.attributes["gate.outcome"] = "passed" if passed else "escalated"
         return loop(model, toolbox, messages, limits) if passed else ESCALATED
 
     return gated
@@ -39,10 +39,10 @@ def with_relevance_gate(loop: Loop, centre: HelpCentre, threshold: float) -> Loo
 class Fate(StrEnum):
     """What a gate does with a question. The middle two are its mistakes."""
 
-    ANSWERED = "answered from the right article"
-    MISLED = "answered without the right article"
-    WASTED = "escalated, though the right article was found"
-    SPARED = "escalated, and rightly"
+    ANSWERED = "answered, right article"
+    MISLED = "answered, wrong or no article"
+    WASTED = "escalated needlessly"
+    SPARED = "escalated rightly"
 
 
 @dataclass(frozen=True)

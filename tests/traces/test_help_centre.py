@@ -68,6 +68,7 @@ def test_the_span_holds_the_scores_and_the_model_never_sees_them():
         "retrieval.articles": ["gift-cards", "payment-methods"],
         "retrieval.scores": [1.27, 0.87],
         "retrieval.top_score": 1.27,
+        "retrieval.summary": "gift-cards 1.27, payment-methods 0.87",
     }
     assert list(json.loads(run.results[0].content)) == ["id", "title", "text"]
 
@@ -113,7 +114,7 @@ def test_the_gate_passes_a_score_at_the_threshold_and_none_below():
     below = ask(CHEQUE, loop=with_relevance_gate(tool_loop, CENTRE, score + 0.01))
     assert at.answer == "No."
     assert (below.status, below.reason, below.model_calls) == ("unfinished", "escalated", 0)
-    assert below.spans_named("help.gate")[0].attributes["gate.passed"] is False
+    assert below.spans_named("help.gate")[0].attributes["gate.outcome"] == "escalated"
     assert below.spans_named("help.search")[0].attributes["retrieval.top_score"] == score
 
 
