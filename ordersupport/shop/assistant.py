@@ -8,12 +8,12 @@ from ordersupport.loop import Loop, tool_loop
 from ordersupport.messages import Message
 from ordersupport.model import Model
 from ordersupport.run import Limits, Run
+from ordersupport.shop.harness import traced_run
 from ordersupport.shop.store import Store
 from ordersupport.shop.tools import shop_tools
 from ordersupport.storage import export
 from ordersupport.storage.redaction import redact_keys
 from ordersupport.tools import Tool
-from ordersupport.tracing import traced_run
 
 INSTRUCTIONS = "You are the order-support assistant of an online shop."
 MAX_QUESTION_CHARACTERS = 20_000

@@ -93,3 +93,23 @@ def test_bad_questions_and_limits_are_refused_by_name():
             assistant.ask(**arguments)
     with pytest.raises(ValueError, match="max_turns >= 1"):
         Limits(max_turns=0)
+
+
+def test_a_key_in_an_exception_reaches_no_span_and_no_message():
+    key = "sk-planted-0123456789abcdef"
+
+    def stock(item: str) -> str:
+        raise ConnectionError(f"GET /stock?key={key} failed")
+
+    def careless_loop(model, toolbox, messages, limits):
+        toolbox.execute(ToolCall("a", "stock", {"item": "hat"}))
+
+    provider, exporter = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    assistant = Assistant(
+        ScriptedModel(), loop=careless_loop, tools=[Tool(stock)], tracer_provider=provider
+    )
+    run = assistant.ask("Any hats?")
+    exported = [each.status.description for each in exporter.get_finished_spans()]
+    for text in (run.message, *(each.error for each in run.spans), *exported):
+        assert text.endswith("GET /stock?key=[redacted] failed")

@@ -15,11 +15,11 @@ from ordersupport.messages import Message, Reply
 from ordersupport.model import ToolSpec, says
 from ordersupport.providers.practice import PracticeModel
 from ordersupport.run import Limits, Run
+from ordersupport.shop.harness import traced_run
 from ordersupport.shop.store import Store
 from ordersupport.shop.tools import shop_tools
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.tools import Tool, Toolbox
-from ordersupport.tracing import traced_run
 
 
 def plainly(order: str, status: str, due: date | None) -> str:

@@ -22,8 +22,8 @@ from ordersupport.loop import tool_loop
 from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall
 from ordersupport.model import ModelError, ScriptedModel, asks, says
 from ordersupport.run import Limits, Run
+from ordersupport.shop.harness import traced_run
 from ordersupport.tools import Tool, ToolError
-from ordersupport.tracing import traced_run
 
 HEALTHY, HANGS, KEEPS_ASKING = "all goes well", "the database hangs", "the model keeps asking"
 HANGS_TWICE, HANGS_ONCE = "the database hangs twice", "the database hangs, then works"
