@@ -19,7 +19,7 @@ _BLOCK = re.compile(
     re.M | re.S,
 )
 _LINE = re.compile(r"""^( *(?:"[^"]*":|\w+ =|\w+=) ?).*?(,?) +# SOLUTION *$""", re.M)
-_STARTER = re.compile(r"^( *)# STARTER:(?: (.*))?$", re.M)
+_STARTER = re.compile(r"^ *# STARTER:(?: (.*))?$", re.M)
 _MARKER = re.compile(r"(#|<!--) *(BEGIN SOLUTION|END SOLUTION|SOLUTION\b|STARTER:)", re.I)
 
 # The part of a side file that a program writes. It is output, so a template has it empty.
@@ -123,7 +123,8 @@ def _starter_for(block: re.Match[str]) -> str:
     if _MARKER.search(_STARTER.sub("", body)):
         return block[0]  # a lost END SOLUTION: left in place, to be reported as stray
     if starter := _STARTER.findall(body):
-        return "\n".join((spaces + line).rstrip() for spaces, line in starter)
+        # Indented from BEGIN SOLUTION, because a formatter moves the comments at a block's end.
+        return "\n".join((indent + line).rstrip() for line in starter)
     if comment == "<!--":
         return PLACEHOLDER
     if indent:
