@@ -152,6 +152,8 @@ def _case(entry: Any, place: str) -> Case:
 
 def _in_words(problem: ErrorDetails) -> str:
     path = [str(part) for part in problem["loc"] if part != "constrained-str"]
+    if problem["type"].startswith("date_"):
+        return f"{'.'.join(path)}: write a real date as year-month-day, such as 2026-01-31."
     if problem["type"] != "extra_forbidden":
         return f"{'.'.join(path)}: {problem['msg'].removeprefix('Value error, ')}."
     known = _keys(Case if len(path) == 1 else Expect if len(path) == 2 else ExpectedCall)

@@ -58,7 +58,7 @@ def test_a_folder_is_read_in_order_without_its_hidden_copies(tmp_path):
         (expecting(answerMentions=[""]), "expect.answerMentions.0: "),
         (expecting(answerMentions=[[]]), "expect.answerMentions.0: "),
         (expecting(answerMentions="shipped"), "expect.answerMentions: "),
-        (expecting(answerDates=["03/11/2026"]), "expect.answerDates.0: "),
+        (expecting(answerDates=["03/11/2026"]), "expect.answerDates.0: write a real date as year-"),
         (expecting(status="done"), "expect.status: "),
         (expecting(reason="escalated", answerMentions=["x"]), "has no answer"),
         (expecting(status="completed", reason="blocked"), "has no reason"),

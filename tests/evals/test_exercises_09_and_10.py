@@ -3,23 +3,9 @@
 import re
 
 import pytest
+from marking import mistakes
 
 from ordersupport import Outcome, ToolAnswer
-from ordersupport.course.registry import load_exercise
-from ordersupport.course.runner import run_check
-
-EXERCISES = [load_exercise("09_green_is_not_correct"), load_exercise("10_side_effects")]
-
-
-def mistakes(name, answer, seed):
-    results = [
-        run_check(exercise, check, {name: answer}, seed)
-        for exercise in EXERCISES
-        for check in exercise.checks
-        if name in check.needs
-    ]
-    assert results
-    return {result.mistake or result.verdict for result in results if not result.passed}
 
 
 def case(order="1043", customer="C-100", **expect):

@@ -74,7 +74,7 @@ Search = tuple[str, float | None]
 def audited(searches: list[Search], mistake: Mistake, attempt: Attempt) -> None:
     threshold = attempt.random.randrange(150, 400) / 100
     spans = [Span("assistant.request", "root", None, 0, 1)]
-    weak, given = [], [Step("given", f"threshold {threshold}")]
+    weak, runners_up, given = [], [], [Step("given", f"threshold {threshold}")]
     for number, (parent, margin) in enumerate(searches):
         score = 0.0 if margin is None else round(threshold + margin, 2)
         articles = [] if margin is None else attempt.random.sample(TOPICS, 2)
@@ -89,6 +89,7 @@ def audited(searches: list[Search], mistake: Mistake, attempt: Attempt) -> None:
         spans.append(Span(parent, f"parent-{number}", "root", 0, 1, tool))
         spans.append(Span("help.search", f"search-{number}", f"parent-{number}", 0, 1, found))
         given.append(Step("given", f"help.search inside {parent}: {articles}, top score {score}"))
+        runners_up += articles[1:]
         if parent == "tool.call" and score < threshold:
             weak += articles[:1]
     attempt.expected, attempt.observed = [*given, Step("value", repr(weak))], given
@@ -100,6 +101,8 @@ def audited(searches: list[Search], mistake: Mistake, attempt: Attempt) -> None:
         raise Failed(mistake, "It raised IndexError on a search with no articles.") from error
     attempt.observed.append(Step("value", repr(returned)))
     if not isinstance(returned, list | tuple) or list(returned) != weak:
+        if any(article in repr(returned) for article in runners_up):
+            mistake = NOT_THE_TOP_ARTICLE  # that fails every check, whatever the check is about
         raise Failed(mistake, f"It returned {returned!r}, and the weak evidence was {weak}.")
 
 
@@ -113,7 +116,7 @@ AUDITS: dict[str, tuple[str, list[Search], Mistake]] = {
     ),
     "gate": ("Leaves out the gate's search", [(GATE, -0.2), (MODEL, -0.7)], COUNTS_GATE_SEARCH),
     "edge": ("Accepts a score at the threshold", [(MODEL, -0.01), (MODEL, 0)], WRONG_EDGE),
-    "empty": ("Skips a search that found nothing", [(MODEL, None), (MODEL, -0.5)], EMPTY_SEARCH),
+    "empty": ("Skips a search that found nothing", [(MODEL, -0.5), (MODEL, None)], EMPTY_SEARCH),
 }
 
 
@@ -145,8 +148,8 @@ class Choice:
     pattern: str
     wrong_cost: int
 
-    def pairs(self, random: Random) -> list[tuple[float, bool]]:
-        start = random.randrange(20, 900)  # close together, so that a coarse grid steps over them
+    def pairs(self, start: int, random: Random) -> list[tuple[float, bool]]:
+        """The scores are close together, so that a coarse grid steps over them."""
         pairs = [((start + step) / 100, sign == "+") for step, sign in enumerate(self.pattern)]
         return random.sample(pairs, len(pairs))
 
@@ -156,8 +159,9 @@ def cost_at(threshold: float, pairs: list[tuple[float, bool]], wrong_cost: int) 
 
 
 def chosen(choices: list[Choice], mistake: Mistake, attempt: Attempt) -> None:
+    start = attempt.random.randrange(20, 900)  # shared, so that no constant can suit every choice
     for choice in choices:
-        pairs = choice.pairs(attempt.random)
+        pairs = choice.pairs(start, attempt.random)
         cost = partial(cost_at, pairs=pairs, wrong_cost=choice.wrong_cost)
         best = min([*(score for score, _ in pairs), math.inf], key=cost)
         given = Step("given", f"cheapest_threshold({pairs}, wrong_cost={choice.wrong_cost})")
@@ -176,7 +180,8 @@ def chosen(choices: list[Choice], mistake: Mistake, attempt: Attempt) -> None:
 CHOICES: dict[str, tuple[str, list[Choice], Mistake]] = {
     "cheapest": (
         "Finds the cheapest threshold",
-        [Choice("---++++++-+++", 3), Choice("-+--+++++", 4)],
+        # The last is missed by a function that charges only for needless escalations.
+        [Choice("---++++++-+++", 3), Choice("-+--+++++", 4), Choice("-+++++--++++", 3)],
         NOT_THE_CHEAPEST,
     ),
     "wrong_cost": (

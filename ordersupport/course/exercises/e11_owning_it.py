@@ -173,7 +173,26 @@ def swept(stories: list[str], mistake: Mistake, attempt: Attempt) -> None:
     returned = sweep(register, runs)
     attempt.observed.append(Step("value", repr(returned)))
     if returned != wanted:
-        raise Failed(mistake, f"It returned {returned!r}, and the traces show {wanted}.")
+        sentence = f"It returned {returned!r}, and the traces show {wanted}."
+        raise Failed(_plainer_mistake(returned, wanted, runs) or mistake, sentence)
+
+
+def _plainer_mistake(
+    returned: object, wanted: dict[str, list[str]], runs: list[Run]
+) -> Mistake | None:
+    """Two mistakes also fail checks that are about something else, whose hints would mislead."""
+    if not isinstance(returned, Mapping):
+        return None
+    answered = {run.trace_id for run in runs if run.answer is not None}
+    counts = [
+        (trace_id, repr(returned.get(name)).count(trace_id))
+        for name, trace_ids in wanted.items()
+        for trace_id in trace_ids
+    ]
+    if any(count > 1 for _, count in counts):
+        return LISTS_TWICE
+    missed = {trace_id for trace_id, count in counts if count == 0}
+    return SKIPS_ANSWERED if missed and missed <= answered else None
 
 
 # Task 3. Each fact, and where it stands in the saved run.
