@@ -1,10 +1,8 @@
 """The `ordersupport` command. Each subcommand is a thin layer over the package."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 import typer
 
+from ordersupport.cli import ask, check, doctor, eval, grade, gradescope, new, release
 from ordersupport.cli.common import refusing_bad_input
 
 app = typer.Typer(
@@ -13,9 +11,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they print local variables, which may hold a key
 )
-for name in ("ask", "check", "doctor", "eval", "grade", "gradescope", "new", "release"):
-    if find_spec(f"ordersupport.cli.{name}"):
-        app.command(name)(import_module(f"ordersupport.cli.{name}").command)
+# Each command imports what it needs when it runs, so that none slows the others' start.
+app.command("ask")(ask.command)
+app.command("check")(check.command)
+app.command("doctor")(doctor.command)
+app.command("eval")(eval.command)
+app.command("grade")(grade.command)
+app.command("gradescope")(gradescope.command)
+app.command("new")(new.command)
+app.command("release")(release.command)
 
 
 def main() -> None:

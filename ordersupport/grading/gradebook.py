@@ -1,0 +1,222 @@
+"""Fills in one column of the instructor's own Canvas export or Moodle grading worksheet."""
+
+import html
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from ordersupport.course.exercise import Exercise
+from ordersupport.display.wording import counted
+from ordersupport.grading.tables import NUMBER, Row, id_key, plain_key, plain_number, read_table
+from ordersupport.grading.totals import Student, exercises_of
+from ordersupport.storage.jsonfile import BadFile
+
+CANVAS_HEADINGS, MOODLE_HEADINGS = {"student", "id"}, {"identifier", "grade"}
+OTHER_IDS = ("SIS User ID", "SIS Login ID", "Username", "ID number", "Email address")
+CANVAS_ASSIGNMENT = re.compile(r"(.*)\(\d+\)")
+CANVAS_OWN_COLUMNS = re.compile(
+    r"(student|id|sisuserid|sisloginid|integrationid|rootaccount|section|notes|)"
+    r"|.*(current|final|override)(score|points|grade|status)"
+)
+
+
+@dataclass
+class Filled:
+    """What happened to the gradebook, for the instructor to read before importing it."""
+
+    column: str
+    out_of: float | None
+    written: int = 0
+    replaced: int = 0  # of those, the cells that held another mark
+    absent: list[str] = field(default_factory=list)  # in the gradebook, with no submission
+    unmatched: list[Student] = field(default_factory=list)  # the other way round
+    held_back: list[Student] = field(default_factory=list)
+    excused: list[Student] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        scaled = f", scaled to be out of {self.out_of:g}" if self.out_of else ""
+        replaced = f" Cells that held another mark before: {self.replaced}." * bool(self.replaced)
+        return f"{counted(self.written, 'mark')} under “{self.column}”{scaled}.{replaced}"
+
+    def lists(self) -> list[tuple[str, Sequence[Student | str]]]:
+        return [
+            ("Match nobody in the gradebook", self.unmatched),
+            ("Handed in nothing", self.absent),
+            ("Left out of the gradebook until you have marked them", self.held_back),
+            ("Excused, and left so", self.excused),
+        ]
+
+
+class Gradebook:
+    def __init__(self, path: Path, column: str | None = None) -> None:
+        def is_header(row: set[str]) -> bool:
+            is_named = bool(column) and plain_key(column or "") in row
+            return is_named or row >= CANVAS_HEADINGS or row >= MOODLE_HEADINGS
+
+        self.table = table = read_table(
+            path,
+            is_header,
+            "Canvas's columns Student and ID, or the Identifier and Grade of a Moodle grading "
+            "worksheet. For another language, name the column for marks with --column",
+        )
+        self.is_canvas = set(map(plain_key, table.header.cells)) >= CANVAS_HEADINGS
+        self._id = table.column("ID" if self.is_canvas else "Identifier") or 0
+        name = table.column("Student", "Full name", "Name")
+        self._name = self._id + 1 if name is None else name
+        self._chosen = self._named(column) if column else None
+        # Under Canvas's header come "Points Possible" and the like, which have no id.
+        self._people = [row for row in table.rows if row[self._id] or not self._is_setting(row)]
+
+    def match(self, students: Sequence[Student]) -> dict[str, Row]:
+        """The row of each student, by their id. A doubtful match is no match."""
+        by_id, by_other = defaultdict(list), defaultdict(list)
+        others = [self.table.column(heading) for heading in OTHER_IDS]
+        for row in self._people:
+            by_id[self._id_in(row)].append(row)
+            for key in {_name_key(row[self._name]), *(id_key(row[each]) for each in others)}:
+                by_other[key].append(row)
+        found = {}
+        for student in students:
+            source, key = student.submission.source, id_key(student.id)
+            if source == ("canvas" if self.is_canvas else "moodle") and self._has_own_ids():
+                rows = by_id[key]
+            elif source in ("canvas", "moodle"):  # these numbers mean nothing in another system
+                rows = by_other[_name_key(student.name)]
+            else:
+                rows = by_id[key] or by_other[key] or by_other[_name_key(student.name)]
+            if len(rows) == 1 and (rows is not by_other[""]):
+                found[student.id] = rows[0]
+        claims = Counter(found.values())
+        return {student: row for student, row in found.items() if claims[row] == 1}
+
+    def name_in(self, row: Row) -> str:
+        return row[self._name]
+
+    def fill(self, students: Sequence[Student], rows: dict[str, Row]) -> Filled:
+        column = self._column_for(students) if self._chosen is None else self._chosen
+        filled = Filled(self.table.header[column], self._out_of(column))
+        for student in students:
+            if student.id not in rows:
+                filled.unmatched.append(student)
+            elif rows[student.id][column].upper() == "EX":
+                filled.excused.append(student)
+            elif student.score is None or not student.is_ready:
+                filled.held_back.append(student)
+            else:
+                scale = (
+                    filled.out_of / student.max_score if filled.out_of and student.max_score else 1
+                )
+                self._put(rows[student.id], column, student.score * scale, filled)
+                self._comment(rows[student.id], student.own.comment)
+        taken = set(rows.values())
+        filled.absent = [
+            f"{row[self._name]} ({self._id_in(row)})" for row in self._people if row not in taken
+        ]
+        return filled
+
+    def to_bytes(self) -> bytes:
+        self.table.separator = ";" if self._keeps_semicolons() else ","
+        return self.table.to_bytes()
+
+    def _keeps_semicolons(self) -> bool:
+        """Canvas imports semicolons too. Moodle wants commas."""
+        return self.is_canvas and self.table.separator == ";"
+
+    def _is_setting(self, row: Row) -> bool:
+        return self.is_canvas and plain_key(row[self._name]) in ("", "pointspossible")
+
+    def _has_own_ids(self) -> bool:
+        """Whether the first row is Canvas's, or has Moodle's "Participant 123" in any language."""
+        return self.is_canvas or any(row[self._id] != self._id_in(row) for row in self._people[:1])
+
+    def _id_in(self, row: Row) -> str:
+        participant = None if self.is_canvas else re.fullmatch(r"\D+(\d+)", row[self._id])
+        return participant[1] if participant else id_key(row[self._id])
+
+    def _assignments(self) -> dict[int, str]:
+        """Canvas's columns of marks, and their titles."""
+        headings = [self.table.header[column] for column in range(len(self.table.header.cells))]
+        numbered = {
+            column: match[1]
+            for column, heading in enumerate(headings)
+            if (match := CANVAS_ASSIGNMENT.fullmatch(heading))
+        }
+        return numbered or {
+            column: heading
+            for column, heading in enumerate(headings)
+            if not CANVAS_OWN_COLUMNS.fullmatch(plain_key(heading))
+        }
+
+    def _named(self, name: str) -> int:
+        titled = [
+            c for c, title in self._assignments().items() if plain_key(title) == plain_key(name)
+        ]
+        column = titled[0] if len(titled) == 1 else self.table.column(name)
+        if column is None or column in (self._id, self._name):
+            raise self._undecided(f"has no column of marks called {name!r}")
+        return column
+
+    def _column_for(self, students: Sequence[Student]) -> int:
+        """The one that is named after the exercise, or the only one, or the only empty one."""
+        if not self.is_canvas:
+            return self.table.column("Grade") or 0
+        exercises, columns = exercises_of(students), self._assignments()
+        if not columns:  # Canvas offers to make an assignment of a heading that it does not know
+            return self.table.add_column(", ".join(each.title for each in exercises) or "Exercise")
+        named = [c for c, title in columns.items() if any(_names(title, e) for e in exercises)]
+        empty = [c for c in named or columns if not any(row[c] for row in self._people)]
+        for candidates in (named, list(columns), empty):
+            if len(candidates) == 1:
+                return candidates[0]
+        raise self._undecided("has several assignments that these marks could belong to")
+
+    def _undecided(self, problem: str) -> BadFile:
+        choices = ", ".join(repr(self.table.header[column]) for column in self._assignments())
+        return BadFile(f"{self.table.path} {problem}. Choose with --column from: {choices}.")
+
+    def _out_of(self, column: int) -> float | None:
+        if self.is_canvas:
+            rows = [
+                row for row in self.table.rows if plain_key(row[self._name]) == "pointspossible"
+            ]
+        else:  # in every language, Moodle puts the maximum just after the grade
+            rows = self._people if self._has_own_ids() else []
+            column = self.table.column("Maximum Grade") or column + 1
+            if rows and not NUMBER.fullmatch(rows[0][column]):
+                raise self.table.bad_cell(rows[0], column, "is no maximum. Grade in points")
+        return self.table.number(rows[0], column) if rows else None
+
+    def _put(self, row: Row, column: int, mark: float, filled: Filled) -> None:
+        old, new = row[column], plain_number(mark)
+        was = plain_number(self.table.number(row, column)) if NUMBER.fullmatch(old) else old
+        filled.written += 1
+        filled.replaced += was not in ("", new)
+        row[column] = new.replace(".", ",") if self._has_decimal_commas else new
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        """Canvas reads numbers as it writes them. Moodle reads a point in every language."""
+        cells = (cell for row in self.table.rows for cell in row.cells)
+        marks = (match[1] for cell in cells if (match := re.fullmatch(r"\d+([.,])\d\d?", cell)))
+        return self.is_canvas and next(marks, "," if self._keeps_semicolons() else ".") == ","
+
+    def _comment(self, row: Row, comment: str) -> None:
+        """Moodle shows this cell as HTML. A comment that is already there stays."""
+        column = self.table.column("Feedback comments")
+        if comment and column is not None and not row[column]:
+            row[column] = f"<p>{html.escape(comment)}</p>"
+
+
+def _name_key(name: str) -> str:
+    """The same for "Doe, Jane", "Jane Doe" and "jane_doe"."""
+    return " ".join(sorted(re.findall(r"[^\W_]+", name.casefold())))
+
+
+def _names(title: str, exercise: Exercise) -> bool:
+    """Whether an assignment's title holds the words of the exercise's name, such as "turn cap"."""
+    words = re.findall(r"[^\W\d_]+", exercise.name.casefold())
+    return bool(words) and set(words) <= set(re.findall(r"[^\W\d_]+", title.casefold()))

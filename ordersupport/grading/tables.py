@@ -1,0 +1,152 @@
+"""CSV files that people own, read however a spreadsheet saved them and written as UTF-8."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+
+from ordersupport.storage.jsonfile import BadFile
+
+MAX_TABLE_BYTES = 20_000_000
+MAX_ROWS_ABOVE_HEADER = 30
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NUMBER = re.compile(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)")
+
+
+@dataclass(eq=False)
+class Row:
+    number: int  # as a spreadsheet shows it
+    cells: list[str]  # as they stand in the file
+
+    def __getitem__(self, column: int | None) -> str:
+        """The cell as a person sees it."""
+        text = self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+        return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
+
+    def __setitem__(self, column: int, text: str) -> None:
+        self.cells += [""] * (column + 1 - len(self.cells))
+        self.cells[column] = text
+
+
+@dataclass
+class Table:
+    path: Path
+    header: Row
+    rows: list[Row]  # those under the header that hold something
+    separator: str = ","
+    line_ending: str = "\r\n"
+    has_bom: bool = True  # without one, Excel misreads names with accents
+
+    def column(self, *names: str) -> int | None:
+        """The column with the first of these headings that the table has."""
+        headings = [plain_key(cell) for cell in self.header.cells]
+        keys = [key for key in map(plain_key, names) if key in headings]
+        if keys and headings.count(keys[0]) > 1:
+            twice = self.header[headings.index(keys[0])]
+            raise BadFile(f"{self.path} has two columns called {twice!r}. Delete or rename one.")
+        return headings.index(keys[0]) if keys else None
+
+    def add_column(self, heading: str) -> int:
+        column = len(self.header.cells)
+        for row in (self.header, *self.rows):
+            row[column] = as_text(heading) if row is self.header else ""
+        return column
+
+    def number(self, row: Row, column: int | None) -> float | None:
+        text = row[column].replace("\N{MINUS SIGN}", "-")
+        if text and not NUMBER.fullmatch(text):
+            raise self.bad_cell(row, column, "is not a number. Write it like 7 or 7.5")
+        return float(text.replace(",", ".")) if text else None
+
+    def bad_cell(self, row: Row, column: int | None, problem: str) -> BadFile:
+        cell = f"{row[column][:60]!r} under {self.header[column]!r}"
+        return BadFile(f"{self.path}, row {row.number}: {cell} {problem}.")
+
+    def to_bytes(self) -> bytes:
+        stream = io.StringIO()
+        writer = csv.writer(stream, delimiter=self.separator, lineterminator=self.line_ending)
+        writer.writerows(row.cells for row in (self.header, *self.rows))
+        return stream.getvalue().encode("utf-8-sig" if self.has_bom else "utf-8", "replace")
+
+
+def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Table:
+    """Read a CSV. The separator is the one under which some early row has the right headings."""
+    if not path.is_file():
+        raise BadFile(f"There is no file {path}. Check the path.")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise BadFile(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB. Export one course alone.")
+    raw = path.read_bytes()
+    text = str(charset_normalizer.from_bytes(raw, preemptive_behaviour=False).best() or "")
+    for separator in ",;\t|":
+        start = _rows(path, text[:100_000], separator, strict=False)[:MAX_ROWS_ABOVE_HEADER]
+        for header in start:
+            if len(header.cells) > 1 and is_header(set(map(plain_key, header.cells))):
+                rows = _rows(path, text, separator, strict=True)[header.number :]
+                ending = "\r\n" if "\r" in text else "\n"
+                has_bom = not raw.startswith(text[:10_000].encode())
+                return Table(path, header, _filled(path, header, rows), separator, ending, has_bom)
+    raise BadFile(f"{path} has no header row that we know. Expected a CSV file with {expected}.")
+
+
+def _rows(path: Path, text: str, separator: str, strict: bool) -> list[Row]:
+    rows: list[Row] = []
+    try:
+        for cells in csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=strict):
+            rows.append(Row(len(rows) + 1, cells))
+    except csv.Error as error:
+        raise BadFile(f"{path}, row {len(rows) + 1}: {error}. Look for a stray quote.") from None
+    return rows
+
+
+def _filled(path: Path, header: Row, rows: list[Row]) -> list[Row]:
+    for row in rows:
+        if "".join(row.cells[len(header.cells) :]).strip():
+            raise BadFile(
+                f"{path}, row {row.number} has more cells than there are headings. Give each "
+                "column a heading, and put a cell that holds the separator directly in quotes."
+            )
+    return [row for row in rows if "".join(row.cells).strip()]
+
+
+def plain_key(text: str) -> str:
+    """For comparing headings, whatever their letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+def id_key(text: str) -> str:
+    """For comparing ids. A spreadsheet turns 00123 into 123, and may write that as 123.0."""
+    number = re.fullmatch(r"0*(\d+?)(?:[.,]0+)?", text.strip()[:100])
+    return number[1] if number else text.strip().casefold()
+
+
+def plain_number(value: float | None) -> str:
+    return "" if value is None else f"{round(value, 2) + 0.0:.10g}"
+
+
+def as_text(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
+
+
+def new_table(path: Path, rows: Iterable[Sequence[str | float | None]]) -> Table:
+    header, *others = (
+        Row(number, [as_text(c) if isinstance(c, str) else plain_number(c) for c in cells])
+        for number, cells in enumerate(rows, 1)
+    )
+    return Table(path, header, others)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Replace `path` in one step, so that an interruption never leaves half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    draft.write_bytes(content)
+    try:
+        draft.replace(path)
+    except PermissionError:
+        draft.unlink()
+        raise BadFile(f"{path} cannot be replaced. Close it and run this again.") from None
