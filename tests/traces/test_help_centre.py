@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from ordersupport import Assistant, Outcome, Reply, ScriptedModel, StopReason, ToolCall, asks, says
+from ordersupport.display.threshold import threshold_slider
 from ordersupport.loop import tool_loop
 from ordersupport.shop.citations import with_citations
 from ordersupport.shop.help_centre import Article, HelpCentre, search_tool
@@ -131,6 +132,13 @@ def test_the_tally_says_what_the_gate_really_does():
         escalated = ask(each.question, says("."), loop=gated).reason == "escalated"
         assert escalated == (each.fate(1.6) in (Fate.WASTED, Fate.SPARED))
     assert list(tally(questions, 1.6).values()) == [18, 3, 3, 16]
+
+
+def test_the_slider_redraws_with_the_counts_that_the_lesson_quotes():
+    slider, panel = threshold_slider(scored_questions(CENTRE), threshold=1.55).widget.children
+    assert "3 answered, wrong or no article; 2 escalated needlessly" in panel.value
+    slider.value = 1.8
+    assert "1 answered, wrong or no article; 4 escalated needlessly" in panel.value
 
 
 def test_finding_nothing_where_there_is_nothing_is_not_finding_the_answer():
