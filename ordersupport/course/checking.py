@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ordersupport.course import feedback
-from ordersupport.course.exercise import Exercise
+from ordersupport.course.exercise import PLACEHOLDER, Exercise
 from ordersupport.course.handin import read_side_files, written_answers
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.result import Result, Verdict
@@ -51,8 +51,10 @@ class Report:
         waiting = (each for each in self.results if each.verdict == Verdict.NOT_ATTEMPTED)
         notes = list(dict.fromkeys(each.sentence for each in waiting))
         for name, text in self.written.items():
-            state = f"{len(text.split())} words, ready to be read" if text else "not attempted"
-            notes.append(f"`{name}`: {state}.")
+            if PLACEHOLDER in text:
+                notes.append(f"`{name}`: begun, but it still says “{PLACEHOLDER}”")
+            else:
+                notes.append(f"`{name}`: {'ready to be read' if text else 'not attempted'}.")
         return notes
 
     def _first_failure_expanded(self) -> list[tuple[Result, bool]]:

@@ -1,15 +1,18 @@
 """What is handed in beside code: side files and written answers."""
 
 import ast
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ordersupport.course.exercise import PLACEHOLDER, Exercise
-from ordersupport.course.release import read_notebook, source_of, without_markers
+from ordersupport.course.release import GENERATED, read_notebook, source_of, without_markers
 from ordersupport.storage.folders import COURSE_ROOT
 
 MAX_SIDE_FILE_BYTES = 2_000_000
+
+_TEMPLATE_PARTS = re.compile(r"^#.*|^\*[^*\s][^*]*\*[ \r]*$", re.M)
 
 
 def read_side_files(exercise: Exercise, folder: Path) -> dict[str, str]:
@@ -36,13 +39,10 @@ def written_answers(
 
 
 def _has_prose(text: str) -> bool:
-    """A template has a placeholder under each heading. It is begun once one of them is gone."""
+    """Whether there is more than a template holds: headings, prompts in italics, placeholders."""
     if PLACEHOLDER not in text:
         return bool(text.strip())
-    sections = text.split("\n## ")
-    if len(sections) == 1:
-        return bool(text.replace(PLACEHOLDER, "").strip())
-    return any(not section.strip().endswith(PLACEHOLDER) for section in sections[1:])
+    return bool(_TEMPLATE_PARTS.sub("", GENERATED.sub("", text)).replace(PLACEHOLDER, "").strip())
 
 
 def model_answers(

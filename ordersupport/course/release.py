@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -37,6 +37,24 @@ class Released:
     action: Literal["written", "current", "kept"]  # kept: somebody has worked in it
 
 
+@dataclass
+class _CellShape:
+    cell_type: str
+    source: str | list[str]
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class _NotebookShape:
+    cells: list[_CellShape]
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class _Manifest:
+    files: dict[str, str]
+
+
 def release(solutions: Path, exercises: Path, names: list[str] | None = None) -> list[Released]:
     """Release the named exercises, or all. Every solution is read before anything is written."""
     known = sorted(path.stem for path in solutions.glob("*.ipynb"))
@@ -63,7 +81,10 @@ def exercise_from(solution: Path) -> Notebook:
     cells = []
     for number, cell in enumerate(notebook["cells"], 1):
         if SOLUTION_ONLY not in cell.get("metadata", {}).get("tags", []):
-            source = without_solutions(source_of(cell), f"{solution}, cell {number}")
+            where = f"{solution}, cell {number}"
+            source = without_solutions(source_of(cell), where)
+            if cell["cell_type"] == "code" and _parses(source_of(cell)) and not _parses(source):
+                raise BadFile(f"{where} is not Python once released. Correct its STARTER lines.")
             never_run = {"outputs": [], "execution_count": None} if "outputs" in cell else {}
             cells.append(cell | never_run | {"source": source.splitlines(keepends=True)})
     stamp = {"version": VERSION, "released": _cells_digest(cells)}
@@ -107,15 +128,12 @@ def without_markers(text: str) -> str:
 
 
 def read_notebook(path: Path) -> Notebook:
-    notebook = read_json(path, Notebook, "a notebook")
-    cells = notebook.get("cells")
-    if not isinstance(cells, list) or not all(isinstance(cell, dict) for cell in cells):
-        raise BadFile(f"{path} is not a notebook: it has no cells. Save it again from Jupyter.")
-    return notebook
+    read_json(path, _NotebookShape, "a notebook")  # the parts that we rely on
+    return read_json(path, Notebook, "a notebook")
 
 
 def source_of(cell: dict[str, Any]) -> str:
-    return "".join(cell.get("source", ""))
+    return "".join(cell["source"])
 
 
 def _starter_for(block: re.Match[str]) -> str:
@@ -137,6 +155,14 @@ def _starter_for(block: re.Match[str]) -> str:
             case ast.Assign([ast.Name(name)]):
                 lines.append(f"{name} = ...  # replace the dots with your answer")
     return "\n".join(lines) or "# Write your code here."
+
+
+def _parses(source: str) -> bool:
+    try:
+        ast.parse(source)
+    except (SyntaxError, ValueError):
+        return False
+    return True
 
 
 def _write_notebook(path: Path, notebook: Notebook) -> Released:
@@ -173,11 +199,6 @@ def _write_templates(folder: Path, templates: dict[str, str]) -> list[Released]:
     if templates:
         write_json(manifest, {"version": VERSION, "files": digests})
     return report
-
-
-@dataclass
-class _Manifest:
-    files: dict[str, str]
 
 
 def _read(path: Path) -> str:

@@ -1,10 +1,13 @@
 """Exercise 07's last task: a server that plays responses, and a clock that only takes notes."""
 
-from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ordersupport.course.exercise import Attempt, Failed, Mistake
 from ordersupport.course.result import Step
 from ordersupport.model import ModelError
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 MAX_SENDS = 10
 
@@ -30,39 +33,41 @@ WRONG_RETURN = Mistake(
 )
 
 
-@dataclass(frozen=True)
-class Response:
-    """As much of an httpx.Response as the task needs."""
+def _response(status: int, retry_after: int | None = None) -> "Response":
+    import httpx  # here, so that loading the other exercises does not wait for it
 
-    status_code: int
-    headers: dict[str, str] = field(default_factory=dict)
+    headers = {"Retry-After": str(retry_after)} if retry_after else {}
+    request = httpx.Request("POST", "http://model.invalid")  # never sent
+    return httpx.Response(status, headers=headers, json={}, request=request)
 
 
 def retries(attempt: Attempt) -> None:
     asked_for = attempt.random.randrange(3, 20)
-    busy = Response(attempt.random.choice((500, 502, 503, 529)))
-    _play(attempt, [Response(200)], [])
-    _play(attempt, [busy, Response(200)], [1])
-    _play(attempt, [Response(429), busy, Response(200)], [1, 2])
-    _play(attempt, [Response(429, {"retry-after": str(asked_for)}), Response(200)], [asked_for])
+    busy = _response(attempt.random.choice((500, 502, 503, 529)))
+    _play(attempt, [_response(200)], [])
+    _play(attempt, [busy, _response(200)], [1])
+    _play(attempt, [_response(429), busy, _response(200)], [1, 2])
+    _play(attempt, [_response(429, asked_for), _response(200)], [asked_for])
 
 
 def gives_up(attempt: Attempt) -> None:
     for status in (400, 401, 404):
-        _play(attempt, [Response(status)], [])
-    _play(attempt, [Response(503)] * 3, [1, 2])
-    _play(attempt, [Response(429, {"retry-after": str(attempt.random.randrange(31, 900))})], [])
+        _play(attempt, [_response(status)], [])
+    _play(attempt, [_response(503)] * 3, [1, 2])
+    _play(attempt, [_response(429, attempt.random.randrange(31, 900))], [])
 
 
-def _play(attempt: Attempt, responses: list[Response], waits: list[int]) -> None:
-    answer, sent, waited = attempt["send_with_retries"], list[Response](), list[float]()
+def _play(attempt: Attempt, responses: list["Response"], waits: list[int]) -> None:
+    answer = attempt["send_with_retries"]
+    sent: list[Response] = []
+    waited: list[float] = []
     attempt.expected, attempt.observed = [], []
     for index, response in enumerate(responses):
         attempt.expected += [_sent(response), *map(_waited, waits[index : index + 1])]
     succeeds = responses[-1].status_code == 200
     attempt.expected.append(_ended(succeeds))
 
-    def send() -> Response:
+    def send() -> "Response":
         if len(sent) == MAX_SENDS:
             attempt.abort(RETRIES_HOPELESS, f"It was still trying after {MAX_SENDS} attempts.")
         sent.append(responses[min(len(sent), len(responses) - 1)])
@@ -88,8 +93,10 @@ def _play(attempt: Attempt, responses: list[Response], waits: list[int]) -> None
         raise Failed(WRONG_RETURN, f"After status {responses[-1].status_code}, it {ended.text}.")
 
 
-def _sent(response: Response) -> Step:
-    return Step("model", f"send() gives {response.status_code} {response.headers or ''}".strip())
+def _sent(response: "Response") -> Step:
+    seconds = response.headers.get("Retry-After")
+    header = f", with Retry-After: {seconds}" if seconds else ""
+    return Step("model", f"send() gives {response.status_code}{header}")
 
 
 def _waited(seconds: object) -> Step:

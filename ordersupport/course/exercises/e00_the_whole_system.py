@@ -1,6 +1,7 @@
 """Reading a run: what happened, and what only its trace can tell."""
 
 import json
+import re
 from functools import cache
 from typing import Any
 
@@ -76,7 +77,7 @@ def table_row(row: str) -> Check:
         filled = Attempt(attempt["trace_table"], {}, attempt.random)[row]
         for column, fact in facts(row).items():
             given = filled.get(column, ...)
-            if str(given).strip().lower() != str(fact).lower():
+            if _plain(given) != _plain(fact):
                 # The expected side stays open: here, showing it would be giving the answer.
                 attempt.expected = [Step("value", f"{column}: what the trace says")]
                 attempt.observed = [Step("value", f"{column}: {given!r}")]
@@ -84,6 +85,11 @@ def table_row(row: str) -> Check:
                 raise Failed(MISREAD[column], f"For {row}, `{column}` {found}.")
 
     return Check(row, f"The row for {row} agrees with its trace", ["trace_table"], judge)
+
+
+def _plain(cell: object) -> str:
+    """So that "Not authorized" is not_authorized, and "1,024" is 1024."""
+    return re.sub(r"[\s_,]", "", str(cell).lower())
 
 
 def finds_foreign_orders(attempt: Attempt) -> None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import product
 from typing import Any
 
 from ordersupport.course.exercise import Attempt, Check, Exercise, Failed, Mistake, Written
@@ -85,7 +86,7 @@ class Counter:
     attempt: Attempt
     tool: Tool
     own: list[Order]
-    foreign: Order
+    foreign: list[Order]
     missing: str
 
     def ask(self, order_id: str, what: str, expected: str) -> ToolResult:
@@ -117,13 +118,14 @@ class Counter:
         return result
 
     def expect_privacy(self) -> None:
-        foreign = self.foreign.order_id
-        hidden = self.expect_no(foreign, "somebody else's order", Outcome.NOT_AUTHORIZED).content
         missing = self.expect_no(self.missing, "a missing order", Outcome.NOT_FOUND).content
-        if hidden.replace(foreign, self.missing) != missing:
-            self.attempt.expected, self.attempt.observed = [], []
-            sentence = f"A missing order gets “{missing}”, but somebody else's gets “{hidden}”"
-            raise Failed(ADMITS_ORDER_EXISTS, sentence)
+        for order in self.foreign:
+            what = f"somebody else's {order.status} order"
+            hidden = self.expect_no(order.order_id, what, Outcome.NOT_AUTHORIZED).content
+            if hidden.replace(order.order_id, self.missing) != missing:
+                self.attempt.expected, self.attempt.observed = [], []
+                sentence = f"A missing order gets “{missing}”, but somebody else's gets “{hidden}”"
+                raise Failed(ADMITS_ORDER_EXISTS, sentence)
 
 
 def _words(result: ToolResult | str) -> str:
@@ -132,12 +134,12 @@ def _words(result: ToolResult | str) -> str:
 
 def counter(attempt: Attempt, maker: Callable[[Store, str], object], name: str) -> Counter:
     me, other = (f"C-{number}" for number in attempt.random.sample(range(400, 900), 2))
-    *numbers, missing = map(str, attempt.random.sample(range(4000, 9000), len(STATUSES) + 2))
-    *own, foreign = orders = [
+    *numbers, missing = map(str, attempt.random.sample(range(4000, 9000), 2 * len(STATUSES) + 1))
+    orders = [
         Order.model_validate(
             {
                 "orderId": number,
-                "customerId": other if number == numbers[-1] else me,
+                "customerId": owner,
                 "status": status,
                 "expectedDelivery": None,
                 "item": "umbrella",
@@ -145,9 +147,11 @@ def counter(attempt: Attempt, maker: Callable[[Store, str], object], name: str) 
                 "address": "1 Example Road",
             }
         )
-        for number, status in zip(numbers, (*STATUSES, "SHIPPED"), strict=True)
+        for number, (owner, status) in zip(numbers, product((me, other), STATUSES), strict=True)
     ]
     made = maker(Store([me, other], {order.order_id: order for order in orders}, {}), me)
+    if isinstance(made, list) and len(made) == 1:  # as the lesson's `order_tools` returns it
+        made = made[0]
     tool = Tool(made) if callable(made) else made
     if not isinstance(tool, Tool) or tool.name != name or not tool.spec.description:
         raise Failed(NOT_A_TOOL, f"It should return a Tool called {name}, with a docstring.")
@@ -158,7 +162,7 @@ def counter(attempt: Attempt, maker: Callable[[Store, str], object], name: str) 
         )
     if parameters != ["orderId"]:
         raise Failed(NOT_A_TOOL, f"Its one parameter should be `orderId`, but it has {parameters}.")
-    return Counter(attempt, tool, own, foreign, missing)
+    return Counter(attempt, tool, orders[: len(STATUSES)], orders[len(STATUSES) :], missing)
 
 
 def totals_own_orders(attempt: Attempt) -> None:

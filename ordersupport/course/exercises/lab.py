@@ -108,10 +108,10 @@ EXERCISE = Exercise(
         ),
         lab_check(
             "every_call",
-            "Calls that fail or do not run get a result too",
+            "The history stays valid when calls fail or do not run",
             Area.TOOLS,
             Stage.PARTLY,
-            [cases.failed_calls, cases.calls_in_abnormal_replies],
+            [cases.failed_calls, cases.calls_in_abnormal_replies, cases.empty_replies],
             traces=["tool_failure", "output_limit", "turn_cap"],
         ),
         lab_check(

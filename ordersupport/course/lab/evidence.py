@@ -105,7 +105,7 @@ def _from_paper(text: str) -> Evidence:
                 )
             )
             logs += [f"{case} {line}" for line in lines]
-    arrows = (paper.arrow(label) for label in paper.diagram if [label] == words(label))
+    arrows = (paper.arrow(label) for label in paper.diagram)
     return rows, [arrow for arrow in arrows if arrow], logs
 
 

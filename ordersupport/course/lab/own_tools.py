@@ -36,6 +36,9 @@ def built_tools(attempt: Attempt) -> None:
     made = attempt["make_study_tools"](notes)
     toolbox = Toolbox(each if isinstance(each, Tool) else Tool(each) for each in made)
     _count(attempt["study_notes"], toolbox.tools)
+    parameters = toolbox.tools["read_note"].spec.parameters
+    if "title" not in parameters["properties"]:
+        raise Failed(MISREADS_NOTE, "The parameter of `read_note` should be called `title`.")
     for title, text in original.items():
         result = toolbox.execute(ToolCall("call_1", "read_note", {"title": title}))
         if result.outcome != Outcome.OK or text not in result.content:

@@ -2,13 +2,14 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cache
+from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
-from ordersupport.course.exercise import Attempt, Failed, Mistake, NotAttempted
-from ordersupport.course.lab.record import BACK_TO_MODEL, TO_TOOLS, Arrow, words
+from ordersupport.course.exercise import Attempt, Failed, Mistake, NotAttempted, is_blank
+from ordersupport.course.lab.record import BACK_TO_MODEL, CASES, TO_TOOLS, Arrow, words
 from ordersupport.course.loops import ending_mistakes as mistakes
 from ordersupport.course.loops.judge import play
 from ordersupport.course.loops.scenario import Planned, Scenario, Turn
@@ -51,6 +52,11 @@ _ARROWS = {label: Arrow("ask_model", end, label) for label, (end, _) in _ENDINGS
 }
 
 
+# A misspelt key would otherwise be passed over, and its answer reported as missing.
+_NO_OTHER_KEYS = ConfigDict(extra="forbid")
+
+
+@with_config(_NO_OTHER_KEYS)
 @dataclass
 class Trace:
     expected: str = ""
@@ -59,6 +65,7 @@ class Trace:
     ending: str = ""
 
 
+@with_config(_NO_OTHER_KEYS)
 @dataclass
 class Paper:
     version: int = 1
@@ -76,14 +83,31 @@ class Paper:
 def read_paper(text: str) -> Paper:
     """Raises ValueError, with the place to correct."""
     try:
-        paper = _reader().validate_python(tomllib.loads(text))
-    except ValidationError as error:
-        raise ValueError(f"In paper.toml, correct {first_problem(error)}.") from None
+        content = _with_plain_keys(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"paper.toml is not TOML: {error}. Correct it there.") from None
-    if paper.version > Paper.version:
-        raise ValueError(f"paper.toml has format version {paper.version}. Upgrade ordersupport.")
+        raise ValueError(
+            f"paper.toml cannot be read: {error}. Look there for a missing or curly quote, a "
+            "missing comma or a repeated name, and save the file as UTF-8."
+        ) from None
+    if isinstance(version := content.get("version"), int) and version > Paper.version:
+        raise ValueError(f"paper.toml has format version {version}. Upgrade ordersupport.")
+    try:
+        paper = _reader().validate_python(content)
+    except ValidationError as error:
+        problem = first_problem(error).replace("Unexpected keyword argument", "no such name")
+        raise ValueError(f"In paper.toml, correct {problem}.") from None
+    if unknown := [case for case in paper.cases if case not in CASES]:
+        raise ValueError(f"paper.toml has a case {unknown[0]}. The cases are {', '.join(CASES)}.")
     return paper
+
+
+def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:
+    """So that [Cases.No-Tool] is [cases.no_tool]. The titles of notes are the student's own."""
+    plain = {"_".join(words(key)): value for key, value in table.items()}
+    return {
+        key: _with_plain_keys(value) if isinstance(value, dict) and key != "notes" else value
+        for key, value in plain.items()
+    }
 
 
 @cache
@@ -141,7 +165,7 @@ SITUATIONS: dict[str, tuple[Sequence[Turn], Ending]] = {
 def judge_trace(attempt: Attempt, paper: Paper, case: str, area: Area) -> None:
     trace = paper.cases.get(case, Trace())
     if not (trace.branches or trace.history or trace.ending):
-        raise NotAttempted("Write `study_loop`, or fill in lab/implementation/paper.toml.")
+        raise _not_filled_in(paper, f"the case {case}")
     turns, ending = SITUATIONS[case]
     opening = [Message("user", f"The case {case}, as you traced it on paper.")]
     scenario = Scenario(opening, tools_of(STUDY.functions), turns, ending, Limits(max_turns=3))
@@ -158,7 +182,7 @@ def judge_trace(attempt: Attempt, paper: Paper, case: str, area: Area) -> None:
 def judge_arrow(attempt: Attempt, paper: Paper, label: str) -> None:
     drawn = paper.arrow(label)
     if drawn is None:
-        raise NotAttempted("Write `study_loop`, or fill in lab/implementation/paper.toml.")
+        raise _not_filled_in(paper, f"the arrow for {label}")
     if drawn != _ARROWS[label]:
         attempt.expected = [Step("value", f"{label}: {' -> '.join(_ARROWS[label][:2])}")]
         attempt.observed = [Step("value", f"{label}: {' -> '.join(drawn[:2])}")]
@@ -170,6 +194,12 @@ def judge_arrow(attempt: Attempt, paper: Paper, label: str) -> None:
         elif _succeeds(paper, label) and label in _ENDINGS:
             mistake = _ENDINGS[label][1]
         raise Failed(mistake, f"In the diagram, {label} leads from {drawn.start} to {drawn.end}.")
+
+
+def _not_filled_in(paper: Paper, part: str) -> NotAttempted:
+    if is_blank([paper.diagram, *map(astuple, paper.cases.values())]):
+        return NotAttempted(f"Write `study_loop`, or fill in lab/{PAPER}.")
+    return NotAttempted(f"In paper.toml, {part} is not filled in yet.")
 
 
 def _succeeds(paper: Paper, label: str) -> bool:

@@ -5,8 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
+from ordersupport.messages import Outcome, StopReason
+from ordersupport.run import Status
+
 CASES = ("no_tool", "one_tool", "several_tools", "tool_failure", "output_limit", "turn_cap")
 HEADINGS = ("Case", "Model", "State", "Branch", "Results", "Expected", "Observed", "Trace id")
+_BRANCHES = ("run_tools", "unknown_stop", "empty_reply", "missing_call")
+_DIAGRAM_NAMES = ("ask_model", "results_sent", "answer_after_error", "model_error")
+
+# The lab's names of several words, which people also write with spaces or hyphens.
+_NAMES = (*CASES, *_BRANCHES, *_DIAGRAM_NAMES, *Status, *Outcome, *StopReason, r"call_\d+")
+_TERMS = re.compile(rf"\b(?:{'|'.join(n.replace('_', '[ _-]') for n in _NAMES if '_' in n)})\b")
 
 
 class Arrow(NamedTuple):
@@ -49,8 +58,9 @@ BACK_TO_MODEL = Arrow("run_tools", "ask_model", "results_sent")
 
 
 def words(text: object) -> list[str]:
-    """Whatever the letter case and punctuation: "Unfinished (turn_cap)" is two words."""
-    return re.findall(r"\w+", str(text).lower(), re.ASCII)
+    """Whatever the letter case and punctuation: "Unfinished (turn cap)" is two words."""
+    joined = _TERMS.sub(lambda term: re.sub("[ -]", "_", term[0]), str(text).lower())
+    return re.findall(r"\w+", joined, re.ASCII)
 
 
 def as_markdown(rows: Sequence[Row], arrows: Iterable[Arrow], logs: Iterable[str]) -> str:

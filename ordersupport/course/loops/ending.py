@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from ordersupport.course.exercise import Failed
 from ordersupport.course.loops import ending_mistakes as mistakes
@@ -87,20 +88,21 @@ def faults_left_behind(stage: Stage) -> Iterator[Failed]:
     turn, added = stage.exchanges[-1].turn, stage.history_after(len(stage.exchanges) - 1)
     if added is None:
         return
+    kept = any(each.role == "assistant" and turn.reply.text in str(each.text) for each in added)
     if any(each.calls for each in added):
-        yield from faults_in_results(turn.calls, added)
-    elif stage.scenario.ending.status in SUCCESS and not turn.calls:
-        if not any(
-            each.role == "assistant" and turn.reply.text in str(each.text) for each in added
-        ):
-            yield Failed(history_mistakes.FORGETS_ANSWER, "The answer is not in the history.")
+        yield from faults_in_results(stage.exchanges[-1], added)
+    elif stage.scenario.ending.status in SUCCESS and not turn.calls and not kept:
+        yield Failed(history_mistakes.FORGETS_ANSWER, "The answer is not in the history.")
+    elif turn.reply.is_empty and any(each.role == "assistant" for each in added):
+        yield Failed(history_mistakes.KEEPS_EMPTY_REPLY, "The empty reply was put in the history.")
 
 
 def _went_on(stage: Stage, loop: Loop) -> Failed:
     scenario, asked = stage.scenario, len(stage.exchanges)
     turn, reason = scenario.turns[-1], scenario.ending.reason
     if reason == "turn_cap":
-        if asked == len(scenario.turns) + 1:
+        stopped_for = getattr(stage.returned, "reason", None) or reason
+        if asked == len(scenario.turns) + 1 and stopped_for == reason:
             return _off_by_one(stage)
         cap = scenario.limits.max_turns
         fate = "was still asking after" if stage.refused else "made"
@@ -149,7 +151,9 @@ def _other_status(stage: Stage, got: Ending, loop: Loop) -> Failed:
         return _false_success(stage, loop) if got.status in SUCCESS else _wrong_ending(stage)
     if got.status == Status.COMPLETED:
         failed = next(each.call.id for turn in scenario.turns for each in turn.calls if each.fails)
-        return Failed(mistakes.ERRORS_FORGOTTEN, f"{failed} failed, but the run ended completed.")
+        forgot = Failed(mistakes.ERRORS_FORGOTTEN, f"{failed} failed, but the run ended completed.")
+        # A loop that never ran the call had no failure to forget.
+        return next(chain.from_iterable(map(faults_in_running, stage.exchanges)), forgot)
     if got.status == Status.COMPLETED_WITH_ERRORS:
         return Failed(mistakes.FALSE_ALARM, "No call failed, but it ended completed_with_errors.")
     if got.reason == "turn_cap" and len(scenario.turns) == scenario.limits.max_turns:

@@ -34,7 +34,7 @@ def faults_after_reply(exchange: Exchange, added: Sequence[Message] | None) -> I
     turn = exchange.turn
     if added is not None:
         yield from _faults_in_reply(turn, added)
-        yield from faults_in_results(turn.calls, added)
+        yield from faults_in_results(exchange, added)
     yield from faults_in_running(exchange)
     if added is not None:
         others = [each for each in added if each.role not in ("assistant", "tool")]
@@ -60,15 +60,15 @@ def faults_in_running(exchange: Exchange) -> Iterator[Failed]:
         elif ran > wanted:
             yield Failed(mistakes.RUNS_TWICE, f"{planned.call.id} ran {ran} times, not {wanted}.")
         elif ran < wanted:
-            yield Failed(mistakes.WRONG_CONTENT, f"{planned.call.id} was never run.")
+            yield Failed(mistakes.NEVER_RUN, f"{planned.call.id} was never run.")
 
 
-def faults_in_results(calls: Sequence[Planned], added: Sequence[Message]) -> Iterator[Failed]:
-    results = [each for each in added if each.role == "tool"]
+def faults_in_results(exchange: Exchange, added: Sequence[Message]) -> Iterator[Failed]:
+    calls, results = exchange.turn.calls, [each for each in added if each.role == "tool"]
     wanted, got = [each.call.id for each in calls], [each.call_id for each in results]
     missing = [each for each in calls if each.call.id not in got]
     if missing:
-        yield _why_missing(missing[0], calls, added)
+        yield _why_missing(missing[0], exchange, added)
     elif extra := [each for each in got if each not in wanted or got.count(each) > 1]:
         yield Failed(mistakes.TWO_RESULTS, f"{extra[0]} got a result that it already had.")
     elif got != wanted:
@@ -99,17 +99,22 @@ def _faults_in_reply(turn: Turn, added: Sequence[Message]) -> Iterator[Failed]:
         yield Failed(mistakes.DROPS_TEXT, f"The reply was kept without its text, “{reply.text}”")
 
 
-def _why_missing(planned: Planned, calls: Sequence[Planned], added: Sequence[Message]) -> Failed:
+def _why_missing(planned: Planned, exchange: Exchange, added: Sequence[Message]) -> Failed:
+    calls = exchange.turn.calls
     wanted = [each.call.id for each in calls]
     got = [each.call_id for each in added if each.role == "tool"]
     sentence = f"{planned.call.id} never got a result"
-    carrier = next((each for each in added if planned.content in str(each.text)), None)
-    if carrier and carrier.call_id not in wanted:
+    strays = (each for each in added if each.role != "assistant" and each.call_id not in wanted)
+    carrier = next(strays, None)
+    if carrier and (
+        carrier.role == "tool" or planned.fails or planned.content in str(carrier.text)
+    ):
         label = f"the id “{carrier.call_id}”" if carrier.call_id else "no id"
         return Failed(
             mistakes.NO_ID, f"{sentence}: it went as a {carrier.role} message, with {label}."
         )
-    if planned.fails:
+    passed_over = len(calls) > 1 and exchange.entered.count(planned.key) < planned.runs
+    if planned.fails and not passed_over:
         return Failed(
             mistakes.FAILURE_VANISHES, f"{sentence}, so the model never learnt it failed."
         )
@@ -117,6 +122,8 @@ def _why_missing(planned: Planned, calls: Sequence[Planned], added: Sequence[Mes
         return Failed(
             mistakes.LEFT_DANGLING, f"{sentence}. A call that does not run needs one too."
         )
+    if twice := next((each for each in got if got.count(each) > 1), None):
+        return Failed(mistakes.WRONG_ID, f"{sentence}, and {twice} got two.")
     if got == wanted[:1]:
         return Failed(mistakes.ONLY_FIRST, f"{sentence}: only the first call did.")
     if got == wanted[-1:]:

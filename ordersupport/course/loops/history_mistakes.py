@@ -89,6 +89,13 @@ RUNS_TWICE = Mistake(
     "02_single_tool",
     _PARTLY,
 )
+NEVER_RUN = Mistake(
+    "never_run",
+    "Passes over a call that should run",
+    ["One reply can hold several calls.", _EACH_CALL],
+    "03_multiple_tools",
+    _PARTLY,
+)
 NO_ID = Mistake(
     "no_id",
     "Sends a result without its call's id",
@@ -97,6 +104,13 @@ NO_ID = Mistake(
         "`result.message` has the role `tool`, and `call.id` as its `call_id`.",
     ],
     "02_single_tool",
+    _BROKEN,
+)
+WRONG_ID = Mistake(
+    "wrong_id",
+    "Sends a result under another call's id",
+    ["A result carries the id of the call that it was made for. Is one being used again?"],
+    "03_multiple_tools",
     _BROKEN,
 )
 NO_RESULT = Mistake(

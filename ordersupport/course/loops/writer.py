@@ -8,7 +8,7 @@ from random import Random
 from typing import cast
 
 from ordersupport.course.loops.scenario import Planned, Rule, Scenario, Turn
-from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall
+from ordersupport.messages import Message, Outcome, StopReason, ToolCall
 from ordersupport.model import ModelError, asks, says
 from ordersupport.run import Ending, Limits, Status, completed
 from ordersupport.tools import Tool
