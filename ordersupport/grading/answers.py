@@ -1,6 +1,7 @@
 """Finds answers in a notebook by name, each with the statements that it needs and no others."""
 
 import ast
+import builtins
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -59,10 +60,13 @@ class Answers:
     def definitions(self, name: str) -> Program:
         return self._binders.get(name, [])
 
+    def is_released(self, placed: Placed) -> bool:
+        return placed.statement.code in self._released_code
+
     def is_worked(self, name: str) -> bool:
         """Whether the student has written something of their own under this name."""
         return any(
-            not each.statement.is_stub and each.statement.code not in self._released_code
+            not each.statement.is_stub and not self.is_released(each)
             for each in self.definitions(name) + self._changers.get(name, [])
         )
 
@@ -112,7 +116,9 @@ class Answers:
         return changed
 
     def _is_given(self, name: str) -> bool:
-        """Imported, or a function, which no call can change."""
+        """Built in, imported, or a function, which no call can change."""
+        if not self.definitions(name):
+            return not name or hasattr(builtins, name)
         return all(
             name in each.statement.imports or isinstance(each.statement.node, ast.FunctionDef)
             for each in self.definitions(name)

@@ -1,5 +1,6 @@
 """Marks one student's work on one exercise, and says where a person should look."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,11 @@ from ordersupport.grading.session import Session
 from ordersupport.grading.work import Work
 
 Needs = tuple[str, ...]
+
+# An answer shares its process with the checks, so it could tamper. This spots the plain ways.
+PRYING = re.compile(
+    r"ordersupport\.(grading|course\.)|\b(_getframe|currentframe|f_back|gc\.get_|sys\.modules)"
+)
 
 
 @dataclass
@@ -40,13 +46,20 @@ def mark_work(work: Work, lane: Lane, seed: int) -> ExerciseMark:
         lane.end()
     results = [found.results[index] for index in sorted(found.results)]
     unread = [_unread_definition(work, name) for name in prose if not answers.is_worked(name)]
+    prying = [
+        f"{each.where} reaches into the machinery of the checks. Read it."
+        for program, *_ in readings.values()
+        for each in program
+        if PRYING.search(each.statement.code) and not answers.is_released(each)
+    ]
+    review = [*work.review, *found.obstacles, *unread, *prying]
     return ExerciseMark(
         exercise=exercise.name,
         file=work.file.path if work.file else "",
         results=results,
         written=written_answers(exercise, texts, work.side_files),
         notes=list(dict.fromkeys(found.notes)),
-        review=list(dict.fromkeys(filter(None, [*work.review, *found.obstacles, *unread]))),
+        review=list(dict.fromkeys(filter(None, review))),
         # A 0 that may be the fault of our reading is no mark.
         gradable=not found.obstacles or any(result.passed for result in results),
     )

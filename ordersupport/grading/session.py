@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ordersupport.course.result import Result
+from ordersupport.course.result import Result, Verdict
 from ordersupport.course.runner import NEVER_ENDS, failure
 from ordersupport.course.watchdog import WALL_SECONDS
 from ordersupport.grading.answers import Placed, Program
@@ -16,8 +16,8 @@ from ordersupport.grading.work import Work
 STATEMENT_CPU_SECONDS = 2
 IMPORT_CPU_SECONDS = 20
 GRACE_SECONDS = 2  # a check stops most runaways itself, and can then name the line
-# A right answer needs milliseconds. Once one check has had its full time in vain, the others
-# get this share of theirs, or one endless loop would hold up the class.
+# A right answer needs milliseconds. Once it has had its full time in vain, the other checks of
+# that same answer get this share of theirs, or one endless loop would hold up the class.
 SHARE_AFTER_RUNAWAY = 1 / 8
 
 
@@ -27,7 +27,7 @@ class Session:
         self.errors: dict[Placed, str] = {}  # statements that failed, and how
         self._killed: set[Placed] = set()
         self._loaded: Program | None = None
-        self._share = 1.0
+        self._runaways: set[tuple[str, ...]] = set()
         statements = list(dict.fromkeys(each for program in programs for each in program))
         self._index = {each: index for index, each in enumerate(statements)}
         sources = [(f"<cell {s.cell.number}>", s.cell.source, s.statement.node) for s in statements]
@@ -36,22 +36,24 @@ class Session:
     def check(self, index: int, program: Program, tries: int = 3) -> Result:
         exercise = self.work.exercise
         check = exercise.checks[index]
-        seconds = check.cpu_seconds * self._share
-        usage = Usage(seconds + GRACE_SECONDS, (WALL_SECONDS + GRACE_SECONDS) * self._share)
+        share = SHARE_AFTER_RUNAWAY if tuple(check.needs) in self._runaways else 1
+        seconds = check.cpu_seconds * share
+        usage = Usage(seconds + GRACE_SECONDS, (WALL_SECONDS + GRACE_SECONDS) * share)
         try:
             self._load(program)
             reply = self.lane.ask(usage, "check", index, seconds)
         except Stopped as stop:
-            self._share = SHARE_AFTER_RUNAWAY
+            self._runaways.add(tuple(check.needs))
             return failure(exercise, check, NEVER_ENDS, f"It {stop}.")
         result = Result.from_json(reply["result"])
-        if reply["left_running"]:  # its CPU time would be charged to the next check
+        # The threads or the memory that it left behind would be charged to the next check.
+        if reply["left_running"] or result.verdict == Verdict.FAILED:
             self.lane.end()
         if result.mistake == NEVER_ENDS.id:
             starved = usage.cpu_seconds < seconds / 2 and usage.waiting_seconds < WALL_SECONDS / 4
-            if starved and self._share == 1 and tries > 1:  # the machine was busy, or asleep
+            if starved and share == 1 and tries > 1:  # the machine was busy, or asleep
                 return self.check(index, program, tries - 1)
-            self._share = SHARE_AFTER_RUNAWAY
+            self._runaways.add(tuple(check.needs))
         # What a check is worth is never taken from the student's process.
         points = check.points if result.passed else 0
         return replace(

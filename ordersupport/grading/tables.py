@@ -13,6 +13,8 @@ from ordersupport.storage.jsonfile import BadFile
 
 MAX_TABLE_BYTES = 20_000_000
 MAX_ROWS_ABOVE_HEADER = 30
+# What Excel saves in, less the code pages that a short file cannot tell from Western Europe's.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NUMBER = re.compile(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)")
 
@@ -80,7 +82,10 @@ def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str)
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise BadFile(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB. Export one course alone.")
     raw = path.read_bytes()
-    text = str(charset_normalizer.from_bytes(raw, preemptive_behaviour=False).best() or "")
+    readings = charset_normalizer.from_bytes(
+        raw, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    )
+    text = str(readings.best() or "")
     for separator in ",;\t|":
         start = _rows(path, text[:100_000], separator, strict=False)[:MAX_ROWS_ABOVE_HEADER]
         for header in start:

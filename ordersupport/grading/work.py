@@ -79,13 +79,14 @@ def find_work(
 def _exercise_of(
     file: File, cells: Sequence[Cell], known: Sequence[Exercise], wanted: Sequence[Exercise]
 ) -> Exercise | None:
-    """By its code, else by code that ended up in text cells, else by its name."""
+    """By its code, else by code that ended up in text cells, else by its name or as told."""
     for in_code in (True, False):
         lines = (line for c in cells if c.is_code == in_code for line in c.source.split("\n"))
         source = "\n".join(line[:300] for line in lines if line.strip())
         if exercise := recognise(source, wanted) or recognise(source, known):
             return exercise
-    return next((each for each in known if plain_name(file) == f"{each.name}.ipynb".lower()), None)
+    named = (each for each in known if plain_name(file) == f"{each.name}.ipynb".lower())
+    return next(named, wanted[0] if len(wanted) == 1 else None)
 
 
 def _work_on(exercise: Exercise, candidates: list[Work], files: Sequence[File]) -> Work | None:
