@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any, Literal
 
 import httpx
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ordersupport.model import ModelError, ModelInfo
 from ordersupport.providers.connect import ADAPTERS, settings_for
@@ -28,7 +28,7 @@ class Exchange(BaseModel):
     request: Any  # holds the settings too. Headers are never kept: that is where keys travel
     status: int
     response: Any
-    seconds: float
+    seconds: float = Field(ge=0, le=86_400)
 
 
 class Recording(BaseModel):

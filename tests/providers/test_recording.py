@@ -72,3 +72,12 @@ def test_a_newer_format_asks_for_an_upgrade(path):
     path.write_text(json.dumps({"version": 2}))
     with pytest.raises(BadFile, match="Upgrade"):
         recorded(path)
+
+
+@pytest.mark.parametrize("seconds", [float("nan"), float("inf"), -1])
+def test_an_impossible_duration_is_named(tmp_path, seconds):
+    exchange = {"path": "/", "request": {}, "status": 200, "response": {}, "seconds": seconds}
+    path = tmp_path / "tape.json"
+    path.write_text(json.dumps({"model": "m", "date": "2026-10-27", "exchanges": [exchange]}))
+    with pytest.raises(ValueError, match="exchanges.0.seconds"):
+        recorded(path)
