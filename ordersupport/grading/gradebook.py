@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from ordersupport.course.exercise import Exercise
@@ -16,6 +17,7 @@ from ordersupport.storage.jsonfile import BadFile
 
 CANVAS_HEADINGS, MOODLE_HEADINGS = {"student", "id"}, {"identifier", "grade"}
 OTHER_IDS = ("SIS User ID", "SIS Login ID", "Username", "ID number", "Email address")
+PARTICIPANT = re.compile(r"\D{3,40}(\d+)")  # Moodle's "Participant 123", in any language
 CANVAS_ASSIGNMENT = re.compile(r"(.*)\(\d+\)")
 CANVAS_OWN_COLUMNS = re.compile(
     r"(student|id|sisuserid|sisloginid|integrationid|rootaccount|section|notes|)"
@@ -38,7 +40,7 @@ class Filled:
 
     @property
     def summary(self) -> str:
-        scaled = f", scaled to be out of {self.out_of:g}" if self.out_of else ""
+        scaled = f", scaled to be out of {self.out_of:g}" if self.out_of else ", not scaled"
         replaced = f" Cells that held another mark before: {self.replaced}." * bool(self.replaced)
         return f"{counted(self.written, 'mark')} under “{self.column}”{scaled}.{replaced}"
 
@@ -68,21 +70,29 @@ class Gradebook:
         name = table.column("Student", "Full name", "Name")
         self._name = self._id + 1 if name is None else name
         self._chosen = self._named(column) if column else None
-        # Under Canvas's header come "Points Possible" and the like, which have no id.
-        self._people = [row for row in table.rows if row[self._id] or not self._is_setting(row)]
+        self._other_ids = [table.column(heading) for heading in OTHER_IDS]
+        # "Points Possible" and the like have no id. Nor has a total that somebody added.
+        numbered = [row for row in table.rows if PARTICIPANT.fullmatch(row[self._id])]
+        self._is_worksheet = not self.is_canvas and len(numbered) > len(table.rows) / 2
+        with_id = [row for row in table.rows if any(row[c] for c in (self._id, *self._other_ids))]
+        self._people = numbered if self._is_worksheet else with_id
 
     def match(self, students: Sequence[Student]) -> dict[str, Row]:
         """The row of each student, by their id. A doubtful match is no match."""
         by_id, by_other = defaultdict(list), defaultdict(list)
-        others = [self.table.column(heading) for heading in OTHER_IDS]
         for row in self._people:
             by_id[self._id_in(row)].append(row)
-            for key in {_name_key(row[self._name]), *(id_key(row[each]) for each in others)}:
+            for key in {
+                _name_key(row[self._name]),
+                *(id_key(row[each]) for each in self._other_ids),
+            }:
                 by_other[key].append(row)
         found = {}
         for student in students:
             source, key = student.submission.source, id_key(student.id)
-            if source == ("canvas" if self.is_canvas else "moodle") and self._has_own_ids():
+            if (source == "canvas" and self.is_canvas) or (
+                source == "moodle" and self._is_worksheet
+            ):
                 rows = by_id[key]
             elif source in ("canvas", "moodle"):  # these numbers mean nothing in another system
                 rows = by_other[_name_key(student.name)]
@@ -126,15 +136,8 @@ class Gradebook:
         """Canvas imports semicolons too. Moodle wants commas."""
         return self.is_canvas and self.table.separator == ";"
 
-    def _is_setting(self, row: Row) -> bool:
-        return self.is_canvas and plain_key(row[self._name]) in ("", "pointspossible")
-
-    def _has_own_ids(self) -> bool:
-        """Whether the first row is Canvas's, or has Moodle's "Participant 123" in any language."""
-        return self.is_canvas or any(row[self._id] != self._id_in(row) for row in self._people[:1])
-
     def _id_in(self, row: Row) -> str:
-        participant = None if self.is_canvas else re.fullmatch(r"\D+(\d+)", row[self._id])
+        participant = self._is_worksheet and PARTICIPANT.fullmatch(row[self._id])
         return participant[1] if participant else id_key(row[self._id])
 
     def _assignments(self) -> dict[int, str]:
@@ -179,16 +182,15 @@ class Gradebook:
         return BadFile(f"{self.table.path} {problem}. Choose with --column from: {choices}.")
 
     def _out_of(self, column: int) -> float | None:
-        if self.is_canvas:
-            rows = [
-                row for row in self.table.rows if plain_key(row[self._name]) == "pointspossible"
-            ]
-        else:  # in every language, Moodle puts the maximum just after the grade
-            rows = self._people if self._has_own_ids() else []
-            column = self.table.column("Maximum Grade") or column + 1
-            if rows and not NUMBER.fullmatch(rows[0][column]):
-                raise self.table.bad_cell(rows[0], column, "is no maximum. Grade in points")
-        return self.table.number(rows[0], column) if rows else None
+        if self._is_worksheet:  # in every language, Moodle puts the maximum just after the grade
+            row, column = self._people[0], self.table.column("Maximum Grade") or column + 1
+            if not NUMBER.fullmatch(row[column]):
+                raise self.table.bad_cell(row, column, "is not a number. Grade out of points")
+            return self.table.number(row, column)
+        for row in takewhile(lambda row: row not in self._people[:1], self.table.rows):
+            if NUMBER.fullmatch(row[column]) or plain_key(row[self._name]) == "pointspossible":
+                return self.table.number(row, column)
+        return None
 
     def _put(self, row: Row, column: int, mark: float, filled: Filled) -> None:
         old, new = row[column], plain_number(mark)

@@ -50,7 +50,7 @@ class Sheet:
             f"{self.table.path}, row {row.number}: nobody in this download has the id "
             f"{row[self._columns['id']]!r}, so that row counts for nothing."
             for row in self.table.rows
-            if row not in used and self._marks_in(row) != OwnMarks()
+            if row not in used and self._is_filled(row)
         ]
 
     def save(self, backup: Path) -> None:
@@ -85,9 +85,13 @@ class Sheet:
     def _apply(self, row: Row, student: Student) -> None:
         student.own, column = self._marks_in(row), self._columns["submission"]
         version = f"v{student.marking.submission[:8]}"  # the letter keeps it from being a number
-        if student.own == OwnMarks() or not row[column]:
+        if not self._is_filled(row) or not row[column]:
             row[column] = version
         student.own.are_stale = row[column].lower() != version
+
+    def _is_filled(self, row: Row) -> bool:
+        columns = [self._columns[name] for name in ("adjustment", "override", "comment")]
+        return any(row[column] for column in columns + [c for c, _ in self._questions.values()])
 
     def _marks_in(self, row: Row) -> OwnMarks:
         table, written = self.table, {}

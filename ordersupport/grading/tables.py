@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 import charset_normalizer
@@ -13,8 +14,8 @@ from ordersupport.storage.jsonfile import BadFile
 
 MAX_TABLE_BYTES = 20_000_000
 MAX_ROWS_ABOVE_HEADER = 30
-# What Excel saves in, less the code pages that a short file cannot tell from Western Europe's.
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
+# In order of preference. Guessing from the look of a short file misspells names, even in UTF-8.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NUMBER = re.compile(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)")
 
@@ -82,10 +83,8 @@ def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str)
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise BadFile(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB. Export one course alone.")
     raw = path.read_bytes()
-    readings = charset_normalizer.from_bytes(
-        raw, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    )
-    text = str(readings.best() or "")
+    readings = charset_normalizer.from_bytes(raw, threshold=inf, cp_isolation=ENCODINGS)
+    text = str(min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=""))
     for separator in ",;\t|":
         start = _rows(path, text[:100_000], separator, strict=False)[:MAX_ROWS_ABOVE_HEADER]
         for header in start:
@@ -94,7 +93,7 @@ def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str)
                 ending = "\r\n" if "\r" in text else "\n"
                 has_bom = not raw.startswith(text[:10_000].encode())
                 return Table(path, header, _filled(path, header, rows), separator, ending, has_bom)
-    raise BadFile(f"{path} has no header row that we know. Expected a CSV file with {expected}.")
+    raise BadFile(f"{path} has no header row that we know. Expected CSV UTF-8 with {expected}.")
 
 
 def _rows(path: Path, text: str, separator: str, strict: bool) -> list[Row]:

@@ -73,6 +73,17 @@ def test_a_canvas_export_however_it_was_saved(fill, saved):
     assert filled.absent == ["Away, Synthetic (13)"]
 
 
+@pytest.mark.parametrize("name", ["Maë Göbâ-Toçvüsô", "✅✅", "李雷"])
+def test_utf_8_is_never_taken_for_something_else(fill, name):
+    assert name in fill(CANVAS.format("", "").replace("Away", name))[0]
+
+
+def test_rows_that_are_nobody_and_points_possible_in_another_language(fill):
+    export = CANVAS.replace("Points Possible", "Puntos posibles") + "Total,,,,7.50,,\n"
+    text, filled = fill(export.format("", ""))
+    assert text == export.format("10", "6.67") and len(filled.absent) == 1
+
+
 def european(text):
     return text.replace(",", ";").replace("; ", ", ").replace('"', "").replace(".", ",")
 
