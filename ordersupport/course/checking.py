@@ -1,6 +1,6 @@
 """`check`, the call under each task of an exercise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,16 +51,24 @@ class Report:
         waiting = (each for each in self.results if each.verdict == Verdict.NOT_ATTEMPTED)
         notes = list(dict.fromkeys(each.sentence for each in waiting))
         for name, text in self.written.items():
+            state = f"{len(text.split())} words, ready to be read." if text else "not attempted."
             if PLACEHOLDER in text:
-                notes.append(f"`{name}`: begun, but it still says “{PLACEHOLDER}”")
-            else:
-                notes.append(f"`{name}`: {'ready to be read' if text else 'not attempted'}.")
+                state = f"begun, but it still says “{PLACEHOLDER}”"
+            notes.append(f"`{name}`: {state}")
         return notes
 
-    def _first_failure_expanded(self) -> list[tuple[Result, bool]]:
-        """One mistake often fails several checks, and one drawing of it is enough."""
-        first = next((each for each in self.results if each.verdict == Verdict.FAILED), None)
-        return [(result, result is first) for result in self.results]
+    def _first_failure_expanded(self) -> Iterator[tuple[Result, bool]]:
+        """One mistake often fails several checks, and one account of it is enough."""
+        told: list[tuple[str, str]] = []
+        for result in self.results:
+            if result.verdict != Verdict.FAILED:
+                yield result, False
+            elif told[-1:] == [(result.sentence, result.line)]:
+                same = "For the same reason."
+                yield Result(result.check, result.title, result.verdict, 0, 0, same), False
+            else:
+                yield result, not told
+                told.append((result.sentence, result.line))
 
 
 def check(exercise: str | Exercise, /, *, seed: int = 0, **answers: Any) -> Report:

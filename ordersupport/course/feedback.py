@@ -37,7 +37,9 @@ def result_text(result: Result, expanded: bool = True) -> str:
         for side, heading in enumerate(("Expected", "Yours")):
             steps = [(step, row[2]) for row in rows if (step := row[:2][side])]
             lines += [f"    {heading}:"] if steps else []
-            lines += [f"    {'>' if first else ' '} {s.kind:<7}{s.text}" for s, first in steps]
+            for step, first in steps:
+                text = step.text.replace("\n", " ")
+                lines.append(f"    {'>' if first else ' '} {step.kind:<7}{text}")
         lines += [f"    Hint {number}: {hint}" for number, hint in enumerate(result.hints, 1)]
     return "\n".join(lines)
 

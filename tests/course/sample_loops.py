@@ -100,7 +100,7 @@ END = "return unfinished(reason, reply.text)"
 # fmt: off
 WRONG = {
     "looks for done": wrong(
-        "answers", "reads_words", "only in other words", "132",
+        "answers", "reads_words", "only in other words", "131",
         ANSWER, 'elif not reply.calls and "done" in reply.text.lower():'),
     "takes a full stop for the end": wrong(
         "abnormal", "reads_words", "because of its words", "133",
@@ -131,13 +131,13 @@ WRONG = {
         "abnormal", "loses_fragment", "partial_text", "232",
         END, "return unfinished(reason)"),
     "returns the text": wrong(
-        "answers", "no_ending", "not an Ending", "132",
+        "answers", "no_ending", "not an Ending", "131",
         "return completed(reply.text, failed)", "return reply.text"),
     "offers no tools": wrong(
         "one_call", "no_specs", "offered no tools", "313",
         ASK, "reply = model.reply(messages)"),
     "hands the model the toolbox": wrong(
-        "answers", "misuses_model", "got a Toolbox", "112",
+        "answers", "misuses_model", "got a Toolbox", "111",
         ASK, "reply = model.reply(messages, toolbox)"),
     "sends only the latest messages": wrong(
         "one_call", "drops_history", "was lost or moved", "313",
@@ -172,7 +172,7 @@ WRONG = {
         "several_calls", "only_first_call", "never got a result", "323",
         RUN, "results = [toolbox.run(reply.calls[0])]"),
     "runs only the last call": wrong(
-        "several_calls", "only_last_call", "never got a result", "322",
+        "several_calls", "only_last_call", "never got a result", "321",
         RUN, "results = [toolbox.run(reply.calls[-1])]"),
     "keys results by tool name": wrong(
         "several_calls", "keyed_by_name", "to the same tool", "311",
@@ -242,8 +242,11 @@ WRONG = {
         "cap", "cap_succeeds", "reported completed", "332",
         END, f'return completed(reply.text) if reason == "turn_cap" else {END[7:]}'),
     "hard-codes an answer": wrong(
-        "answers", "never_asks", "without calling", "112",
+        "answers", "never_asks", "without calling", "111",
         "    turn = 0", '    return completed("It is on page 12345.")'),
+    "crashes at once": wrong(
+        "answers", "crashed", "AttributeError", "111",
+        "toolbox.specs", "toolbox.spec"),
     "calls the package's loop": wrong(
         "answers", "borrowed", "tool_loop", "111",
         "    turn = 0", "    return tool_loop(model, toolbox, messages, limits)"),

@@ -50,6 +50,12 @@ def test_an_exception_shows_the_students_own_line():
     assert result.line.endswith('return number.remove_prefix("#")')
 
 
+def test_one_crash_is_explained_once():
+    said = repr(check("lab", study_loop=plain_loop("toolbox.specs", "toolbox.spec")))
+    assert said.count("AttributeError:") == 1
+    assert said.count("For the same reason.") == 8
+
+
 def raises_markup(number):
     print(MARKUP)
     raise ValueError(MARKUP)
@@ -145,7 +151,7 @@ def test_a_loop_that_goes_astray_is_stopped_with_a_reason(edits, mistake, says):
     [
         (f"\n{PLACEHOLDER}\n", "not attempted"),
         (f"{PLACEHOLDER} It is cheap.", "begun"),
-        ("It is cheap.", "ready to be read"),
+        ("It is cheap.", "3 words, ready to be read"),
     ],
 )
 def test_a_written_answer_is_reported_but_not_marked(text, says):

@@ -80,6 +80,8 @@ WRONG = [
     ("several_calls", "swapped_results", Area.TOOLS, Stage.ANOTHER_PASS,
      TWO_RESULTS, '"tool call_1 ok", "tool call_2 not_found"'),
     ("several_calls", "only_last_call", Area.TOOLS, Stage.PARTLY, TWO_RESULTS, '"tool call_2 ok"'),
+    ("several_calls", "wrong_outcome", Area.TOOLS, Stage.PARTLY, "1 not_found", "1 failed"),
+    ("failure", "failure_unmarked", Area.SAFETY, Stage.ANOTHER_PASS, "1 failed", "1 ok"),
     ("one_call", "drops_text", Area.TOOLS, Stage.PARTLY,
      '["assistant text call_1", "tool call_1 ok"', '["assistant call_1", "tool call_1 ok"'),
     ("one_call", "no_id", Area.TOOLS, Stage.ANOTHER_PASS, '"tool call_1 ok", "a', '"tool ok", "a'),
@@ -129,6 +131,11 @@ def test_a_paper_that_cannot_be_read_says_why(old, new, cause, judged):
 
 def test_a_paper_in_another_encoding_says_to_save_it_as_utf8(judged):
     assert "UTF-8" in judged(WORKED, "utf-16")["answers"].sentence
+
+
+def test_an_unreadable_paper_demonstrates_nothing(judged):
+    stages = [each.stage for each in rubric([*judged("not TOML").values()])]
+    assert stages == [*[Stage.ANOTHER_PASS] * 3, None]
 
 
 def test_half_a_paper_earns_what_is_there_and_names_what_is_missing(judged):

@@ -48,8 +48,8 @@ def change_exercise(course, **fields):
         ('    "a": [1, 2],  # SOLUTION', '    "a": ...,'),
         (NOTES, f"## Why\n\n{PLACEHOLDER}\n"),
         (
-            "  # BEGIN SOLUTION\n  if a:\n    # STARTER: if b:\n    # STARTER:   c\n    # END SOLUTION",
-            "  if b:\n    c",
+            " # BEGIN SOLUTION\n if a:\n  # STARTER: if b:\n  # STARTER:  c\n  # END SOLUTION",
+            " if b:\n  c",
         ),
     ],
 )

@@ -203,7 +203,7 @@ EXERCISE = Exercise(
         Check("total", "Totals the signed-in customer's orders", TOTAL, totals_own_orders),
         Check("total_privacy", "Gives no total away to anybody else", TOTAL, totals_in_private),
         Check("estimate", "Estimates 2 or 4 working days, or says no", ESTIMATE, estimates),
-        Check("estimate_privacy", "Treats foreign like missing", ESTIMATE, estimates_in_private),
+        Check("estimate_privacy", "Tells a stranger nothing", ESTIMATE, estimates_in_private),
     ],
     [Written("what_scripts_miss", "What can these scripted checks not tell about your tool?")],
 )

@@ -108,7 +108,7 @@ EXERCISE = Exercise(
         loop_check("routes", "Gives each stop its own ending", "handover_loop", hands_over),
         loop_check("calls", "Runs no doubtful call", "handover_loop", runs_no_doubtful_call),
         loop_check("again", "Asks again after an empty reply", "patient_loop", asks_again),
-        loop_check("once", "Is patient once, with nothing else", "patient_loop", asks_again_once),
+        loop_check("once", "Asks again at no other time", "patient_loop", asks_again_once),
     ],
     [Written("why_skip_whole_calls", "Why not run the whole first call of a cut-off reply?")],
 )

@@ -107,7 +107,7 @@ EXERCISE = Exercise(
     "The turn cap",
     [
         loop_check("cap", "Stops at exactly max_turns", "last_word_loop", capped),
-        loop_check("last_word", "Accepts an answer on the last turn", "last_word_loop", last_word),
+        loop_check("last_word", "Gives the model the last word", "last_word_loop", last_word),
         loop_check("ration", "Runs the ration, skips the rest", "rationed_loop", rations),
         loop_check(
             "limits", "Keeps to the deadline and the cap", "rationed_loop", keeps_every_limit

@@ -118,7 +118,7 @@ EXERCISE = Exercise(
             "failure",
             "A failed tool or model ends differently from a clean run",
             Area.SAFETY,
-            Stage.PARTLY,
+            Stage.ANOTHER_PASS,  # the next stage begins with "tool errors show"
             [cases.failed_calls, cases.refused_calls, cases.model_errors],
             traces=["tool_failure"],
             arrows=["answer_after_error", "model_error"],

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ordersupport.course.exercise import Attempt, Failed, Mistake, NotAttempted, is_blank
-from ordersupport.course.lab.paper import Paper
+from ordersupport.course.lab.paper import PAPER, Paper
 from ordersupport.course.lab.record import words
 from ordersupport.messages import Outcome, ToolCall
 from ordersupport.tools import Tool, Toolbox
@@ -54,7 +54,7 @@ def built_tools(attempt: Attempt) -> None:
 
 def described_tools(paper: Paper) -> None:
     if is_blank([paper.notes, paper.tools, paper.missing_note]):
-        raise NotAttempted("Write `make_study_tools`, or fill in lab/implementation/paper.toml.")
+        raise NotAttempted(f"Write `study_notes` and `make_study_tools`, or fill in lab/{PAPER}.")
     _count(paper.notes, {name: text for name, text in paper.tools.items() if text.strip()})
     _expect_not_found("_".join(words(paper.missing_note)) or "nothing")
 
@@ -70,6 +70,5 @@ def _count(notes: object, tools: Mapping[str, object]) -> None:
 
 def _expect_not_found(outcome: str) -> None:
     if outcome != Outcome.NOT_FOUND:
-        raise Failed(
-            MISREADS_NOTE, f"Reading a note that does not exist has the outcome {outcome}."
-        )
+        sentence = f"For a missing note, the outcome should be not_found, not {outcome}."
+        raise Failed(MISREADS_NOTE, sentence)

@@ -11,12 +11,13 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from ordersupport.course.exercise import Attempt, Failed, Mistake, NotAttempted, is_blank
 from ordersupport.course.lab.record import BACK_TO_MODEL, CASES, TO_TOOLS, Arrow, words
 from ordersupport.course.loops import ending_mistakes as mistakes
+from ordersupport.course.loops.history_mistakes import SWAPPED
 from ordersupport.course.loops.judge import play
 from ordersupport.course.loops.scenario import Planned, Scenario, Turn
 from ordersupport.course.loops.writer import STUDY, tools_of
 from ordersupport.course.result import Area, Step
 from ordersupport.loop import Loop
-from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall
+from ordersupport.messages import ERRORS, Message, Outcome, Reply, StopReason, ToolCall
 from ordersupport.model import Model, asks, says
 from ordersupport.run import Ending, Limits, Status, completed, unfinished
 from ordersupport.storage.jsonfile import first_problem
@@ -33,6 +34,12 @@ WRONG_BRANCH = Mistake(
     "wrong_branch",
     "Names another branch or state than the loop takes",
     ["Take one reply at a time: is its stop normal? Has it calls? Is a turn left to read results?"],
+)
+WRONG_OUTCOME = Mistake(
+    "wrong_outcome",
+    "Gives a tool's answer the wrong outcome",
+    ["Read the case's comment again. A tool that works can still answer “not found”."],
+    "04_tool_failure",
 )
 
 # Each arrow of a right diagram, and the mistake of letting it lead to success.
@@ -172,11 +179,28 @@ def judge_trace(attempt: Attempt, paper: Paper, case: str, area: Area) -> None:
     if not (trace.branches and trace.history and set(words(trace.ending)[:1]) & set(Status)):
         sentence = f"{case} needs its branches, its history, and an ending that names a status."
         raise Failed(UNREADABLE, sentence)
-    play(attempt, _acting_out(paper, trace, turns[-1].reply), scenario, area)
-    branches = [*["run_tools"] * (len(turns) - 1), ending.reason or "answer"]
-    if area != Area.TOOLS and words(trace.branches) != branches:
-        attempt.expected, attempt.observed = [], []
+    try:
+        play(attempt, _acting_out(paper, trace, turns[-1].reply), scenario, area)
+    except Failed as fault:
+        raise Failed(fault.mistake, f"In {case}: {fault}") from None
+    attempt.expected, attempt.observed = [], []
+    if area == Area.TOOLS:
+        _judge_outcomes(case, trace)
+    elif words(trace.branches) != [*["run_tools"] * (len(turns) - 1), ending.reason or "answer"]:
         raise Failed(WRONG_BRANCH, f"In {case}, the branches cannot be {trace.branches}.")
+
+
+def _judge_outcomes(case: str, trace: Trace) -> None:
+    """The model is never told an outcome, so acting a trace out does not test these."""
+    lines = map(words, trace.history)
+    written = {line[1]: line[-1] for line in lines if len(line) > 1 and line[0] != "assistant"}
+    calls = (each for turn in SITUATIONS[case][0] for each in turn.calls if each.runs)
+    wanted = {each.call.id: each.outcome for each in calls}
+    for call_id, outcome in wanted.items():
+        if written.get(call_id, outcome) != outcome:
+            swapped = sorted(written.values()) == sorted(wanted.values())
+            sentence = f"In {case}, the outcome of {call_id} cannot be {written[call_id]}."
+            raise Failed(SWAPPED if swapped else WRONG_OUTCOME, sentence)
 
 
 def judge_arrow(attempt: Attempt, paper: Paper, label: str) -> None:
@@ -246,8 +270,6 @@ def _result(toolbox: Toolbox, calls: dict[str, ToolCall], line: list[str]) -> Me
     if outcome == Outcome.NOT_RUN:
         return toolbox.skip(call, "the run is over").message
     result = toolbox.run(call)
-    if result.outcome == outcome:
-        return result.message
-    rivals = (each for turn in SITUATIONS["several_tools"][0] for each in turn.calls)
-    swapped = (each.content for each in rivals if len(calls) > 1 and each.outcome == outcome)
-    return Message("tool", next(swapped, outcome), call_id=call.id)
+    if result.is_error and outcome not in ERRORS:
+        return Message("tool", outcome, call_id=call.id)  # a failure, passed off as something else
+    return result.message

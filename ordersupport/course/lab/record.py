@@ -1,6 +1,7 @@
 """The six cases on the page: a trace table, a state diagram and logs, written and read back."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
@@ -66,12 +67,16 @@ def words(text: object) -> list[str]:
 def as_markdown(rows: Sequence[Row], arrows: Iterable[Arrow], logs: Iterable[str]) -> str:
     """The diagram is Mermaid: JupyterLab and GitHub draw it, and a check can read it."""
     table = [HEADINGS, ["---"] * len(HEADINGS), *(map(_cell, astuple(row)) for row in rows)]
+    labels = defaultdict(list)  # one arrow for each pair of states, or their labels overlap
+    for start, end, label in dict.fromkeys(arrows):
+        labels[f"{start} --> {end}"].append(label)
     return "\n".join(
         [
             "### Trace table\n",
             *(f"| {' | '.join(cells)} |" for cells in table),
-            "\n### State diagram\n\n```mermaid\nstateDiagram-v2\n    [*] --> ask_model",
-            *(f"    {each.start} --> {each.end}: {each.label}" for each in dict.fromkeys(arrows)),
+            "\n### State diagram\n\n```mermaid\nstateDiagram-v2\n    direction LR",
+            "    [*] --> ask_model",
+            *(f"    {arrow}: {', '.join(names)}" for arrow, names in labels.items()),
             "```\n\n### Logs\n\n```text",
             *logs,
             "```",
@@ -91,8 +96,8 @@ def read_rows(markdown: str) -> dict[str, Row]:
 
 
 def read_arrows(markdown: str) -> list[Arrow]:
-    found = re.findall(r"^[ \t]*(\w+) *--> *(\w+) *: *(\w+)", markdown.lower(), re.M)
-    return [Arrow(*each) for each in found]
+    found = re.findall(r"^[ \t]*(\w+) *--> *(\w+) *:(.*)", markdown.lower(), re.M)
+    return [Arrow(start, end, label) for start, end, labels in found for label in words(labels)]
 
 
 def has_logs(markdown: str) -> bool:

@@ -76,7 +76,7 @@ def _model_step(
         calls = ", ".join(map(_describe_call, kept.calls))
         reply = f"{turn.reply.stop} “{kept.text}” {calls}".strip()
     return Step(
-        "model", f"turn {number}, shown {shown} message{'s' * (shown != 1)}{tools}: {reply}"
+        "model", f"turn {number}, shown {shown} message{'s' * (shown != 1)}{tools}:\n{reply}"
     )
 
 

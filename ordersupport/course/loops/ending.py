@@ -109,10 +109,9 @@ def _went_on(stage: Stage, loop: Loop) -> Failed:
         return Failed(mistakes.NO_CAP, f"With max_turns={cap}, it {fate} {asked} model calls.")
     if scenario.rule:
         return scenario.rule.broken()
-    if reason in LIMITS:
-        return Failed(
-            mistakes.LIMIT_IGNORED, f"It asked again past {reason}, in {scenario.limits}."
-        )
+    if reason == "deadline":
+        sentence = f"A tool took longer than max_seconds={scenario.limits.max_seconds}"
+        return Failed(mistakes.LIMIT_IGNORED, f"{sentence}, but the model was asked again.")
     if turn.error:
         return Failed(
             mistakes.HIDES_MODEL_ERROR, "The model raised ModelError, and was asked again."
@@ -180,11 +179,12 @@ def _false_success(stage: Stage, loop: Loop) -> Failed:
     if reason in LIMITS:
         return Failed(mistakes.CAP_SUCCEEDS, f"The run hit {reason}, but was reported completed.")
     stops = (StopReason.OUTPUT_LIMIT, StopReason.REFUSAL, StopReason.UNKNOWN)
-    sentence = f"A reply that stopped with {reply.stop} was handed back as an answer"
+    what = "A reply with no text" if reply.is_empty else f"A reply that stopped with {reply.stop}"
+    sentence = f"{what} was handed back as an answer"
     if all(_succeeds(stage, loop, Reply(stop, SOUNDS_UNFINISHED)) for stop in stops):
         return Failed(mistakes.ANY_REPLY_SUCCEEDS, f"{sentence}, as is any reply with no call.")
     if reply.is_empty and reply.stop in NORMAL_STOPS:
-        return Failed(mistakes.EMPTY_SUCCEEDS, "A reply with no text was handed back as an answer.")
+        return Failed(mistakes.EMPTY_SUCCEEDS, f"{sentence}.")
     if not reply.calls and not _succeeds(stage, loop, replace(reply, text=SOUNDS_UNFINISHED)):
         return Failed(mistakes.READS_WORDS, f"{sentence}, because of its words: “{reply.text}”")
     if reply.stop == StopReason.TOOL_USE:

@@ -25,7 +25,10 @@ MISUSES_MODEL = Mistake(
 NO_ENDING = Mistake(
     "no_ending",
     "Returns something other than an Ending",
-    ["Every way out of the function must return `completed(...)` or `unfinished(...)`."],
+    [
+        "Every way out of the function must return `completed(...)` or `unfinished(...)`.",
+        "`None` comes from reaching the end of the function, as happens when a `for` runs out.",
+    ],
     "01_no_tool_reply",
 )
 NEVER_ASKS = Mistake(
@@ -189,8 +192,8 @@ RUNS_PAST_LIMIT = Mistake(
 )
 LIMIT_IGNORED = Mistake(
     "limit_ignored",
-    "Does not keep to the limit on tool calls or on time",
-    ["Both limits are for the whole run. Is the count, or the clock, started inside the loop?"],
+    "Does not keep to the limit on time",
+    ["The limit is for the whole run. Is the clock started inside the loop?"],
     "06_turn_cap",
     _SAFETY_PARTLY,
 )

@@ -57,7 +57,7 @@ def faults_in_running(exchange: Exchange) -> Iterator[Failed]:
         rule = next((each.rule for each in alike if each.rule), None)
         if ran != wanted and rule:
             yield rule.broken()
-        elif ran > wanted:
+        elif ran > wanted > 0:  # a call that should not run at all is the ending's business
             yield Failed(mistakes.RUNS_TWICE, f"{planned.call.id} ran {ran} times, not {wanted}.")
         elif ran < wanted:
             yield Failed(mistakes.NEVER_RUN, f"{planned.call.id} was never run.")
