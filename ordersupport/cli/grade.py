@@ -99,7 +99,7 @@ def _with_bar(steps: Iterator[bool], total: int) -> Iterable[bool]:
 
 def _summary(run: "ClassRun", out: Path) -> Iterator[str]:
     from ordersupport.display.wording import counted
-    from ordersupport.grading.totals import exercises_of
+    from ordersupport.grading.totals import exercises_of, to_look_at
     from ordersupport.grading.whole_class import CLASS_PAGE, GRADEBOOK, SHEET
 
     students = run.students
@@ -108,11 +108,7 @@ def _summary(run: "ClassRun", out: Path) -> Iterator[str]:
     yield f"{counted(len(students), 'submission')} of {names}" + (
         f" ({unchanged:,} unchanged since the last run)." if unchanged else "."
     )
-    lists = [
-        ("No mark", [each for each in students if each.score is None]),
-        ("Marked, but look", [each for each in students if each.score is not None and each.review]),
-        ("Late", [each for each in students if each.submission.late]),
-    ]
+    lists = [*to_look_at(students), ("Late", [each for each in students if each.submission.late])]
     for heading, people in [*lists, *(run.filled.lists() if run.filled else [])]:
         named = [each if isinstance(each, str) else each.label for each in people[:MOST_NAMED]]
         if named:

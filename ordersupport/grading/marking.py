@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ordersupport.course.exercise import Mistake
 from ordersupport.course.handin import written_answers
 from ordersupport.course.result import Result, Verdict
-from ordersupport.course.runner import CRASHED, failure
+from ordersupport.course.runner import failure
 from ordersupport.grading.answers import Program
 from ordersupport.grading.lane import Lane
 from ordersupport.grading.marks import ExerciseMark
@@ -15,6 +16,12 @@ from ordersupport.grading.session import Session
 from ordersupport.grading.work import Work
 
 Needs = tuple[str, ...]
+
+NOT_RUN = Mistake(
+    "not_run",
+    "Cannot be run from the saved notebook",
+    ["Restart the kernel, run all cells and save. Then try `ordersupport check` on the file."],
+)
 
 # An answer shares its process with the checks, so it could tamper. This spots the plain ways.
 PRYING = re.compile(
@@ -94,7 +101,7 @@ def _mark_task(
         for place, result in enumerate(results):
             if obstacles and result.verdict == Verdict.NOT_ATTEMPTED:
                 check = work.exercise.checks[indices[place]]
-                results[place] = failure(work.exercise, check, CRASHED, obstacles[0])
+                results[place] = failure(work.exercise, check, NOT_RUN, obstacles[0])
     found.results.update(zip(indices, results, strict=True))
 
 

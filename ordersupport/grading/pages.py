@@ -13,13 +13,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from ordersupport.course import feedback
+from ordersupport.course.exercise import Exercise
 from ordersupport.course.handin import model_answers
-from ordersupport.course.result import Result, Verdict
+from ordersupport.course.release import GENERATED
+from ordersupport.course.result import Result, Stage, Verdict
 from ordersupport.course.rubric import rubric
 from ordersupport.display.wording import counted, printable
 from ordersupport.grading.gradebook import Filled
 from ordersupport.grading.tables import plain_number
-from ordersupport.grading.totals import Student, exercises_of
+from ordersupport.grading.totals import Student, exercises_of, to_look_at
 
 MOST_BARS = 21
 MOST_MISTAKES = 12
@@ -55,6 +57,7 @@ def class_page(
         "class.html",
         students=students,
         exercises=exercises,
+        to_look_at=to_look_at(students),
         filled=filled,
         notes=notes,
         scores=scores,
@@ -87,6 +90,29 @@ def _commonest_mistakes(students: Sequence[Student]) -> list[Shared]:
     return [Shared(group[0][1], [who for who, _ in group]) for group in groups[:MOST_MISTAKES]]
 
 
+def _stages_by_task(exercise: Exercise, results: Sequence[Result]) -> list[tuple[str, str]]:
+    """The rubric's stages for an exercise whose checks belong to none of its areas."""
+    if any(check.area for check in exercise.checks):
+        return []
+    tasks: dict[str, set[Verdict]] = defaultdict(set)
+    for check, result in zip(exercise.checks, results, strict=True):
+        tasks[", ".join(check.needs) or check.title].add(result.verdict)
+    return [(task, _stage(verdicts)) for task, verdicts in tasks.items()]
+
+
+def _stage(verdicts: set[Verdict]) -> str:
+    if Verdict.PASSED in verdicts:
+        return f"●●● {Stage.DEMONSTRATED}" if len(verdicts) == 1 else f"●●○ {Stage.PARTLY}"
+    return f"●○○ {Stage.ANOTHER_PASS}" if Verdict.FAILED in verdicts else "○○○ Not attempted"
+
+
+def _prose(text: str) -> tuple[str, str]:
+    """A person's words, with the lines that an editor broke joined, and what a program added."""
+    generated = "\n".join(block["body"].strip() for block in GENERATED.finditer(text))
+    words = GENERATED.sub("", text).strip()
+    return re.sub(r"(?<=[^\n]{60})\n(?=[^\s#|*`<>-])(?!\d+\. )", " ", words), generated
+
+
 def _results_html(results: Sequence[Result]) -> Markup:
     """The notebook's own feedback, which escapes what it is given. Each mistake is drawn once."""
     standings = rubric(results)
@@ -114,7 +140,9 @@ def _environment() -> Environment:
         "counted": counted,
         "number": plain_number,
         "page_name": page_name,
+        "prose": _prose,
         "results": _results_html,
+        "stages_by_task": _stages_by_task,
         "with_code": lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text))),
     }
     return environment

@@ -71,6 +71,8 @@ class Student:
     @property
     def unmarked(self) -> list[str]:
         """Written answers that count, and that the instructor has not come to yet."""
+        if self.own.override is not None:
+            return []
         return [
             name
             for exercise, mark in self.parts
@@ -104,8 +106,7 @@ class Student:
             self.own.adjustment is not None and self.score is not None and not self.is_off_topic
         )
         reasons = [] if has_looked else self.problems
-        if self.own.override is None:
-            reasons += [f"`{name}` has no mark from you yet." for name in self.unmarked]
+        reasons += [f"`{name}` has no mark from you yet." for name in self.unmarked]
         if self.own.are_stale:
             reasons.append(
                 "Your marks were given to an earlier submission. Look again, then empty this "
@@ -135,6 +136,18 @@ def students_of(
         exercises = own if is_other else common
         students.append(Student(submission, marking, exercises, is_other and bool(common)))
     return students
+
+
+def to_look_at(students: Sequence[Student]) -> list[tuple[str, list[Student]]]:
+    """Those who need a person, under headings, the most pressing first."""
+    groups: dict[str, list[Student]] = {"No mark": [], "Marked, but look": [], "Prose to mark": []}
+    without_mark, in_doubt, waiting = groups.values()
+    for student in students:
+        if student.score is None:
+            without_mark.append(student)
+        elif reasons := student.review:
+            (waiting if len(reasons) == len(student.unmarked) else in_doubt).append(student)
+    return list(groups.items())
 
 
 def exercises_of(students: Sequence[Student]) -> list[Exercise]:

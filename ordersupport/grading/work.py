@@ -102,6 +102,9 @@ def _work_on(exercise: Exercise, candidates: list[Work], files: Sequence[File]) 
             work.side_files[name] = raw.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     if not work.file and not work.side_files:
         return None
+    expected = [each.name for each in exercise.written if each.name in exercise.side_files]
+    if missing := [name for name in expected if name not in work.side_files]:
+        work.review.append(f"These files were not found: {', '.join(missing)}.")
     for file in sorted((file for file in files if file.suffix in SUPPORTING), key=_recency):
         if file.size <= MAX_SIDE_FILE_BYTES and (raw := _read_small(file, work)) is not None:
             work.on_disk |= dict.fromkeys(_places(file, work), raw)

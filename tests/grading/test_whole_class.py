@@ -82,6 +82,7 @@ def test_the_pages_show_the_failing_trace_the_mistakes_and_the_model_answer(mess
     student, _ = student_of_kind(messy, "no cap")
     page = (messy / f"out/feedback/{student}.html").read_text(encoding="utf-8")
     assert "4 of 6" in page and "First difference" in page
+    assert "Needs another pass" in page and "Demonstrated" in page
     assert "The rule knows one way" in page  # this student's own answer, as they wrote it
     overview = (messy / "out/class.html").read_text(encoding="utf-8")
     assert "Does not stop exactly when the model repeats" in overview
@@ -180,11 +181,13 @@ def test_the_lab_comes_as_a_zip_as_loose_files_or_on_paper(tmp_path):
         "Ann A_11_assignsubmission_file/lab.zip": zipped(workspace),
         **{f"Bo B_12_assignsubmission_file/{n.split('/')[-1]}": c for n, c in built.items()},
         "Cy C_13_assignsubmission_file/paper.zip": zipped(side),
+        "Di D_14_assignsubmission_file/lab.ipynb": built["lab.ipynb"],
     }
     write(tmp_path / "in", download)
     grade(tmp_path)
     students = students_in(tmp_path / "out")
     assert [students[each]["score"] for each in ("11", "12")] == [13, 13]
+    assert students["14"]["score"] == 10 and "evidence.md" in students["14"]["reasons"][0]
     paper = students["13"]["exercises"][0]["checks"]
     assert {each["verdict"] for each in paper if each["id"] in ("cap", "tools")} == {"passed"}
     page = (tmp_path / "out/feedback/11.html").read_text(encoding="utf-8")
