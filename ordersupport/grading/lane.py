@@ -21,7 +21,7 @@ from ordersupport.grading.student_process import JOB_FILE, Job
 from ordersupport.grading.usage import POLL_SECONDS, Usage
 from ordersupport.grading.worker import READY
 
-START_SECONDS = 300
+START_SECONDS, END_SECONDS = 300, 2
 MAX_REPLY_BYTES = 2_000_000
 GONE = b""  # the worker itself has ended
 
@@ -70,7 +70,7 @@ class Lane:
                 line = self._heard.get(timeout=POLL_SECONDS)
             except Empty:
                 if excess := usage.excess(self._student_processes()):
-                    self._kill_student()
+                    self.close()
                     raise Stopped(f"{excess}, so it was stopped") from None
                 continue
             if line in (READY, GONE):
@@ -80,17 +80,24 @@ class Lane:
         raise InterruptedError
 
     def end(self) -> None:
+        """Ask the student's process to go, which is quicker than starting a new worker."""
         if self.is_busy:
             self._send('["end"]')
-            if not self._await_end(seconds=1):
-                self._kill_student()
+            self._token = b""
+            try:
+                while (line := self._heard.get(timeout=END_SECONDS)) not in (READY, GONE):
+                    pass
+                self._note_end(line)
+            except Empty:
+                self.close()
 
     def close(self) -> None:
+        """Kill the worker and all that it started. `begin` makes another."""
         if worker := self._worker:
             self._worker, self.is_busy = None, False
-            with suppress(psutil.Error):
-                _kill(psutil.Process(worker.pid).children(recursive=True))
-            worker.kill()
+            for process in _family(worker):
+                with suppress(psutil.Error):
+                    process.kill()
             worker.wait()
             with suppress(OSError):
                 worker.stdin.close()  # type: ignore[union-attr]
@@ -149,24 +156,8 @@ class Lane:
 
     def _student_processes(self) -> list[psutil.Process]:
         assert self._worker
-        with suppress(psutil.Error):
-            top = psutil.Process(self._worker.pid)
-            tree = [top, *top.children(recursive=True)]
-            return tree[bool(self.sandbox.program) + self.fork :]  # not bubblewrap or the forker
-        return []
-
-    def _kill_student(self) -> None:
-        _kill(self._student_processes())
-        if not self._await_end(seconds=10):
-            self.close()
-
-    def _await_end(self, seconds: float) -> bool:
-        self._token = b""
-        with suppress(Empty):
-            while (line := self._heard.get(timeout=seconds)) not in (READY, GONE):
-                pass
-            self._note_end(line)
-        return not self.is_busy
+        ours = bool(self.sandbox.program) + self.fork  # bubblewrap, and the process that forks
+        return _family(self._worker)[ours:]
 
     def _note_end(self, line: bytes) -> None:
         self._token, self.is_busy = b"", False
@@ -201,7 +192,10 @@ def _read_state(
     heard.put(GONE)
 
 
-def _kill(processes: Sequence[psutil.Process]) -> None:
-    for process in processes:
-        with suppress(psutil.Error):
-            process.kill()
+def _family(worker: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    """The worker, then its descendants. Once it has ended, its id may be somebody else's."""
+    with suppress(psutil.Error):
+        if worker.poll() is None:
+            top = psutil.Process(worker.pid)
+            return [top, *top.children(recursive=True)]
+    return []
