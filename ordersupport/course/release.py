@@ -85,8 +85,9 @@ def exercise_from(solution: Path) -> Notebook:
             source = without_solutions(source_of(cell), where)
             if cell["cell_type"] == "code" and _parses(source_of(cell)) and not _parses(source):
                 raise BadFile(f"{where} is not Python once released. Correct its STARTER lines.")
-            never_run = {"outputs": [], "execution_count": None} if "outputs" in cell else {}
-            cells.append(cell | never_run | {"source": source.splitlines(keepends=True)})
+            if "outputs" in cell:
+                cell |= {"outputs": [], "execution_count": None}
+            cells.append(cell | {"source": source.splitlines(keepends=True)})
     stamp = {"version": VERSION, "released": _cells_digest(cells)}
     metadata = notebook.get("metadata", {}) | {"ordersupport": stamp}
     metadata.pop("widgets", None)  # saved widget state is output too

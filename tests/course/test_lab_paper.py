@@ -60,6 +60,7 @@ SPELLINGS = {
         "call_",
         "call ",
     ),
+    "pasted no-break spaces": lambda text: text.replace(" = ", "\xa0=\xa0"),
     "hyphens in keys": lambda text: text.replace("cases.no_tool", "cases.No-Tool"),
 }
 

@@ -2,7 +2,7 @@
 
 import pytest
 from notebook_answers import answers_in, code_cells, not_passed, results_of
-from sample_loops import RIGHT
+from sample_loops import ASK, RIGHT
 
 from ordersupport import tool_loop
 from ordersupport.course.registry import exercise_names, load_exercise
@@ -42,6 +42,7 @@ WRONG = [
     ("signing_loop", "wrong_answer", " + SIGN_OFF)", ")"),
     ("signing_loop", "loses_fragment", "stop, reply.text)", "stop, reply.text + SIGN_OFF)"),
     ("signing_loop", "reads_words", "END_TURN:", 'END_TURN and reply.text.endswith("."):'),
+    ("signing_loop", "odd_stop_succeeds", "== StopReason.END_TURN", "!= StopReason.OUTPUT_LIMIT"),
     ("second_chance_loop", "second_chance", "if reply.stop == StopReason.O", "while reply.stop == StopReason.O"),
     ("second_chance_loop", "carries_on", "== StopReason.OUTPUT_LIMIT", "!= StopReason.END_TURN"),
     ("second_chance_loop", "stray_message", "messages.append(SHORTER)", "pass"),
@@ -73,6 +74,8 @@ WRONG = [
     ("candid_loop", "errors_forgotten", "failed or result", "result"),
     ("candid_loop", "false_alarm", "result.is_error", "result.outcome != Outcome.OK"),
     ("candid_loop", "wrong_answer", " + NOTICE", ""),
+    ("candid_loop", "hides_model_error", f"        {ASK}", f"        try: {ASK}\n        except Exception: return completed('Sorry.')"),
+    ("candid_loop", "leaks_internals", "result = toolbox.run(call)", "try: result = toolbox.execute(call)\n                except Exception as error: result = ToolResult(call.id, call.name, Outcome.FAILED, str(error))"),
     ("breaker_loop", "breaker", ">= 2", "> 2"),
     ("breaker_loop", "breaker", ">= 2", ">= 1"),
     ("breaker_loop", "breaker", "breakdowns[call.name]", "breakdowns[0]"),
@@ -85,6 +88,9 @@ WRONG = [
     ("handover_loop", "no_handover", '"escalated"', '"refusal"'),
     ("handover_loop", "odd_stop_succeeds", NORMAL.replace(" in ", " not in "), "reply.stop in reasons"),
     ("handover_loop", "left_dangling", "messages.extend(toolbox", "list(toolbox"),
+    ("handover_loop", "runs_abnormal_calls", "if reply.stop not in", "if not reply.calls and reply.stop not in"),
+    ("handover_loop", "empty_succeeds", "if reply.is_empty:", "if reply.text == '':"),
+    ("handover_loop", "promise_succeeds", "if reply.stop == StopReason.TOOL_USE:", "if False:"),
     ("patient_loop", "patience", "may_ask_again = False", "pass"),
     ("patient_loop", "patience", "may_ask_again = True", "may_ask_again = False"),
     ("patient_loop", "patience", "elif reply.calls:", "elif reply.calls:\n            may_ask_again = True"),
@@ -95,6 +101,7 @@ WRONG = [
     ("rationed_loop", "ration", "spent < limits", "spent <= limits"),
     ("rationed_loop", "ration", "        for call in reply.calls:", "        spent = 0\n        for call in reply.calls:"),
     ("rationed_loop", "limit_ignored", "monotonic() >= deadline", "False"),
+    ("rationed_loop", "last_answer_lost", "if not reply.calls:", "if not reply.calls and turn < limits.max_turns:"),
     ("no_repeat_loop", "repeats", "(call.name, call.arguments)", "call"),
     ("no_repeat_loop", "repeats", "(call.name, call.arguments)", "call.name"),
     ("no_repeat_loop", "repeats", "previous = request", "previous = previous or request"),
@@ -108,6 +115,9 @@ WRONG = [
     ("read_openai", "trusts_label", "written >= limit", "written > limit"),
     ("read_openai", "trusts_label", "END_TURN and calls", "END_TURN and False"),
     ("read_openai", "misreads_calls", "name, json.loads(arguments)", "name, arguments"),
+    ("read_openai", "maps_stop_wrongly", "StopReason.UNKNOWN", "StopReason.END_TURN"),
+    ("read_openai", "misreads_text", ' or "",', ","),
+    ("read_openai", "misreads_tokens", '"completion_tokens")', '"completion_tokens", 0)'),
     ("read_openai", "crashed", "except json.JSONDecodeError", "except KeyError"),
     ("send_with_retries", "retries_hopeless", "status != 429 and status < 500", "False"),
     ("send_with_retries", "retries_hopeless", "(1, 2, None)", "(1, 2, 4, None)"),

@@ -62,7 +62,7 @@ def facts(row: str) -> dict[str, Any]:
     """A row of the table, read from the saved run that the student is shown."""
     path = COURSE_ROOT / "data" / "runs" / f"00_{row}.json"
     run = json.loads(path.read_text(encoding="utf-8"))["run"]
-    first = next(iter(run["results"]), {})
+    first: dict[str, Any] = next(iter(run["results"]), {})
     return {
         "model_calls": len(run["replies"]),
         "tool": first.get("name"),

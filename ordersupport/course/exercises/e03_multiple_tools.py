@@ -13,7 +13,7 @@ from ordersupport.course.loops.writer import Writer
 from ordersupport.course.values import try_out
 from ordersupport.messages import Message
 
-PATIENCE_SECONDS = 0.5  # spent only on a loop that runs its calls one at a time
+PATIENCE_SECONDS = 2  # spent only on a loop that runs its calls one at a time
 
 MISCOUNTS = Mistake(
     "miscounts_results",

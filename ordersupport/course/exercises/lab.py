@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from ordersupport.course.exercise import Attempt, Check, Exercise, NotAttempted, Written
 from ordersupport.course.lab import evidence_checks, own_tools
-from ordersupport.course.lab.paper import PAPER, judge_arrow, judge_trace, paper_of
+from ordersupport.course.lab.paper import PAPER
+from ordersupport.course.lab.paper_checks import judge_arrow, judge_trace, paper_of
 from ordersupport.course.loops import cases
 from ordersupport.course.loops.judge import Scenarios, play
 from ordersupport.course.loops.writer import STUDY, Writer
