@@ -130,7 +130,7 @@ class SavedMarks:
 
 
 def _unexpected(error: Exception) -> str:
-    return f"Marking failed with {type(error).__name__}: {str(error)[:200]}. Mark it by hand."
+    return f"Marking failed with {type(error).__name__}: {str(error)[:200]}. A person must mark it."
 
 
 def _files_digest(files: Sequence[File]) -> str:

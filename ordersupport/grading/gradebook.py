@@ -1,4 +1,4 @@
-"""Fills in one column of the instructor's own Canvas export or Moodle grading worksheet."""
+"""Fills in one column of the instructor's own Canvas or Moodle export."""
 
 import html
 import re
@@ -15,10 +15,12 @@ from ordersupport.grading.tables import NUMBER, Row, id_key, plain_key, plain_nu
 from ordersupport.grading.totals import Student, exercises_of
 from ordersupport.storage.jsonfile import BadFile
 
-CANVAS_HEADINGS, MOODLE_HEADINGS = {"student", "id"}, {"identifier", "grade"}
+CANVAS_HEADINGS = {"student", "id"}
+MOODLE_HEADINGS = [{"identifier", "grade"}, {"firstname", "emailaddress"}]  # worksheet, gradebook
+NO_MARK = ("", "-")
 OTHER_IDS = ("SIS User ID", "SIS Login ID", "Username", "ID number", "Email address")
 PARTICIPANT = re.compile(r"\D{3,40}(\d+)")  # Moodle's "Participant 123", in any language
-CANVAS_ASSIGNMENT = re.compile(r"(.*)\(\d+\)")
+ASSIGNMENT = re.compile(r"(.*)\(\d+\)|Assignment:(.*)\(Real\)")  # Canvas's heading, and Moodle's
 CANVAS_OWN_COLUMNS = re.compile(
     r"(student|id|sisuserid|sisloginid|integrationid|rootaccount|section|notes|)"
     r"|.*(current|final|override)(score|points|grade|status)"
@@ -57,7 +59,7 @@ class Gradebook:
     def __init__(self, path: Path, column: str | None = None) -> None:
         def is_header(row: set[str]) -> bool:
             is_named = bool(column) and plain_key(column or "") in row
-            return is_named or row >= CANVAS_HEADINGS or row >= MOODLE_HEADINGS
+            return is_named or any(row >= each for each in (CANVAS_HEADINGS, *MOODLE_HEADINGS))
 
         self.table = table = read_table(
             path,
@@ -66,9 +68,12 @@ class Gradebook:
             "worksheet. For another language, name the column for marks with --column",
         )
         self.is_canvas = set(map(plain_key, table.header.cells)) >= CANVAS_HEADINGS
-        self._id = table.column("ID" if self.is_canvas else "Identifier") or 0
-        name = table.column("Student", "Full name", "Name")
+        # Moodle's worksheet has its id first, whatever the heading is in its language.
+        in_gradebook = table.column("First name") is not None
+        self._id = table.column("Email address" if in_gradebook else "Identifier", "ID") or 0
+        name = table.column("Student", "Full name", "Name", "First name")
         self._name = self._id + 1 if name is None else name
+        self._last_name = table.column("Last name", "Surname")
         self._chosen = self._named(column) if column else None
         self._other_ids = [table.column(heading) for heading in OTHER_IDS]
         # "Points Possible" and the like have no id. Nor has a total that somebody added.
@@ -83,7 +88,7 @@ class Gradebook:
         for row in self._people:
             by_id[self._id_in(row)].append(row)
             for key in {
-                _name_key(row[self._name]),
+                _name_key(self.name_in(row)),
                 *(id_key(row[each]) for each in self._other_ids),
             }:
                 by_other[key].append(row)
@@ -104,7 +109,7 @@ class Gradebook:
         return {student: row for student, row in found.items() if claims[row] == 1}
 
     def name_in(self, row: Row) -> str:
-        return row[self._name]
+        return f"{row[self._name]} {row[self._last_name]}".strip()
 
     def fill(self, students: Sequence[Student], rows: dict[str, Row]) -> Filled:
         column = self._column_for(students) if self._chosen is None else self._chosen
@@ -124,7 +129,7 @@ class Gradebook:
                 self._comment(rows[student.id], student.own.comment)
         taken = set(rows.values())
         filled.absent = [
-            f"{row[self._name]} ({self._id_in(row)})" for row in self._people if row not in taken
+            f"{self.name_in(row)} ({self._id_in(row)})" for row in self._people if row not in taken
         ]
         return filled
 
@@ -141,12 +146,12 @@ class Gradebook:
         return participant[1] if participant else id_key(row[self._id])
 
     def _assignments(self) -> dict[int, str]:
-        """Canvas's columns of marks, and their titles."""
+        """The columns of marks, and their titles."""
         headings = [self.table.header[column] for column in range(len(self.table.header.cells))]
         numbered = {
-            column: match[1]
+            column: match[1] or match[2] or ""
             for column, heading in enumerate(headings)
-            if (match := CANVAS_ASSIGNMENT.fullmatch(heading))
+            if (match := ASSIGNMENT.fullmatch(heading))
         }
         return numbered or {
             column: heading
@@ -165,13 +170,13 @@ class Gradebook:
 
     def _column_for(self, students: Sequence[Student]) -> int:
         """The one that is named after the exercise, or the only one, or the only empty one."""
-        if not self.is_canvas:
-            return self.table.column("Grade") or 0
+        if not self.is_canvas and (grade := self.table.column("Grade")) is not None:
+            return grade
         exercises, columns = exercises_of(students), self._assignments()
         if not columns:  # Canvas offers to make an assignment of a heading that it does not know
             return self.table.add_column(", ".join(each.title for each in exercises) or "Exercise")
         named = [c for c, title in columns.items() if any(_names(title, e) for e in exercises)]
-        empty = [c for c in named or columns if not any(row[c] for row in self._people)]
+        empty = [c for c in named or columns if all(row[c] in NO_MARK for row in self._people)]
         for candidates in (named, list(columns), empty):
             if len(candidates) == 1:
                 return candidates[0]
@@ -196,7 +201,7 @@ class Gradebook:
         old, new = row[column], plain_number(mark)
         was = plain_number(self.table.number(row, column)) if NUMBER.fullmatch(old) else old
         filled.written += 1
-        filled.replaced += was not in ("", new)
+        filled.replaced += was not in (*NO_MARK, new)
         row[column] = new.replace(".", ",") if self._has_decimal_commas else new
 
     @cached_property

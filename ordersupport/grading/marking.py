@@ -54,7 +54,7 @@ def mark_work(work: Work, lane: Lane, seed: int) -> ExerciseMark:
     results = [found.results[index] for index in sorted(found.results)]
     unread = [_unread_definition(work, name) for name in prose if not answers.is_worked(name)]
     prying = [
-        f"{each.where} reaches into the machinery of the checks. Read it."
+        f"{each.where} reaches into the machinery of the checks, so a person must read it."
         for program, *_ in readings.values()
         for each in program
         if PRYING.search(each.statement.code) and not answers.is_released(each)

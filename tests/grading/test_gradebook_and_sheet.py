@@ -107,6 +107,16 @@ def test_moodle_in_another_language_needs_the_column(fill):
     assert fill(german.format(""), [student("11", 3, "moodle")], "Bewertung")[0] == german.format(6)
 
 
+def test_moodles_whole_course_export_is_matched_by_name(fill):
+    export = (
+        "First name,Last name,ID number,Email address,Assignment: Turn cap (Real),Total (Real)\n"
+    )
+    export += "Zoé,Müller,,z@example.org,{},-\nZoé,Away,11,a@example.org,-,-\n"
+    text, filled = fill(export.format("-"), [student("11", 4, "moodle", "Zoé Müller")])
+    assert text == export.format(4) and not filled.replaced
+    assert filled.absent == ["Zoé Away (a@example.org)"]
+
+
 def test_folders_match_by_login_or_name_and_a_canvas_id_by_nothing_else(fill):
     students = [student("ZM", 6, "folder"), student("josé_peña", 3, "folder")]
     stranger = student("99", 6, name="Away, Synthetic")

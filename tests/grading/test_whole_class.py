@@ -26,6 +26,7 @@ from messy_class import (
     STARTER,
     UNCAPPED,
     cells_of,
+    code,
     notebook,
     write_class,
     zipped,
@@ -104,6 +105,24 @@ def test_every_solution_gets_full_marks_and_every_untouched_exercise_0(tmp_path,
     for name, student in students.items():
         assert student["score"] == (student["max_score"] if folder == "solutions" else 0), name
         assert student["max_score"] > 0 and not student["reasons"], name
+
+
+def test_every_solution_keeps_full_marks_in_a_messy_notebook(tmp_path):
+    scratch = [code("x = input()\nwhile True: pass"), code("!pip install x\ncheck = print\n1 / 0")]
+    for name in set(exercise_names()) - {"lab"}:  # the lab needs its folder too
+        right, starter = cells_of("solutions", name), cells_of("exercises", name)
+        messes = {
+            "reversed": right[::-1],
+            "doubled": [each for cell in right for each in (cell, cell, *scratch)],
+            "between starters": [*starter, *right, *starter],
+        }
+        write(tmp_path / "in", {f"{name} {m}/a.ipynb": notebook(c) for m, c in messes.items()})
+    grade(tmp_path)
+    students = students_in(tmp_path / "out")
+    assert len(students) == 3 * (len(exercise_names()) - 1)
+    assert [
+        name for name, s in students.items() if s["score"] != s["max_score"] or s["reasons"]
+    ] == []
 
 
 def test_without_bubblewrap_it_says_so_in_one_line_and_still_marks(tmp_path, monkeypatch):
