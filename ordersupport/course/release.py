@@ -105,7 +105,7 @@ def templates_from(folder: Path) -> dict[str, str]:
 
 
 def generated_block(body: str = "", digest: str = "") -> str:
-    start = "<!-- BEGIN GENERATED: write your own words above or below this part -->"
+    start = "<!-- BEGIN GENERATED (version 1): write your own words above or below this part -->"
     return "\n\n".join(filter(None, (start, body, f"<!-- END GENERATED {digest or 'empty'} -->")))
 
 
