@@ -7,6 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
+from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import COURSE_ROOT, WORKSPACE_MARKER
 from ordersupport.storage.jsonfile import BadFile, read_json, write_json
 
@@ -40,13 +41,13 @@ def write_workspace(folder: Path, source: Path = COURSE_ROOT) -> dict[str, Actio
             content, target = (source / name).read_bytes(), folder / name
             actions[name] = _action_for(target, _sha256(content), manifest.files.get(name))
             if actions[name] in (Action.ADDED, Action.UPDATED):
-                _write(target, content)
+                write_file(target, content)  # half a file would look like the student's work
             if actions[name] not in (Action.KEPT, Action.KEPT_OUTDATED):
                 manifest.files[name] = _sha256(content)
         write_json(folder / WORKSPACE_MARKER, asdict(manifest))
     except OSError as error:
         raise OSError(
-            f"Cannot make the workspace: {error.strerror}: {error.filename}. "
+            f"Cannot make the workspace: {error}. "
             "Move that out of the way or choose another folder, and run this again."
         ) from None
     return actions
@@ -88,14 +89,6 @@ def _action_for(target: Path, newest: str, last_written: str | None) -> Action:
     if found == last_written and not target.is_symlink():
         return Action.UPDATED
     return Action.KEPT if newest == last_written else Action.KEPT_OUTDATED
-
-
-def _write(target: Path, content: bytes) -> None:
-    """In one step: half a file would look like the student's work, and never be mended."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.draft")
-    draft.write_bytes(content)
-    draft.replace(target)
 
 
 def _sha256(content: bytes) -> str:

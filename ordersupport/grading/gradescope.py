@@ -13,7 +13,7 @@ from ordersupport.course.workspace import course_files
 from ordersupport.grading.batch import Grader
 from ordersupport.grading.marks import VERSION
 from ordersupport.grading.sandbox import PACKAGE
-from ordersupport.grading.tables import write_file
+from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from ordersupport.grading.gradebook import Filled
 from ordersupport.grading.marks import VERSION
 from ordersupport.grading.pages import feedback_page, page_name
-from ordersupport.grading.tables import new_table, write_file
+from ordersupport.grading.tables import new_table
 from ordersupport.grading.totals import Student
+from ordersupport.storage.files import write_file
 from ordersupport.storage.jsonfile import write_json
 
 

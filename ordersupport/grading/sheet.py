@@ -12,9 +12,9 @@ from ordersupport.grading.tables import (
     new_table,
     plain_key,
     read_table,
-    write_file,
 )
 from ordersupport.grading.totals import OwnMarks, Question, Student, exercises_of
+from ordersupport.storage.files import write_file
 
 HEADINGS = ("id", "name", "adjustment", "override", "comment", "submission")
 

@@ -142,15 +142,3 @@ def new_table(path: Path, rows: Iterable[Sequence[str | float | None]]) -> Table
         for number, cells in enumerate(rows, 1)
     )
     return Table(path, header, others)
-
-
-def write_file(path: Path, content: bytes) -> None:
-    """Replace `path` in one step, so that an interruption never leaves half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    draft.write_bytes(content)
-    try:
-        draft.replace(path)
-    except PermissionError:
-        draft.unlink()
-        raise BadFile(f"{path} cannot be replaced. Close it and run this again.") from None

@@ -12,8 +12,8 @@ from ordersupport.grading.downloads import sort_download
 from ordersupport.grading.gradebook import Filled, Gradebook
 from ordersupport.grading.pages import class_page
 from ordersupport.grading.sheet import Sheet
-from ordersupport.grading.tables import write_file
 from ordersupport.grading.totals import Student, students_of
+from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from ordersupport.storage.files import write_file
+
 MAX_FILE_BYTES = 50_000_000
 MAX_NESTING = 250
 
@@ -58,13 +60,9 @@ def read_json(path: Path, shape: type[Shape], what: str, version: int | None = N
 
 
 def write_json(path: Path, content: object) -> None:
-    """Replace `path` in one step, so that an interruption never leaves half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
     text = json.dumps(content, indent=1, ensure_ascii=False) + "\n"
     # A lone surrogate cannot be UTF-8; its backslash form is a valid JSON escape.
-    draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
-    draft.replace(path)
+    write_file(path, text.encode(errors="backslashreplace"))
 
 
 def first_problem(error: ValidationError) -> str:

@@ -11,6 +11,7 @@ from ordersupport.course.lab.paper import PAPER, SITUATIONS, read_paper
 from ordersupport.course.lab.record import CASES, Arrow, Row, as_markdown, words
 from ordersupport.course.release import GENERATED, generated_block
 from ordersupport.run import Run
+from ordersupport.storage.files import write_file
 from ordersupport.storage.redaction import redact, redact_keys
 
 Evidence = tuple[list[Row], list[Arrow], list[str]]  # the table, the diagram and the logs
@@ -38,9 +39,7 @@ def write_evidence(
     before = _read(path)
     after, note = _with_block(before, redact_keys(as_markdown(rows, arrows, logs)))
     if after != before:
-        draft = path.with_name(f".{path.name}.draft")
-        draft.write_text(after, encoding="utf-8", errors="surrogateescape", newline="\n")
-        draft.replace(path)
+        write_file(path, after.encode(errors="surrogateescape"))
     print(f"{path.as_posix()} holds {len(rows)} of the {len(CASES)} cases.{note}")
 
 
