@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import ordersupport
 from ordersupport.cli import common
 from ordersupport.model import Model
 from ordersupport.run import Limits
@@ -46,6 +45,7 @@ def command(
     from ordersupport.evals.cases import load_cases
     from ordersupport.evals.comparison import compare
     from ordersupport.evals.evaluation import evaluate
+    from ordersupport.providers import recording
     from ordersupport.shop.versions import assistant_version
 
     loaded = load_cases(cases)
@@ -58,7 +58,7 @@ def command(
             "Leave out --provider, --model, --base-url and --max-output-tokens."
         )
     else:
-        chosen = ordersupport.recorded(RECORDING, max_output_tokens=RECORDED_OUTPUT_TOKENS)
+        chosen = recording.recorded(RECORDING, max_output_tokens=RECORDED_OUTPUT_TOKENS)
         max_turns = min(max_turns, RECORDED_TURNS)
     names = [against, assistant] if against else [assistant]
     versions = [assistant_version(name, chosen, Limits(max_turns=max_turns)) for name in names]
@@ -126,7 +126,9 @@ def outcome(judged: "Attempt | CaseResult") -> dict[str, Any]:
 
 
 def save_failing_runs(evaluations: list["Evaluation"], folder: Path) -> None:
+    from ordersupport.storage.saved_run import save_run
+
     for result in (result for each in evaluations for result in each.results):
         for attempt in result.attempts:
             if attempt.failures and attempt.run:
-                ordersupport.save_run(attempt.run, folder / f"{attempt.run.trace_id}.json")
+                save_run(attempt.run, folder / f"{attempt.run.trace_id}.json")
