@@ -46,8 +46,9 @@ def write_workspace(folder: Path, source: Path = COURSE_ROOT) -> dict[str, Actio
                 manifest.files[name] = _sha256(content)
         write_json(folder / WORKSPACE_MARKER, asdict(manifest))
     except OSError as error:
+        cause = f"{error.strerror}: {error.filename}" if error.strerror else error
         raise OSError(
-            f"Cannot make the workspace: {error}. "
+            f"Cannot make the workspace: {cause}. "
             "Move that out of the way or choose another folder, and run this again."
         ) from None
     return actions

@@ -44,8 +44,8 @@ class Assistant:
         self.store = store or Store.load()
         self._tools = tools if callable(tools) else list(tools)
         self._tools_by_customer: dict[str, list[Tool]] = {}
-        provider = tracer_provider or export.tracer_provider(export.traces_endpoint())
-        self._tracer = provider.get_tracer("ordersupport")
+        self._provider = tracer_provider or export.tracer_provider(export.traces_endpoint())
+        self._tracer = self._provider.get_tracer("ordersupport")
 
     def tools_for(self, customer_id: str) -> list[Tool]:
         if not callable(self._tools):
@@ -69,6 +69,7 @@ class Assistant:
             self.limits,
             customer_id=customer_id,
             tracer=self._tracer,
+            export_failing=export.is_failing(self._provider),
         )
 
     def _check(self, question: str, customer_id: str, after: Run | None) -> None:

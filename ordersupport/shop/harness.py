@@ -100,11 +100,14 @@ def traced_run(
     *,
     customer_id: str,
     tracer: otel.Tracer,
+    export_failing: bool = False,
 ) -> Run:
     """Run a loop on a copy of `messages`, and keep the record however it ends."""
     trace = Trace(tracer, monotonic() + limits.max_seconds)
     root = OpenSpan(trace, "assistant.request", None)
     root.attributes = {"customer.id": customer_id, **_describe(model)}
+    if export_failing:
+        root.attributes["export.failing"] = True
     traced_model = TracedModel(model, root, limits.max_turns + RUNAWAY_TURNS)
     toolbox = TracedToolbox(tools, traced_model)
     history = list(messages)

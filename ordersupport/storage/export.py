@@ -16,6 +16,7 @@ from ordersupport.storage.redaction import without_credentials
 EXIT_WAIT_SECONDS = 1.5  # the longest that a viewer may hold up the program's exit
 
 log = logging.getLogger("ordersupport")
+_exporters: dict[object, "WarnOnceExporter"] = {}  # by provider
 
 
 def traces_endpoint() -> str | None:
@@ -35,11 +36,16 @@ def tracer_provider(endpoint: str | None = None) -> TracerProvider:
         resource=Resource.create({"service.name": name}), shutdown_on_exit=False
     )
     if endpoint:
-        exporter = WarnOnceExporter(endpoint)
+        exporter = _exporters[provider] = WarnOnceExporter(endpoint)
         # Batches leave from a background thread, so no answer ever waits for the viewer.
         provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=500))
         _send_the_rest_at_exit(provider, exporter)
     return provider
+
+
+def is_failing(provider: object) -> bool:
+    """Whether the last spans that this provider sent were lost. Only a later run can record it."""
+    return provider in _exporters and _exporters[provider].failing
 
 
 class WarnOnceExporter(SpanExporter):
@@ -53,14 +59,15 @@ class WarnOnceExporter(SpanExporter):
         logging.getLogger("opentelemetry.sdk._shared_internal").setLevel(logging.CRITICAL)
         self.endpoint = endpoint
         self.exporter = OTLPSpanExporter(endpoint, timeout=1)
-        self.warned = False
+        self.failing = self.warned = False
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         result = SpanExportResult.FAILURE
         try:
             result = self.exporter.export(spans)
         finally:
-            if result is not SpanExportResult.SUCCESS:
+            self.failing = result is not SpanExportResult.SUCCESS
+            if self.failing:
                 self.warn()
         return result
 

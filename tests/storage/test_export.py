@@ -9,6 +9,9 @@ import pytest
 from mock_server import QUESTION, hang, serving
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from ordersupport import Assistant, connect
+from ordersupport.storage.export import tracer_provider
+
 
 def ask(**environment):
     command = [sys.executable, "-m", "ordersupport", "ask", QUESTION, "--json"]
@@ -48,3 +51,15 @@ def test_a_viewer_that_is_down_costs_one_warning(response):
     assert json.loads(process.stdout)["status"] == "completed"
     (warning,) = process.stderr.splitlines()
     assert warning.startswith("No trace viewer took the spans")
+
+
+def test_runs_are_marked_from_the_first_loss_until_the_viewer_is_back():
+    taken = {"body": "", "headers": {"content-type": "application/x-protobuf"}}
+    marks = []
+    with serving({"status": 400, "body": ""}, taken) as viewer:
+        provider = tracer_provider(f"{viewer.url}/v1/traces")
+        for _ in range(3):
+            run = Assistant(connect(), tracer_provider=provider).ask(QUESTION)
+            marks.append(run.spans[0].attributes.get("export.failing"))
+            provider.force_flush()
+    assert marks == [None, True, None]

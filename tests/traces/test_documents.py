@@ -34,10 +34,10 @@ def test_each_example_cites_runs_that_are_saved(name):
 def test_each_sign_in_the_register_is_in_the_trace_that_it_cites():
     register = (EXAMPLES / "failure_register.md").read_text(encoding="utf-8")
     rows = re.findall(r"`(\S+)` has `(\S+)` = `(\w+)`.*\((runs/\w+\.json)\)", register)
-    assert len(rows) == 4  # the fifth, a viewer that is down, shows in no span
+    assert len(rows) == 5
     for name, field, value, path in rows:
         spans = load_run(EXAMPLES / path).spans_named(name)
-        assert value in [span.attributes.get(field) for span in spans]
+        assert value in [str(span.attributes.get(field)) for span in spans]
 
 
 @pytest.mark.parametrize(
