@@ -7,11 +7,12 @@ from typing import Any
 
 from ordersupport.course import feedback
 from ordersupport.course.exercise import PLACEHOLDER, Exercise
-from ordersupport.course.handin import read_side_files, written_answers
+from ordersupport.course.handin import own_words, read_side_files, written_answers
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.result import Result, Verdict
 from ordersupport.course.rubric import Standing, rubric
 from ordersupport.course.runner import run_check
+from ordersupport.display.wording import counted
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,7 +52,8 @@ class Report:
         waiting = (each for each in self.results if each.verdict == Verdict.NOT_ATTEMPTED)
         notes = list(dict.fromkeys(each.sentence for each in waiting))
         for name, text in self.written.items():
-            state = f"{len(text.split())} words, ready to be read." if text else "not attempted."
+            length = counted(len(own_words(text)), "word")
+            state = f"{length}, ready to be read." if text else "not attempted."
             if PLACEHOLDER in text:
                 state = f"begun, but it still says “{PLACEHOLDER}”"
             notes.append(f"`{name}`: {state}")

@@ -42,7 +42,12 @@ def _has_prose(text: str) -> bool:
     """Whether there is more than a template holds: headings, prompts in italics, placeholders."""
     if PLACEHOLDER not in text:
         return bool(text.strip())
-    return bool(_TEMPLATE_PARTS.sub("", GENERATED.sub("", text)).replace(PLACEHOLDER, "").strip())
+    return bool(own_words(text))
+
+
+def own_words(text: str) -> list[str]:
+    """The words that neither a template nor `write_evidence` put there."""
+    return _TEMPLATE_PARTS.sub("", GENERATED.sub("", text)).replace(PLACEHOLDER, "").split()
 
 
 def model_answers(

@@ -95,7 +95,7 @@ def failure(exercise: Exercise, check: Check, mistake: Mistake, sentence: str) -
         sentence=_clip(sentence),
         mistake=mistake.id,
         mistake_title=mistake.title,
-        lesson=mistake.lesson or exercise.name,
+        lesson=min(mistake.lesson or exercise.name, exercise.name),  # never one still to come
         stages=stages,
         hints=list(mistake.hints),
     )

@@ -131,7 +131,7 @@ WRONG = {
         "abnormal", "loses_fragment", "partial_text", "232",
         END, "return unfinished(reason)"),
     "returns the text": wrong(
-        "answers", "no_ending", "not an Ending", "131",
+        "answers", "no_ending", "not `completed(...)`", "131",
         "return completed(reply.text, failed)", "return reply.text"),
     "offers no tools": wrong(
         "one_call", "no_specs", "offered no tools", "313",

@@ -152,6 +152,7 @@ def test_a_loop_that_goes_astray_is_stopped_with_a_reason(edits, mistake, says):
         (f"\n{PLACEHOLDER}\n", "not attempted"),
         (f"{PLACEHOLDER} It is cheap.", "begun"),
         ("It is cheap.", "3 words, ready to be read"),
+        ("## The choice\n*Which design?*\nMine.", "1 word, ready to be read"),
     ],
 )
 def test_a_written_answer_is_reported_but_not_marked(text, says):

@@ -46,6 +46,7 @@ WRONG = [
     ("second_chance_loop", "second_chance", "if reply.stop == StopReason.O", "while reply.stop == StopReason.O"),
     ("second_chance_loop", "carries_on", "== StopReason.OUTPUT_LIMIT", "!= StopReason.END_TURN"),
     ("second_chance_loop", "stray_message", "messages.append(SHORTER)", "pass"),
+    ("second_chance_loop", "not_a_message", "        messages.append(reply.message)", "        messages.append(reply)"),
     ("thrifty_loop", "no_short_cut", "!= Outcome.OK", "== Outcome.NOT_FOUND"),
     ("thrifty_loop", "results_unread", "result.outcome != Outcome.OK", "True"),
     ("thrifty_loop", "no_result", "messages.append(result.message)", "pass"),
@@ -61,6 +62,7 @@ WRONG = [
     ("unpaired_calls", "miscounts_results", "!= 1", "== 0"),
     ("unpaired_calls", "miscounts_results", "!= 1", "> 1"),
     ("caching_loop", "keyed_by_name", "(call.name, json.dumps(call.arguments, sort_keys=True))", "call.name"),
+    ("caching_loop", "cache", "(call.name, json", "(None, json"),
     ("caching_loop", "wrong_id", "replace(cache[key], call_id=call.id)", "cache[key]"),
     ("caching_loop", "cache", "limits):\n    cache = {}", "limits, cache={}):\n    pass"),
     ("caching_loop", "cache", "if key not in cache:", "if True:"),
@@ -80,6 +82,7 @@ WRONG = [
     ("breaker_loop", "breaker", ">= 2", ">= 1"),
     ("breaker_loop", "breaker", "breakdowns[call.name]", "breakdowns[0]"),
     ("breaker_loop", "breaker", "result.outcome in (Outcome.FAILED, Outcome.TIMEOUT)", "result.is_error"),
+    ("breaker_loop", "breaker", "breakdowns[call.name] += 1", "breakdowns[call.name] += 1\n                    else: breakdowns[call.name] = 0"),
     ("breaker_loop", "failure_unmarked", "Outcome.FAILED, words", "Outcome.OK, words"),
     ("permissions", "runs_abnormal_calls", NORMAL, "reply.stop != StopReason.OUTPUT_LIMIT"),
     ("permissions", "wrong_permission", NORMAL, "reply.stop == StopReason.TOOL_USE"),
@@ -105,6 +108,8 @@ WRONG = [
     ("no_repeat_loop", "repeats", "(call.name, call.arguments)", "call"),
     ("no_repeat_loop", "repeats", "(call.name, call.arguments)", "call.name"),
     ("no_repeat_loop", "repeats", "previous = request", "previous = previous or request"),
+    ("no_repeat_loop", "repeats", "(call.name, call.arguments)", "call.arguments"),
+    ("no_repeat_loop", "repeats", "[(call.name, call.arguments) for call in reply.calls]", "{(call.name, str(call.arguments)) for call in reply.calls}"),
     ("no_repeat_loop", "no_cap", "limits.max_turns", "99"),
     ("read_anthropic", "maps_stop_wrongly", "StopReason.UNKNOWN", "StopReason.END_TURN"),
     ("read_anthropic", "misreads_text", '"".join', '" ".join'),
@@ -114,6 +119,7 @@ WRONG = [
     ("read_anthropic", "borrowed", "    stops = {", "    from ordersupport import connect; connect('anthropic')\n    stops = {"),
     ("read_openai", "trusts_label", "written >= limit", "written > limit"),
     ("read_openai", "trusts_label", "END_TURN and calls", "END_TURN and False"),
+    ("read_openai", "trusts_label", "written >= limit", "written == limit"),
     ("read_openai", "misreads_calls", "name, json.loads(arguments)", "name, arguments"),
     ("read_openai", "maps_stop_wrongly", "StopReason.UNKNOWN", "StopReason.END_TURN"),
     ("read_openai", "misreads_text", ' or "",', ","),
@@ -122,6 +128,7 @@ WRONG = [
     ("send_with_retries", "retries_hopeless", "status != 429 and status < 500", "False"),
     ("send_with_retries", "retries_hopeless", "(1, 2, None)", "(1, 2, 4, None)"),
     ("send_with_retries", "gives_up_early", "status != 429 and ", ""),
+    ("send_with_retries", "gives_up_early", "> 30", ">= 30"),
     ("send_with_retries", "wrong_wait", 'float(response.headers.get("Retry-After", pause))', "pause"),
     ("send_with_retries", "wrong_return", "return response", "return response.json()"),
 ]
@@ -150,6 +157,11 @@ def test_a_wrong_answer_is_told_its_mistake(case):
     answer, mistake, *edits = case
     results = judged(answer, *edits)
     assert next((each.mistake for each in results.values() if not each.passed), None) == mistake
+
+
+def test_a_student_is_not_sent_to_a_lesson_that_is_still_to_come():
+    results = judged("thrifty_loop", "messages.append(result.message)", "pass").values()
+    assert {each.lesson for each in results if not each.passed} == {"02_single_tool"}
 
 
 @pytest.mark.parametrize("case", RIGHT_TOO, ids=lambda case: case[0])

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from httpx import Response
 
 MAX_SENDS = 10
+LONGEST_WAIT = 30
 
 RETRIES_HOPELESS = Mistake(
     "retries_hopeless",
@@ -19,7 +20,10 @@ RETRIES_HOPELESS = Mistake(
 GIVES_UP_EARLY = Mistake(
     "gives_up_early",
     "Gives up on a failure that waiting can fix",
-    ["429 and every status from 500 up get three attempts in all."],
+    [
+        "429 and every status from 500 up get three attempts in all.",
+        f"A wait of exactly {LONGEST_WAIT} seconds is allowed.",
+    ],
 )
 WRONG_WAIT = Mistake(
     "wrong_wait",
@@ -42,19 +46,19 @@ def _response(status: int, retry_after: int | None = None) -> "Response":
 
 
 def retries(attempt: Attempt) -> None:
-    asked_for = attempt.random.randrange(3, 20)
     busy = _response(attempt.random.choice((500, 502, 503, 529)))
     _play(attempt, [_response(200)], [])
     _play(attempt, [busy, _response(200)], [1])
     _play(attempt, [_response(429), busy, _response(200)], [1, 2])
-    _play(attempt, [_response(429, asked_for), _response(200)], [asked_for])
+    for asked_for in (attempt.random.randrange(3, 20), LONGEST_WAIT):
+        _play(attempt, [_response(429, asked_for), _response(200)], [asked_for])
 
 
 def gives_up(attempt: Attempt) -> None:
     for status in (400, 401, 404):
         _play(attempt, [_response(status)], [])
     _play(attempt, [_response(503)] * 3, [1, 2])
-    _play(attempt, [_response(429, attempt.random.randrange(31, 900))], [])
+    _play(attempt, [_response(429, attempt.random.randrange(LONGEST_WAIT + 1, 900))], [])
 
 
 def _play(attempt: Attempt, responses: list["Response"], waits: list[int]) -> None:

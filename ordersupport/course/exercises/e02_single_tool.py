@@ -99,7 +99,7 @@ class Counter:
     def expect_value(self, order: Order, value: dict[str, Any]) -> None:
         expected = {"orderId": order.order_id, **value}
         result = self.ask(
-            order.order_id, f"their own, {order.status}", f"ok: {json.dumps(expected)}"
+            order.order_id, f"their own, {order.status}", f"ok: “{json.dumps(expected)}”"
         )
         try:
             right = result.outcome == Outcome.OK and json.loads(result.content) == expected
@@ -129,7 +129,7 @@ class Counter:
 
 
 def _words(result: ToolResult | str) -> str:
-    return result if isinstance(result, str) else f"{result.outcome}: {result.content}"
+    return result if isinstance(result, str) else f"{result.outcome}: “{result.content}”"
 
 
 def counter(attempt: Attempt, maker: Callable[[Store, str], object], name: str) -> Counter:

@@ -28,7 +28,7 @@ NO_CACHE = Mistake(
     "Does not run each different request exactly once in a run",
     [
         "Two calls are the same request when their name and their arguments are equal.",
-        "Make the cache inside the function. `json.dumps(arguments, sort_keys=True)` can be a key.",
+        "Make the cache inside the function. Its key needs both the name and the arguments.",
     ],
 )
 ONE_AT_A_TIME = Mistake(
@@ -74,6 +74,8 @@ def repeats_in_one_reply(write: Writer) -> Iterator[Scenario]:
     yield from cases.several_calls(write)
     first = write.call()
     yield write.answered(write.asks(first, write.call(), repeat(write, first)))
+    rule = Rule(NO_CACHE, "The same arguments to another tool are another request: it should run.")
+    yield cases.two_tools_for_one_order(write, rule)
 
 
 def repeats_over_turns(write: Writer) -> Iterator[Scenario]:

@@ -64,8 +64,8 @@ def retries_timeouts(write: Writer) -> Iterator[Scenario]:
 
 def retries_nothing_else(write: Writer) -> Iterator[Scenario]:
     for outcome in (Outcome.FAILED, Outcome.NOT_FOUND):
-        call = tried(write.call(outcome), 1, f"was {outcome}: it should be tried just once.")
-        yield write.answered(write.asks(call))
+        sentence = f"had the outcome {outcome}: it should be tried just once."
+        yield write.answered(write.asks(tried(write.call(outcome), 1, sentence)))
     yield write.answered(write.asks(write.call(Outcome.UNKNOWN_TOOL)))
     yield write.answered(write.asks(write.call(Outcome.INVALID_ARGUMENTS)))
     yield slow_once(write)
@@ -101,6 +101,10 @@ def rests_a_broken_tool(write: Writer) -> Iterator[Scenario]:
     first, second = (still_runs(write.call(each)) for each in (Outcome.FAILED, Outcome.TIMEOUT))
     other = still_runs(write.call(second_tool=True))
     yield write.answered(write.asks(first), write.asks(second), write.asks(rested(write), other))
+    first, works, second = (
+        still_runs(write.call(each)) for each in (Outcome.FAILED, Outcome.OK, Outcome.FAILED)
+    )
+    yield write.answered(write.asks(first, works), write.asks(second), write.asks(rested(write)))
 
 
 def rests_no_other(write: Writer) -> Iterator[Scenario]:

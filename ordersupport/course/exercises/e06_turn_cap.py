@@ -93,11 +93,13 @@ def stops_on_repeats(write: Writer) -> Iterator[Scenario]:
 
 
 def stops_on_nothing_else(write: Writer) -> Iterator[Scenario]:
-    rule = Rule(REPEATS, "No reply asks for just what the one before it did, so go on.")
+    rule = Rule(REPEATS, "No reply has the calls of the one before it, in their order, so go on.")
     first, second = write.call(), write.call()
     turns = [write.asks(first), write.asks(second), write.asks(write.again(first))]
     turns.append(write.asks(write.again(first), write.again(second)))
+    turns.append(write.asks(write.again(second), write.again(first)))
     yield replace(write.answered(*turns), rule=rule)
+    yield cases.two_tools_for_one_order(write, rule)
     yield from cases.never_satisfied(write)
     yield next(stops_on_repeats(write))
 

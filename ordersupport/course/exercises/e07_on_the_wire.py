@@ -122,9 +122,9 @@ def openai_labels(write: Writer) -> Iterator[Case]:
     for raw in ("abort", None):
         yield openai_case(sample(write, StopReason.UNKNOWN, raw))
     yield openai_case(sample(write, StopReason.TOOL_USE, "stop", calls=2))
-    for raw, calls in (("tool_calls", 2), ("stop", 0)):
+    for raw, calls, too_many in (("tool_calls", 2, 0), ("stop", 0, 0), ("stop", 0, 1)):
         cut_off = sample(write, StopReason.OUTPUT_LIMIT, raw, calls)
-        yield openai_case(cut_off, limit=cut_off.output_tokens or 0)
+        yield openai_case(cut_off, limit=(cut_off.output_tokens or 0) - too_many)
     whole = sample(write, StopReason.END_TURN, "stop")
     yield openai_case(whole, limit=(whole.output_tokens or 0) + 1)
 

@@ -1,9 +1,10 @@
 """The situations that every loop meets, in the order in which the lessons teach them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ordersupport.course.loops.scenario import Scenario, Turn
-from ordersupport.course.loops.writer import UNHEARD_OF, Writer
+from ordersupport.course.loops.scenario import Rule, Scenario, Turn
+from ordersupport.course.loops.writer import TRACKING, UNHEARD_OF, Writer
 from ordersupport.messages import Outcome, Reply, StopReason
 
 # Finished answers that do not sound it, and broken ones that do.
@@ -37,6 +38,14 @@ def several_calls(write: Writer) -> Iterator[Scenario]:
     by_falling_id = sorted((write.call(), write.call()), key=lambda p: p.call.id, reverse=True)
     yield write.answered(write.asks(*by_falling_id))
     yield write.answered(write.asks(write.call()), write.asks(write.call(), write.call()))
+
+
+def two_tools_for_one_order(write: Writer, rule: Rule) -> Scenario:
+    """The same arguments on two turns, which is no repeat: the tools differ."""
+    write = Writer(write.random, TRACKING)
+    first, second = write.call(), write.call(second_tool=True)
+    second = replace(second, call=replace(second.call, arguments=first.call.arguments), rule=rule)
+    return replace(write.answered(write.asks(first), write.asks(second)), rule=rule)
 
 
 def failed_calls(write: Writer) -> Iterator[Scenario]:

@@ -13,7 +13,7 @@ from ordersupport.course.loops.scenario import Turn
 from ordersupport.course.loops.stage import HandlerBroke, Stage
 from ordersupport.course.runner import CRASHED
 from ordersupport.loop import NORMAL_STOPS, Loop
-from ordersupport.messages import Reply, StopReason
+from ordersupport.messages import Reply, StopReason, ToolResult
 from ordersupport.model import ModelError, says
 from ordersupport.run import Ending, Status
 from ordersupport.tools import ToolError
@@ -86,6 +86,9 @@ def faults_at_the_end(stage: Stage, loop: Loop) -> Iterator[Failed]:
 def faults_left_behind(stage: Stage) -> Iterator[Failed]:
     """The history must be fit for a follow-up question, if the loop let us see it."""
     turn, added = stage.exchanges[-1].turn, stage.history_after(len(stage.exchanges) - 1)
+    for stray in (each for each in stage.messages if isinstance(each, Reply | ToolResult)):
+        sentence = f"The history holds a {type(stray).__name__}. Append its `.message` instead."
+        yield Failed(history_mistakes.NOT_A_MESSAGE, sentence)
     if added is None:
         return
     kept = any(each.role == "assistant" and turn.reply.text in str(each.text) for each in added)
@@ -131,7 +134,8 @@ def _faults_in_ending(stage: Stage, loop: Loop) -> Iterator[Failed]:
             sentence = f"The model raised ModelError, but the run ended {describe_ending(got)}"
             yield Failed(mistakes.HIDES_MODEL_ERROR, sentence)
     elif not isinstance(got, Ending):
-        yield Failed(mistakes.NO_ENDING, f"It returned {got!r:.80}, which is not an Ending.")
+        sentence = f"It returned {got!r:.80}, and not `completed(...)` or `unfinished(...)`."
+        yield Failed(mistakes.NO_ENDING, sentence)
     elif (got.status, got.reason) != (wanted.status, wanted.reason):
         yield scenario.rule.broken() if scenario.rule else _other_status(stage, got, loop)
     elif str(got.answer).split() != str(wanted.answer).split():

@@ -34,6 +34,13 @@ FORGETS_ANSWER = Mistake(
     "01_no_tool_reply",
     _PARTLY,
 )
+NOT_A_MESSAGE = Mistake(
+    "not_a_message",
+    "Appends a reply or a result in place of its message",
+    ["A history holds only messages: `reply.message` and `result.message`."],
+    "01_no_tool_reply",
+    _PARTLY,
+)
 DROPS_TEXT = Mistake(
     "drops_text",
     "Drops the text of a reply that has calls",

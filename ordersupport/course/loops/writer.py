@@ -30,6 +30,10 @@ def refund_policy(topic: str) -> None:
     """Look up the shop's policy on a topic."""
 
 
+def track_parcel(orderId: str) -> None:
+    """Ask the carrier where one order is."""
+
+
 def read_note(title: str) -> None:
     """Read one study note."""
 
@@ -55,6 +59,13 @@ SHOP = Setting(
     ("Order {key} is SHIPPED in parcel P{code}.", "The {key} policy is in section {code}."),
     question="Where is my order {key}?",
     fact="Your parcel is P{code}",
+)
+# Two tools that take the same argument, so that only its name tells one call from another.
+TRACKING = replace(
+    SHOP,
+    functions=(get_order_status, track_parcel),
+    keys=(SHOP.keys[0], SHOP.keys[0]),
+    contents=(SHOP.contents[0], "It was last seen at depot {code}."),
 )
 STUDY = Setting(
     (read_note, search_notes),
