@@ -89,7 +89,7 @@ class ApprovalForm(widgets.VBox):  # type: ignore[misc]
         self.submit.disabled = True
         self.cards.children = ()
         self.panel.show(None)
-        self.notice.value = render("notice", text="The run is going on.", tone="waiting")
+        self._waiting_for("the model")
         Thread(target=self._run, args=[self.question.value], daemon=True).start()
 
     def _run(self, question: str) -> None:
@@ -106,5 +106,10 @@ class ApprovalForm(widgets.VBox):  # type: ignore[misc]
     def _ask_a_person(self, request: ApprovalRequest) -> None:
         card = ApprovalCard(request)
         self.cards.children += (card,)
+        self._waiting_for("your decision")
         request.wait()
+        self._waiting_for("the model")
         card.draw()
+
+    def _waiting_for(self, what: str) -> None:
+        self.notice.value = render("notice", text=f"Waiting for {what}.", tone="waiting")

@@ -1,6 +1,7 @@
 """The lower half of the question widget: one run, in the view that the student picks."""
 
 from collections.abc import Callable
+from itertools import takewhile
 
 import ipywidgets as widgets
 
@@ -12,7 +13,7 @@ from ordersupport.display.transcript import conversation_html
 from ordersupport.display.view import View, render
 from ordersupport.display.waterfall import timeline
 from ordersupport.messages import Message
-from ordersupport.run import Run
+from ordersupport.run import Run, Span
 
 PICTURES: dict[str, Callable[[Run], View]] = {
     "Timeline": timeline,
@@ -82,4 +83,12 @@ def what_happened(run: Run, turn: int) -> str:
     else:
         asked = wording.counted(span.attributes["model.tool_calls"], "tool call")
         got = f"The model stopped with {span.attributes['model.stop_reason']} and {asked}"
+        if (ran := _tool_calls_after(span, run)) < span.attributes["model.tool_calls"]:
+            did["run_tools"] = f"ran only {ran} of them"
     return f"Turn {turn} of {len(calls)}. {got}. The loop {did.get(branch, f'stopped: {branch}')}."
+
+
+def _tool_calls_after(model_call: Span, run: Run) -> int:
+    later = run.spans[run.spans.index(model_call) + 1 :]
+    this_turn = takewhile(lambda span: span.name != "model.call", later)
+    return sum(span.name == "tool.call" for span in this_turn)

@@ -58,8 +58,10 @@ def _describe(span: Span, run: Run) -> tuple[str, list[str], Tone]:
         return run.customer_id, [wording.status_of(run)], wording.tone_of_ending(run)
     if span.name == "model.call":
         prompt, output = tokens_of(span)
+        calls = span.attributes.get("model.tool_calls", 0)
         details = [
             span.attributes.get("model.stop_reason", ""),
+            f"{calls} calls" if calls > 1 else "",
             "" if prompt is None else f"{wording.counted(prompt, 'token')} in",
             "" if output is None else f"{output:,} out",
         ]

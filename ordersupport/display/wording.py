@@ -20,6 +20,7 @@ WHY_NO_ANSWER = {
     "unknown_stop": "The model stopped for a reason that the loop does not know.",
     "empty_reply": "The model's reply was empty.",
     "missing_call": "The model said that it wanted a tool, and named none.",
+    "tool_use": "The model asked for a tool, and the loop ended without running it.",
     "turn_cap": "The model was still asking for tools on its last allowed turn.",
     "tool_cap": "The model asked for more tool calls than one run may make.",
     "deadline": "The run was out of time.",

@@ -89,6 +89,24 @@ def test_a_diff_reads_functions_from_notebook_cells(tmp_path):
     ]
 
 
+def test_a_diff_does_not_mark_an_unchanged_opening_as_new():
+    def ask(model):
+        reply = model()
+        return reply.text
+
+    once = ask
+
+    def ask(model):
+        reply = model()
+        if reply:
+            reply = model()
+        return reply.text
+
+    summary, *lines = loop_diff(once, ask).text.splitlines()
+    assert summary == "In ask: 2 lines added (+), 0 removed (-)."
+    assert [line[0] for line in lines] == [" ", " ", "+", "+", " "]
+
+
 def test_a_diff_of_something_with_no_source_says_so():
     with pytest.raises(ValueError, match="Define it with def"):
         loop_diff(print, print)

@@ -49,6 +49,11 @@ def test_a_run_shows_its_answer_model_trace_id_and_timeline():
     )
 
 
+def test_a_timeline_counts_the_calls_of_a_reply_that_has_several():
+    run = run_of(asks(lookup("1042", "a"), lookup("1043", "b")), says("One has shipped."))
+    assert "tool_use, 2 calls" in words_in(display.timeline(run).html)
+
+
 def test_a_fragment_is_marked_as_no_answer():
     for shown in display.render_run(run_of(CUT_OFF)).values():
         assert "No answer." in shown and "cut off at the output limit" in shown

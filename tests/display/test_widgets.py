@@ -1,7 +1,7 @@
 import pytest
 from sample_runs import lookup
 
-from ordersupport import ScriptedModel, asks, completed, says
+from ordersupport import ScriptedModel, asks, completed, says, tool_loop
 from ordersupport.display import predict, question_widget
 from ordersupport.display.run_panel import PICTURES, STEPS
 from ordersupport.storage.folders import WORKSPACE_MARKER
@@ -34,6 +34,18 @@ def test_a_widget_is_one_output_with_a_fallback_and_a_steady_twin():
     assert set(first) == {WIDGET, "text/html", "text/plain"}
     assert first["text/plain"] == second["text/plain"]
     assert "Where is my order 1042?" in first["text/html"]
+
+
+def test_a_turn_says_when_the_loop_passed_over_a_call():
+    def first_call_only(model, toolbox, messages, limits):
+        reply = model.reply(messages, toolbox.specs)
+        messages += [reply.message, toolbox.run(reply.calls[0]).message]
+        return completed(model.reply(messages, toolbox.specs).text)
+
+    for loop, words in ((first_call_only, "ran only 1 of them"), (tool_loop, "ran the tools")):
+        form = asked(question_widget(loop).widget, question="Where are 1042 and 1043?")
+        form.panel.view.value = STEPS
+        assert f"2 tool calls. The loop {words}." in form.panel.body.value
 
 
 def test_a_question_is_answered_and_can_be_seen_in_every_view():
