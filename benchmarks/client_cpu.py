@@ -19,7 +19,7 @@ import psutil
 
 from ordersupport import Assistant, connect
 
-ROUNDS, QUESTIONS_PER_ROUND = 15, 100
+ROUNDS, QUESTIONS_PER_ROUND = 150, 20  # short rounds, so that both sides meet the same noise
 ANSWER = "Order 1042 has shipped and should arrive on 27 October."
 
 

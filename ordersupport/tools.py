@@ -3,16 +3,15 @@
 import inspect
 import math
 from collections.abc import Callable, Iterable
-from contextvars import copy_context
 from dataclasses import dataclass, replace
-from queue import Empty, SimpleQueue
-from threading import TIMEOUT_MAX, Thread
+from threading import TIMEOUT_MAX
 from time import monotonic
 from typing import Any
 
 from pydantic import ConfigDict, ValidationError, create_model
 from pydantic_core import to_json
 
+from ordersupport._threads import in_background
 from ordersupport.messages import Outcome, ToolCall, ToolResult
 from ordersupport.model import ToolSpec
 
@@ -138,22 +137,14 @@ def _result(call: ToolCall, answer: ToolAnswer, ran: bool) -> ToolResult:
 
 def _within(seconds: float, work: Callable[[], Any]) -> Any:
     """Wait this long for `work`. Python cannot kill a thread, so late work is only abandoned."""
-    finished: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
-
-    def attempt() -> None:
-        try:
-            finished.put((work(), None))
-        except BaseException as error:  # even sys.exit() in a handler is only a failed call
-            finished.put((None, error))
-
-    Thread(target=copy_context().run, args=(attempt,), daemon=True).start()
+    future = in_background(work)
     try:
-        value, error = finished.get(timeout=seconds)
-    except Empty:
+        error = future.exception(timeout=seconds)
+    except TimeoutError:
         raise ToolError(Outcome.TIMEOUT, "The tool did not answer in time.") from None
-    if error is not None:
+    if error is not None:  # even sys.exit() in a handler is only a failed call
         raise error if isinstance(error, Exception) else RuntimeError(repr(error))
-    return value
+    return future.result()
 
 
 def _flat(schema: dict[str, Any]) -> dict[str, Any]:

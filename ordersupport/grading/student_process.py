@@ -16,6 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ordersupport._threads import idle
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.runner import run_check
 
@@ -101,7 +102,8 @@ class Student:
         check = replace(self.exercise.checks[index], cpu_seconds=cpu_seconds)
         answers = {name: self.names[name] for name in check.needs if name in self.names}
         result = run_check(self.exercise, check, answers, self.job.seed, self.job.side_files)
-        return {"result": result.as_json(), "left_running": threading.active_count() > 1}
+        busy_threads = threading.active_count() - len(idle)
+        return {"result": result.as_json(), "left_running": busy_threads > 1}
 
     def text(self, name: str) -> str:
         value = self.names.get(name)

@@ -10,7 +10,7 @@ import pytest
 import ordersupport
 
 PACKAGE = Path(ordersupport.__file__).parent
-CORE = ["messages", "model", "tools", "run", "loop", "tracing"]  # in reading order
+CORE = ["_threads", "messages", "model", "tools", "run", "loop", "tracing"]
 LAYERS = [
     *([name] for name in CORE),
     ["storage"],
