@@ -4,7 +4,7 @@ import ctypes
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from threading import Thread
+from threading import Event, Thread
 from time import monotonic, process_time
 from traceback import StackSummary, extract_stack
 
@@ -15,6 +15,13 @@ STOP_SECONDS = 1
 
 class Stop(BaseException):
     """Not an Exception, so `except Exception` in a runaway loop cannot swallow it."""
+
+
+class Freeze(BaseException):
+    """For code that swallows even Stop. The thread that makes this exception never runs again."""
+
+    def __init__(self) -> None:
+        Event().wait()
 
 
 def run_watched(
@@ -44,10 +51,15 @@ def run_watched(
 
 
 def _stop(thread: Thread) -> None:
-    """Raise Stop inside the thread, again and again: a bare `except:` swallows only some."""
+    """Raise Stop inside the thread, again and again: a bare `except:` may miss one."""
     deadline = monotonic() + STOP_SECONDS
     while thread.is_alive() and monotonic() < deadline:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(
-            ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Stop)
-        )
+        _raise_in(thread, Stop)
         thread.join(0.001)
+    if thread.is_alive():  # left to spin, it would slow every later cell
+        _raise_in(thread, Freeze)
+
+
+def _raise_in(thread: Thread, error: type[BaseException]) -> None:
+    thread_id = ctypes.c_ulong(thread.ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread_id, ctypes.py_object(error))

@@ -1,5 +1,6 @@
 """`check`: what a student reads, and that nothing an answer does can take the kernel with it."""
 
+import itertools
 import re
 import sys
 import threading
@@ -187,3 +188,23 @@ def test_a_broken_file_of_checks_says_what_is_wrong(text, says, tmp_path):
     (tmp_path / "extra.py").write_text(text)
     with pytest.raises(ValueError, match=says):
         all_exercises([tmp_path / "extra.py"])
+
+
+def test_code_that_swallows_every_stop_is_not_left_spinning():
+    threads = []
+
+    def swallows():
+        threads.append(threading.get_ident())
+        while True:
+            try:
+                for _ in itertools.count():
+                    sum(range(10))
+            except BaseException:
+                pass
+
+    def is_waiting_or_gone():
+        frame = sys._current_frames().get(threads[0])
+        return frame is None or frame.f_code.co_name == "wait"
+
+    assert watchdog.run_watched(swallows, 60, give_up=lambda: bool(threads))
+    assert any(is_waiting_or_gone() or time.sleep(0.01) for _ in range(1000))
