@@ -17,11 +17,17 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
-from ordersupport.site.build import KERNEL, build_jupyterlite, build_site, configure, default_cache
-from ordersupport.site.downloads import fetch
-from ordersupport.site.python import RUNTIME, from_npm
+from ordersupport_classroom.site.build import (
+    KERNEL,
+    build_jupyterlite,
+    build_site,
+    configure,
+    default_cache,
+)
+from ordersupport_classroom.site.downloads import fetch
+from ordersupport_classroom.site.python import RUNTIME, from_npm
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "site"))
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/ordersupport_classroom/site"))
 visitor = import_module("visitor")
 
 MAX_MEGABYTES, MAX_RATIO = 40, 2

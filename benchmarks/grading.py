@@ -22,8 +22,8 @@ import nbformat
 import psutil
 from nbclient import NotebookClient
 
-from ordersupport.grading.batch import Grader
-from ordersupport.grading.execution.sandbox import find_sandbox
+from ordersupport_classroom.batch import Grader
+from ordersupport_classroom.execution.sandbox import find_sandbox
 
 ROOT = Path(__file__).resolve().parent.parent
 SOLUTION = ROOT / "solutions/06_turn_cap.ipynb"
@@ -46,7 +46,7 @@ def memory_of(process: psutil.Process) -> int:
 
 
 def grade(folder: Path) -> Measured:
-    command = [sys.executable, "-c", "from ordersupport.cli import main; main()", "grade"]
+    command = [sys.executable, "-c", "from ordersupport_classroom.cli import main; main()", "grade"]
     command += ["submissions.zip", "--out", "marks", "--gradebook", "export.csv"]
     started, own, everything = perf_counter(), 0, 0
     process = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
@@ -93,7 +93,7 @@ def main() -> None:
     runs = []
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
-            generator = [sys.executable, str(ROOT / "tests/grading/messy_class.py")]
+            generator = [sys.executable, str(ROOT / "tests/messy_class.py")]
             subprocess.run([*generator, folder, str(size), "--half-failing"], check=True)
             runs.append(run := grade(Path(folder)))
             rate = size / run.seconds

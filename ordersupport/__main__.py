@@ -1,3 +1,6 @@
-from ordersupport.cli import main
+"""The `ordersupport` command. This is the package's only import from the classroom."""
 
-main()
+from ordersupport_classroom.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -9,12 +9,12 @@ from typing import Any, Self
 from opentelemetry.trace import TracerProvider
 from pydantic import BaseModel
 
-from ordersupport.delegation import agent_tool
-from ordersupport.harness import traced_run
+from ordersupport._runtime.delegation import agent_tool
+from ordersupport._runtime.harness import traced_run
+from ordersupport._runtime.output import Output
 from ordersupport.loop import Loop, tool_loop
 from ordersupport.messages import Message
 from ordersupport.model import Model
-from ordersupport.output import Output
 from ordersupport.run import Limits, Run, Span
 from ordersupport.storage import export
 from ordersupport.storage.redaction import redact_keys

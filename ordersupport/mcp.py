@@ -17,8 +17,8 @@ except ImportError as error:
         '`pip install "ordersupport[mcp]"`, and then restart Python.'
     ) from error
 
-from ordersupport._mcp_connection import Connection, connected
-from ordersupport._mcp_connection import ServerError as ServerError
+from ordersupport._runtime.mcp_connection import Connection, connected
+from ordersupport._runtime.mcp_connection import ServerError as ServerError
 from ordersupport.messages import Outcome, ToolCall
 from ordersupport.tools import Tool, ToolAnswer, ToolError
 

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 from pydantic_core import to_json
 
-from ordersupport import _schemas
-from ordersupport._threads import GaveUp, wait_for
+from ordersupport._runtime import schemas as _schemas
+from ordersupport._runtime.threads import GaveUp, wait_for
 from ordersupport.messages import Outcome, ToolCall, ToolResult
 from ordersupport.model import ToolSpec
 

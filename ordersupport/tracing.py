@@ -12,7 +12,7 @@ from typing import Any
 from opentelemetry import context as otel_context
 from opentelemetry import trace as otel
 
-from ordersupport.budget import Budget
+from ordersupport._runtime.budget import Budget
 from ordersupport.run import Limits, Run, Span
 
 # Other viewers know spans by OpenTelemetry's GenAI names, so each span carries those too.

@@ -31,7 +31,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/ordersupport/site
-          key: site-${{ hashFiles('ordersupport/site/pins.toml') }}
+          key: site-${{ hashFiles('ordersupport_classroom/site/pins.toml') }}
       - run: python start.py install site
       - run: .venv/bin/ordersupport site _site
       - uses: actions/upload-pages-artifact@v3

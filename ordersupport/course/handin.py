@@ -1,18 +1,26 @@
 """What is handed in beside code: side files and written answers."""
 
-import ast
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ordersupport.course.exercise import PLACEHOLDER, Exercise
-from ordersupport.course.release import GENERATED, read_notebook, source_of, without_markers
-from ordersupport.storage.folders import COURSE_ROOT
 
 MAX_SIDE_FILE_BYTES = 2_000_000
 
+# The part of a side file that a program writes. It is output, so a template has it empty.
+GENERATED = re.compile(
+    r"^<!-- BEGIN GENERATED[^\n]*\n(?P<body>.*?)^<!-- END GENERATED ?(?P<digest>\w*) -->",
+    re.M | re.S,
+)
+
 _TEMPLATE_PARTS = re.compile(r"^#.*|^\*[^*\s][^*]*\*[ \r]*$", re.M)
+
+
+def generated_block(body: str = "", digest: str = "") -> str:
+    start = "<!-- BEGIN GENERATED (version 1): write your own words above or below this part -->"
+    return "\n\n".join(filter(None, (start, body, f"<!-- END GENERATED {digest or 'empty'} -->")))
 
 
 def read_side_files(exercise: Exercise, folder: Path) -> dict[str, str]:
@@ -48,24 +56,3 @@ def _has_prose(text: str) -> bool:
 def own_words(text: str) -> list[str]:
     """The words that neither a template nor `write_evidence` put there."""
     return _TEMPLATE_PARTS.sub("", GENERATED.sub("", text)).replace(PLACEHOLDER, "").split()
-
-
-def model_answers(
-    exercise: Exercise, solutions: Path = COURSE_ROOT / "solutions"
-) -> dict[str, str]:
-    """The model answer to each written question, read from the solution without running it."""
-    found = {
-        name: without_markers(text)
-        for name, text in read_side_files(exercise, solutions / exercise.name).items()
-    }
-    notebook = solutions / f"{exercise.name}.ipynb"
-    for cell in read_notebook(notebook)["cells"] if notebook.is_file() else []:
-        if cell["cell_type"] == "code" and "# BEGIN SOLUTION" in source_of(cell):
-            for statement in ast.parse(source_of(cell)).body:
-                match statement:
-                    case ast.Assign([ast.Name(name)], ast.Constant(str(text))):
-                        found[name] = text
-    return {
-        each.name: (each.model_answer or found.get(each.name, "")).strip()
-        for each in exercise.written
-    }

@@ -8,8 +8,10 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from ordersupport.course import exercises
 from ordersupport.course.exercise import Check, Exercise
+from ordersupport.storage.folders import PACKAGES_FOLDER
+
+COURSE_CHECKS = "ordersupport_checks"
 
 
 def exercise_names() -> list[str]:
@@ -28,7 +30,7 @@ def load_exercise(name: str, private: Iterable[Path] = ()) -> Exercise:
                 f"There is no exercise {name!r}. Choose one of: {', '.join(known)}. For one of your"
                 f' own, name its file: --checks own.py, or check("{name}", "own.py", ...).'
             )
-        exercise = import_module(f"{exercises.__name__}.{_modules()[name]}").EXERCISE
+        exercise = import_module(f"{COURSE_CHECKS}.{_modules()[name]}").EXERCISE
     extra = [check for _, checks in own for check in checks.get(name, [])]
     return replace(exercise, checks=[*exercise.checks, *extra])
 
@@ -56,7 +58,8 @@ def recognise(source: str, among: Iterable[Exercise]) -> Exercise | None:
 
 def _modules() -> dict[str, str]:
     """A module's name cannot start with a digit, so 06_turn_cap is in e06_turn_cap.py."""
-    found = (module.name for module in pkgutil.iter_modules(exercises.__path__))
+    folder = PACKAGES_FOLDER / COURSE_CHECKS
+    found = (module.name for module in pkgutil.iter_modules([folder]))
     return {re.sub(r"^e(?=\d)", "", name): name for name in found if not name.startswith("_")}
 
 

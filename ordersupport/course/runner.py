@@ -7,7 +7,7 @@ from dataclasses import replace
 from random import Random
 from typing import Any
 
-from ordersupport._threads import outside_event_loop
+from ordersupport._runtime.threads import outside_event_loop
 from ordersupport.course.comparison import fault_of
 from ordersupport.course.exercise import (
     MAX_TEXT,

@@ -19,6 +19,7 @@ from types import CodeType, FrameType
 from typing import Any, NoReturn
 
 from ordersupport.course.clock import Clock
+from ordersupport.storage.folders import PACKAGES
 
 STEPS_PER_SECOND = 2_000_000  # of a check's `cpu_seconds`, where nothing sets fewer
 LAST_STEPS = 300  # watched before stopping, to find the loop that does not end
@@ -27,7 +28,7 @@ WALL_SECONDS = 10  # for code that waits
 
 # All that is left of `while True: pass` on one line. Python 3.11 reports no line for it.
 _JUMP_TO_ITSELF = bytes([dis.opmap["JUMP_BACKWARD"], 1])
-_LIBRARIES = (f"{Path(__file__).parent.parent}{os.sep}", f"{Path(os.__file__).parent}{os.sep}")
+_LIBRARIES = tuple(f"{folder}{os.sep}" for folder in (*PACKAGES, Path(os.__file__).parent))
 
 
 class Stop(BaseException):

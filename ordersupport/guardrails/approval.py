@@ -8,7 +8,7 @@ from time import monotonic
 
 from pydantic_core import to_jsonable_python
 
-from ordersupport._threads import POLL_SECONDS
+from ordersupport._runtime.threads import POLL_SECONDS
 from ordersupport.messages import Outcome, ToolCall
 from ordersupport.tools import Gate, ToolAnswer
 from ordersupport.tracing import current_span, never, seconds_left, span

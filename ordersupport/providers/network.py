@@ -11,7 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpcore
 import httpx
 
-from ordersupport._threads import GaveUp, wait_for
+from ordersupport._runtime.threads import GaveUp, wait_for
 from ordersupport.providers.settings import BadSetting, is_this_machine
 from ordersupport.providers.transfer import POLL_SECONDS, current_transfer
 

@@ -6,8 +6,15 @@ WORKSPACE_MARKER = ".ordersupport-workspace.json"
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 
+# The three packages are installed side by side.
+PACKAGES_FOLDER = _PACKAGE.parent
+PACKAGES = [
+    PACKAGES_FOLDER / name
+    for name in ("ordersupport", "ordersupport_checks", "ordersupport_classroom")
+]
+
 # A wheel carries notebooks/, exercises/ and data/ inside the package; a checkout, beside it.
-COURSE_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+COURSE_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else PACKAGES_FOLDER
 
 
 def data_folder() -> Path:

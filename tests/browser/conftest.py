@@ -4,7 +4,7 @@ import pytest
 from lab import BROWSERS, PATIENCE_SECONDS, find_browser, jupyter_lab
 from playwright.sync_api import expect
 
-from ordersupport.course.workspace import write_workspace
+from ordersupport_classroom.workspace import write_workspace
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
 

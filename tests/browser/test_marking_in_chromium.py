@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from grading.marking_server import marking_command
-from grading.messy_class import ORDINARY, RIGHT, Kind, code, write_class
 from lab import PATIENCE_SECONDS, find_browser
+from marking_server import marking_command
+from messy_class import ORDINARY, RIGHT, Kind, code, write_class
 from playwright.sync_api import sync_playwright
 
 pytestmark = pytest.mark.browser

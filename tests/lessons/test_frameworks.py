@@ -9,8 +9,8 @@ import pytest
 from lesson_text import cells
 from mock_server import serving
 
-from ordersupport.course.exercises.e17_frameworks import calls_to_review, ending_from
 from ordersupport.providers.local_server import MAX_REQUESTS, Scripted
+from ordersupport_checks.e17_frameworks import calls_to_review, ending_from
 
 agents = pytest.importorskip("agents", reason="needs: python start.py install frameworks")
 

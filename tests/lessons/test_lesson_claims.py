@@ -5,13 +5,13 @@ from lesson_text import cells
 
 from ordersupport import Assistant, Limits, ScriptedModel, ToolCall, asks, recorded, says
 from ordersupport.course.documents import TEMPLATES
-from ordersupport.course.workspace import write_workspace
 from ordersupport.evals.evaluation import evaluate
 from ordersupport.evals.judge import Category
 from ordersupport.shop.assistant import INSTRUCTIONS
 from ordersupport.shop.desk import OrderDesk
 from ordersupport.shop.guard import unsupported_claim
 from ordersupport.storage.folders import COURSE_ROOT
+from ordersupport_classroom.workspace import write_workspace
 
 CAREFUL = INSTRUCTIONS + " Never guess an order number. If the customer gives none, ask for it."
 

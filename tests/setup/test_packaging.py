@@ -12,7 +12,8 @@ from pathlib import Path
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 
-from ordersupport.course.workspace import FOLDERS, course_files
+from ordersupport.storage.folders import PACKAGES
+from ordersupport_classroom.workspace import FOLDERS, course_files
 
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -68,7 +69,7 @@ def test_the_conda_environment_lists_the_same_dependencies():
 
 def test_a_wheel_carries_the_course_and_works_from_any_folder(tmp_path):
     source, site, workspace = tmp_path / "source", tmp_path / "site", tmp_path / "cours d'été"
-    for folder in ("ordersupport", "solutions", *FOLDERS):
+    for folder in (*(each.name for each in PACKAGES), "solutions", *FOLDERS):
         shutil.copytree(ROOT / folder, source / folder)
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ordersupport.course.exercise import is_blank
+from ordersupport.course.handin import GENERATED, generated_block
 from ordersupport.course.lab.paper import PAPER, SITUATIONS, Paper, read_paper
 from ordersupport.course.lab.record import CASES, ON_PAPER, Arrow, Row, as_markdown, words
-from ordersupport.course.release import GENERATED, generated_block
 from ordersupport.run import Run
 from ordersupport.storage.files import write_file
 from ordersupport.storage.redaction import redact, redact_keys

@@ -1,0 +1,1 @@
+"""What runs under an Agent. You can finish the course without reading it."""

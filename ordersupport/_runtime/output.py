@@ -1,0 +1,77 @@
+"""Structured output: an answer counts only once it has been validated as an object."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel, ValidationError
+
+from ordersupport._runtime import schemas as _schemas
+from ordersupport.loop import Loop
+from ordersupport.messages import Message, Reply, StopReason
+from ordersupport.model import Model, ToolSpec, info_of, requiring
+from ordersupport.run import Ending, Limits, Status
+from ordersupport.tools import Toolbox
+
+# Local servers use a schema only to restrict the next token. The model never reads it there.
+INSTRUCTION = "Write your final answer as JSON that fits this schema, with no other text: {schema}"
+
+
+class Output:
+    """The pydantic model that an agent's answers must fit."""
+
+    def __init__(self, shape: type[BaseModel]) -> None:
+        if not (isinstance(shape, type) and issubclass(shape, BaseModel)):
+            raise TypeError(f"`output` is {shape!r:.60}. Pass a subclass of pydantic.BaseModel.")
+        self.shape, self.schema = shape, _schemas.schema_of(shape)
+
+    def around(self, loop: Loop) -> Loop:
+        """The same loop, ending `unfinished`, `invalid_output` unless its answer validates."""
+
+        def validated_loop(
+            model: Model, toolbox: Toolbox, messages: list[Message], limits: Limits
+        ) -> Ending:
+            ending = loop(_JsonModel(model, self, limits.max_turns), toolbox, messages, limits)
+            if ending.answer is None:
+                return ending
+            try:
+                return replace(ending, output=self.shape.model_validate_json(ending.answer))
+            except ValidationError as error:
+                problems = _schemas.BadArguments.of(error, whole="the answer")
+                message = f"The answer is not a valid {self.shape.__name__}. {problems}."
+                return Ending(Status.UNFINISHED, "invalid_output", None, ending.answer, message)
+
+        return validated_loop
+
+    def accepts(self, text: str) -> bool:
+        try:
+            self.shape.model_validate_json(text)
+        except ValidationError:
+            return False
+        return True
+
+
+class _JsonModel:
+    """Sits under the loop, so that the stop rules and any guardrail read the final JSON."""
+
+    def __init__(self, model: Model, output: Output, max_turns: int) -> None:
+        self.model, self.output, self.turns_left = model, output, max_turns
+        self.info = info_of(model)
+
+    def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
+        request = self._with_instruction(messages)
+        if tools:  # on Ollama and llama.cpp, a request with a schema can never call a tool
+            self.turns_left -= 1
+            reply = self.model.reply(request, tools)
+            is_answer = reply.stop == StopReason.END_TURN and not reply.calls
+            if not is_answer or self.turns_left < 1 or self.output.accepts(reply.text):
+                return reply
+        self.turns_left -= 1
+        return requiring(self.model, schema=self.output.schema).reply(request, ())
+
+    def _with_instruction(self, messages: Sequence[Message]) -> list[Message]:
+        schema = json.dumps(self.output.schema, ensure_ascii=False)
+        instruction = INSTRUCTION.format(schema=schema)
+        if messages and messages[0].role == "system":  # many chat templates allow only one
+            return [Message("system", f"{messages[0].text}\n\n{instruction}"), *messages[1:]]
+        return [Message("system", instruction), *messages]

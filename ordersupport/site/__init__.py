@@ -1,1 +1,0 @@
-"""Builds the browser edition. What differs once it is running is in ordersupport/browser.py."""

@@ -1,0 +1,220 @@
+"""Two rows of a failure register, a search of traces with it, and a postmortem."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from random import Random
+from typing import Any
+
+from opentelemetry.trace import NoOpTracer
+
+from ordersupport._runtime.harness import traced_run
+from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.exercise import Attempt, Check, Exercise, Written, is_blank
+from ordersupport.course.mistakes import fault
+from ordersupport.course.result import Step
+from ordersupport.course.values import FunctionTask, Transcript, as_list
+from ordersupport.loop import tool_loop
+from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall
+from ordersupport.model import ModelError, ScriptedModel, asks, says
+from ordersupport.run import Limits, Run
+from ordersupport.tools import Tool, ToolError
+from ordersupport_checks._runs import run_with
+
+HEALTHY, HANGS, KEEPS_ASKING = "all goes well", "the database hangs", "the model keeps asking"
+HANGS_ONCE = "the database hangs, then works"
+CRASHES, CUT_OFF = "the database raises an error", "a call is cut off at the output limit"
+SLOW_MODEL, LAST_TURN = "the model server times out", "the answer comes on the last turn"
+BOTH = "the database hangs and the model keeps asking"
+
+
+def run_in_which(story: str, turns: int, random: Random) -> Run:
+    """A run through the real loop and tracing, so that its spans are those a student has seen."""
+    working, hanging, crashing = map(str, random.sample(range(1000, 9999), 3))
+
+    def get_order_status(orderId: str) -> str:
+        if orderId == hanging:  # what the toolbox raises, without the wait
+            raise ToolError(Outcome.TIMEOUT, "No result in time.")
+        if orderId == crashing:
+            raise ConnectionError("The database is down.")
+        return "SHIPPED"
+
+    good, hang, crash = (
+        asks(ToolCall("", "get_order_status", {"orderId": number}))
+        for number in (working, hanging, crashing)
+    )
+    answer = says("Here is what I found.")
+    scripts: dict[str, list[Reply | Exception]] = {
+        HEALTHY: [good, answer],
+        HANGS: [hang, answer],
+        HANGS_ONCE: [hang, good, answer],
+        CRASHES: [crash, answer],
+        KEEPS_ASKING: [good] * turns,
+        BOTH: [hang] * turns,
+        LAST_TURN: [*[good] * (turns - 1), answer],
+        CUT_OFF: [replace(good, stop=StopReason.OUTPUT_LIMIT)],
+        SLOW_MODEL: [ModelError("timeout", "No reply in time.")],
+    }
+    return traced_run(
+        tool_loop,
+        ScriptedModel(*scripts[story]),
+        [Tool(get_order_status)],
+        [Message("user", "Where is my order?")],
+        Limits(max_turns=turns),
+        customer_id="C-100",
+        tracer=NoOpTracer(),
+    )
+
+
+ROW_KEYS = ("span", "field", "value")
+
+
+def shows(run: Run, row: Mapping[str, Any]) -> bool:
+    spans = run.spans_named(row["span"])
+    return any(each.attributes.get(row["field"]) == row["value"] for each in spans)
+
+
+def signed(name: str, failing: list[str], others: list[str], attempt: Attempt) -> None:
+    row = attempt[name]
+    if not isinstance(row, Mapping):
+        raise fault("incomplete_row", f"`{name}` must be a dict with {', '.join(ROW_KEYS)}.")
+    if empty := [key for key in ROW_KEYS if is_blank(row.get(key, ...))]:
+        raise fault("incomplete_row", f"`{name}` has no {empty[0]} yet.")
+    sign = f"`{row['field']}` = {row['value']!r} on `{row['span']}`"
+    for story in (*failing, *others):
+        with attempt.watchdog.paused():
+            matches = [shows(run_in_which(story, turns, attempt.random), row) for turns in (3, 5)]
+        seen = all(matches) if story in failing else any(matches)
+        attempt.expected.append(
+            Step("value", f"{story}: {'a' if story in failing else 'no'} match")
+        )
+        attempt.observed.append(Step("value", f"{story}: {'a' if seen else 'no'} match"))
+        if story in failing and not seen:
+            raise fault("sign_misses_failure", f"There is no {sign} when {story}.")
+        if seen and story not in failing:
+            raise fault("sign_too_broad", f"There is also {sign} when {story}.")
+
+
+Register = dict[str, dict[str, str]]
+FAILURES = ("slow tool", "cut off", "slow model", "broken tool")
+SPANS = [  # the sign of each
+    {"span": "tool.call", "field": "error.type", "value": "timeout"},
+    {"span": "model.call", "field": "model.stop_reason", "value": "output_limit"},
+    {"span": "model.call", "field": "error.type", "value": "timeout"},
+    {"span": "tool.call", "field": "error.type", "value": "failed"},
+]
+
+
+def traces_by_failure(register: Register, runs: list[Run], flaws: Flaws = ()) -> object:
+    report: dict[str, list[str]] = {failure: [] for failure in register}
+    for run in (run for run in runs if not (run.answer and "skips_answered_runs" in flaws)):
+        for failure, sign in register.items():
+            spans = run.spans if "ignores_span_name" in flaws else run.spans_named(sign["span"])
+            hits = [run.trace_id for s in spans if s.attributes.get(sign["field"]) == sign["value"]]
+            report[failure] += hits if "lists_trace_twice" in flaws else hits[:1]
+            if hits and "first_failure_only" in flaws:
+                break
+    return {name: ids for name, ids in report.items() if ids or "drops_quiet_rows" not in flaws}
+
+
+def mornings(dice: Dice) -> Iterator[tuple[Register, list[Run]]]:
+    """A register of the first few failures, and runs whose spans are chosen from SPANS."""
+    shapes = [each for length in (1, 2, 0) for each in product(SPANS, repeat=length)]
+    kinds = list(product((False, True), shapes))
+    days = [[], *([kind] for kind in kinds), *([kinds[0], kind] for kind in kinds[:4])]
+    days += [[(True, (*[SPANS[3]] * 12, SPANS[0]))]]
+    days += [dice.shape.choices(kinds, k=6) for _ in range(6)]
+    for rows, day in product((1, 2, 4), days):
+        runs = [
+            run_with([(s["span"], {s["field"]: s["value"]}) for s in spans], answered, trace_id)
+            for (answered, spans), trace_id in zip(day, dice.numbers(len(day)), strict=True)
+        ]
+        yield dict(zip(FAILURES[:rows], SPANS, strict=False)), runs
+
+
+def sweep(answer: Any, case: tuple[Register, list[Run]], notes: Transcript) -> None:
+    register, runs = case
+    for failure, sign in register.items():
+        notes.given(f"{failure!r}: {sign}")
+    for run in runs:
+        spans = ", ".join(f"{span.name} {span.attributes}" for span in run.spans[1:])
+        notes.given(f"run {run.trace_id}, with {'an' if run.answer else 'no'} answer: {spans}")
+    found = answer({failure: dict(sign) for failure, sign in register.items()}, list(runs))
+    if isinstance(found, Mapping):
+        found = {failure: as_list(ids) for failure, ids in found.items()}
+    notes.value(found, key=[found])
+
+
+def _shows_up(flaw: str, notes: Transcript) -> bool:
+    register, runs = notes.case
+    return traces_by_failure(register, runs, [flaw]) != traces_by_failure(register, runs)
+
+
+SWEEPS = {
+    "answered": ("Finds failures behind an answer", "skips_answered_runs"),
+    "once": ("Lists each trace once", "lists_trace_twice"),
+    "both": ("Lists a run under each failure that it shows", "first_failure_only"),
+    "span": ("Looks only at the row's span", "ignores_span_name"),
+    "quiet": ("Keeps a failure that did not happen", "drops_quiet_rows"),
+}
+SWEEP = FunctionTask(
+    "traces_by_failure",
+    traces_by_failure,
+    mornings,
+    sweep,
+    flaws=[flaw for _, flaw in SWEEPS.values()],
+    essential=lambda notes: notes.case[1],
+)
+
+
+# Each fact, and where it stands in the saved run.
+FACTS = {
+    "status": ("completed", "`run.status` on the first span"),
+    "gate_outcome": ("passed", "`gate.outcome`"),
+    "query": ("parcel delivery status", "`retrieval.query` on the search inside the `tool.call`"),
+    "article_given": ("delivery-times", "`citation.articles`"),
+    "article_needed": ("lost-parcel", "the first of `retrieval.articles` on the gate's search"),
+}
+
+
+def established(attempt: Attempt) -> None:
+    facts = attempt["incident_facts"]
+    for key, (fact, where) in FACTS.items():
+        given = facts.get(key, ...) if isinstance(facts, Mapping) else ...
+        if is_blank(given):
+            raise fault("postmortem_fact", f"`incident_facts` has no {key} yet.")
+        if str(given).strip().lower() != fact:
+            raise fault("postmortem_fact", f"The {key} was not {given!r}. Look at {where}.")
+
+
+OTHER_RUNS = [HEALTHY, CRASHES, CUT_OFF, SLOW_MODEL, LAST_TURN]
+
+EXERCISE = Exercise(
+    "11_owning_it",
+    "Owning it",
+    checks=[
+        Check(
+            "hang_row",
+            "The row matches a hanging database, and nothing else",
+            ["hang_row"],
+            partial(signed, "hang_row", [HANGS, HANGS_ONCE, BOTH], [*OTHER_RUNS, KEEPS_ASKING]),
+            points=2,
+        ),
+        Check(
+            "repeat_row",
+            "The row matches a model that keeps asking, and nothing else",
+            ["repeat_row"],
+            partial(signed, "repeat_row", [KEEPS_ASKING, BOTH], [*OTHER_RUNS, HANGS]),
+            points=2,
+        ),
+        *SWEEP.checks(
+            *(Part(name, title, partial(_shows_up, flaw)) for name, (title, flaw) in SWEEPS.items())
+        ),
+        Check("facts", "The facts agree with the trace", ["incident_facts"], established, points=2),
+    ],
+    written=[
+        Written("limits_and_recovery", "For both rows: what limits the harm, and who does what?"),
+        Written("parcel_postmortem", "Write the postmortem.", points=4),
+    ],
+)

@@ -1,0 +1,286 @@
+"""From the events of a stream to a Reply, and what a customer sees meanwhile."""
+
+import json
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from itertools import chain, product, zip_longest
+from types import SimpleNamespace
+from typing import Any
+
+from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.exercise import Exercise, Written
+from ordersupport.course.mistakes import fault
+from ordersupport.course.values import FunctionTask, Transcript
+from ordersupport.messages import Reply, StopReason, ToolCall
+from ordersupport.model import ModelError
+from ordersupport.run import Ending, Status, completed, unfinished
+from ordersupport_checks.e07_on_the_wire import ANTHROPIC, Reader
+
+Event = dict[str, Any]
+Events = list[Event]
+
+
+def call_of(call_id: str, name: str, text: str) -> ToolCall:
+    try:
+        return ToolCall(call_id, name, json.loads(text or "{}"))
+    except ValueError:
+        return ToolCall(call_id, name, {}, text)
+
+
+def argument_pieces(number: str, kind: str) -> list[str]:
+    """Arguments that are whole, in pieces, cut off, or absent. Pieces may repeat or be blank."""
+    pieces = ["", '{"note": "', "a", " ", "a", '", "id": ', number, "}"]
+    short = ['{"id": ', f"{number}}}"]
+    kinds = {"whole": ["".join(short)], "two": short, "many": pieces, "cut": pieces[:4], "none": []}
+    return kinds[kind]
+
+
+def alternating(groups: list[Events]) -> Events:
+    return [event for row in zip_longest(*groups) for event in row if event]
+
+
+def note_calls(calls: object, notes: Transcript, label: str) -> None:
+    if isinstance(calls, list | tuple):
+        calls = [vars(call) if isinstance(call, ToolCall) else call for call in calls]
+    notes.value(calls, label, key=[calls], mistake="misjoins_calls")
+
+
+def join_calls(fragments: Events, flaws: Flaws = ()) -> list[ToolCall]:
+    calls: list[list[str]] = []
+    at_index: dict[int, list[str]] = {}
+    for fragment in fragments:
+        index, function = fragment["index"], fragment["function"]
+        if fragment.get("id") and not (index in at_index and "merges_calls" in flaws):
+            calls.append([fragment["id"], function["name"], ""])
+            at_index[index] = calls[-1]
+        call = calls[-1] if "adds_to_latest_call" in flaws else at_index[index]
+        call[2] += function.get("arguments") or ""
+    return [call_of(*call) for call in calls]
+
+
+def fragment_lists(dice: Dice) -> Iterator[Events]:
+    def call(index: int, number: str, kind: str, style: str) -> Events:
+        """Servers differ in what they leave out, and in what they send as null."""
+        pieces = argument_pieces(number, kind)
+        function: Event = {"name": dice.shape.choice(["track", "find_note"])}
+        if style != "absent":
+            function["arguments"] = pieces.pop(0) if pieces and style == "early" else None
+        no_id, no_name = ({"id": None}, {"name": None}) if style == "null" else ({}, {})
+        later = [{"index": index, **no_id, "function": {**no_name, "arguments": p}} for p in pieces]
+        return [{"index": index, "id": f"call_{number}", "function": function}, *later]
+
+    yield []
+    for kind, style in product(
+        ("two", "whole", "many", "cut", "none"), ("early", "absent", "null")
+    ):
+        yield call(0, dice.numbers(1)[0], kind, style)
+    mixes = [("two", "two"), ("cut", "two"), ("none", "two", "many", "whole")]
+    for kinds, indexes in product(mixes, [(0, 1, 2, 3), (0, 0, 0, 0), (3, 2, 1, 0)]):
+        parts = zip(indexes, dice.numbers(len(kinds)), kinds, strict=False)
+        groups = [call(index, number, kind, "early") for index, number, kind in parts]
+        yield list(chain(*groups))
+        if len(set(indexes)) > 1:
+            yield alternating(groups)
+
+
+def join(function: Any, fragments: Events, notes: Transcript) -> None:
+    for fragment in fragments:
+        notes.given(repr(fragment))
+    note_calls(function(deepcopy(fragments)), notes, "The calls")
+
+
+def assemble(events: Events, flaws: Flaws = ()) -> Reply:
+    text, stop, calls = "", None, {}
+    for event in events:
+        kind, delta = event["type"], event.get("delta", {})
+        if kind == "error" and "skips_error_event" not in flaws:
+            raise ModelError("server_error", "The server reported an error.")
+        if kind == "content_block_start" and event["content_block"]["type"] == "tool_use":
+            block = event["content_block"]
+            calls[event["index"]] = [block["id"], block["name"], ""]
+        elif delta.get("type") == "input_json_delta":
+            calls[event["index"]][2] += delta["partial_json"]
+        text += delta.get("text", "")
+        stop = delta.get("stop_reason", stop)
+    has_end = {"type": "message_stop"} in events or "no_end_marker" in flaws
+    if not (has_end and (stop or "no_stop_reason" in flaws)):
+        raise ModelError("connection_lost", "The stream ended early.")
+    joined = [call_of(*call) for call in calls.values()]
+    return Reply(ANTHROPIC.get(stop or "", StopReason.UNKNOWN), text, joined)
+
+
+def streams(dice: Dice) -> Iterator[Events]:
+    def block(index: int, kind: str) -> Events:
+        [number] = dice.numbers(1)
+        start: Event = {"type": kind, kind: ""}
+        if kind in ("text", "thinking"):
+            deltas = [{"type": f"{kind}_delta", kind: piece} for piece in ("See", f" {number} ")]
+        else:
+            start = {"type": "tool_use", "id": f"call_{number}", "name": "track", "input": {}}
+            pieces = argument_pieces(number, kind)
+            deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
+        return [
+            {"type": "content_block_start", "index": index, "content_block": start},
+            *({"type": "content_block_delta", "index": index, "delta": d} for d in deltas),
+            {"type": "content_block_stop", "index": index},
+        ]
+
+    def stream(*kinds: str, stop: str | None = "end_turn", mixed: bool = False) -> Events:
+        blocks = [block(index, kind) for index, kind in enumerate(kinds)]
+        return [
+            {"type": "message_start", "message": {"content": [], "stop_reason": None}},
+            *(alternating(blocks) if mixed else chain(*blocks)),
+            {"type": "message_delta", "delta": {"stop_reason": stop}},
+            {"type": "message_stop"},
+        ]
+
+    yield from (stream(), stream("thinking", "text"), stream("text", "text"))
+    for stop, kind in product((*ANTHROPIC, "pause_turn", None), ("text", "two")):
+        yield stream(kind, stop=stop)
+    yield stream("text", "cut", stop="max_tokens")
+    for kinds in (("none",), ("many",), ("cut", "two"), ("text", "two", "text", *["whole"] * 3)):
+        yield stream(*kinds, stop="tool_use")
+    yield stream("two", "many", stop="tool_use", mixed=True)
+    error = {"type": "error", "error": {"type": "overloaded_error", "message": "Too busy."}}
+    for whole in (stream("text"), stream("two", stop="tool_use")):
+        yield [*whole[:-2], whole[-1]]
+        for at in range(len(whole)):
+            yield from (whole[:at], [*whole[:at], error])
+            for extra in (error, {"type": "ping"}, {"type": "progress"}):
+                yield [*whole[:at], extra, *whole[at:]]
+
+
+def read_stream(function: Any, events: Events, notes: Transcript) -> None:
+    for event in events:
+        notes.given(repr(event))
+    try:
+        reply = function(deepcopy(events))
+    except ModelError:
+        notes.value("a ModelError", key=ModelError)
+        return
+    if not isinstance(reply, Reply):
+        raise fault("not_a_reply", f"It returned {reply!r}, which is not a Reply.")
+    notes.value("a Reply", key=Reply)
+    notes.value(str(reply.stop), "`stop`", mistake="maps_stop_wrongly")
+    notes.value(reply.text, "`text`", mistake="misreads_text")
+    note_calls(reply.calls, notes, "`calls`")
+
+
+def answer_on_screen(ask: Callable[..., Ending], screen: Any, flaws: Flaws = ()) -> None:
+    pieces: list[str] = []
+
+    def on_text(piece: str) -> None:
+        pieces.append(piece)
+        screen.draft(piece if "draft_is_one_piece" in flaws else "".join(pieces))
+
+    try:
+        run = ask(on_text)
+    except Exception:
+        if "draft_left_after_a_crash" not in flaws:
+            screen.withdraw()
+        raise
+    if run.answer is None:
+        screen.withdraw()
+    else:
+        screen.final("".join(pieces) if "draft_becomes_answer" in flaws else run.answer)
+
+
+def runs(dice: Dice) -> Iterator[tuple[list[str], Ending | None]]:
+    """The pieces of a run, and its ending. None stands for an exception."""
+    [number] = dice.numbers(1)
+    said = [number, " is", " very", " very", " late."]
+    for pieces in (said[:1], said[:2], said, ["Let me look. ", *said]):
+        answer = "".join(pieces[-len(said) :])
+        yield from ((pieces, completed(answer, with_errors=flag)) for flag in (False, True))
+    for pieces in (said[:2], said, []):
+        text = "".join(pieces)
+        yield from ((pieces, unfinished(why, text)) for why in ("output_limit", "blocked"))
+        yield from ((pieces, Ending(Status.ERROR, "connection_lost", None, text)), (pieces, None))
+
+
+def show(function: Any, case: tuple[list[str], Ending | None], notes: Transcript) -> None:
+    pieces, ending = case
+    crash = RuntimeError("a bug in the application")
+
+    def ask(on_text: Callable[[str], object]) -> Ending:
+        for piece in pieces:
+            notes.add("model", f"a piece arrives: {piece!r}")
+            on_text(piece)
+        if ending is None:
+            notes.add("model", "ask raises RuntimeError")
+            raise crash
+        notes.add("model", f"the run ends {ending.status}, with the answer {ending.answer!r}")
+        return ending
+
+    screen = SimpleNamespace(
+        draft=lambda text: notes.add("tool", f"screen.draft({text!r})"),
+        final=lambda text: notes.add("tool", f"screen.final({text!r})"),
+        withdraw=lambda: notes.add("tool", "screen.withdraw()"),
+    )
+    try:
+        function(ask, screen)
+    except RuntimeError as error:
+        if error is not crash:
+            raise
+        notes.add("ending", "raises the same RuntimeError")
+    else:
+        notes.add("ending", "returns")
+
+
+def _is_one_call_after_another(notes: Transcript) -> bool:
+    flaws = ("merges_calls", "adds_to_latest_call")
+    return all(join_calls(notes.case, [flaw]) == join_calls(notes.case) for flaw in flaws)
+
+
+def _is_refused(notes: Transcript) -> bool:
+    return notes.rows[-1].key is ModelError
+
+
+JOINER = Reader(
+    "join_calls",
+    join_calls,
+    fragment_lists,
+    join,
+    flaws=["adds_to_latest_call", "merges_calls"],
+    essential=lambda notes: len(notes.case) > 1,
+)
+ASSEMBLER = Reader(
+    "assemble",
+    assemble,
+    streams,
+    read_stream,
+    flaws=["no_end_marker", "no_stop_reason", "skips_error_event"],
+    essential=lambda notes: len(notes.case) > 4 and not _is_refused(notes),
+)
+SCREEN = FunctionTask(
+    "answer_on_screen",
+    answer_on_screen,
+    runs,
+    show,
+    flaws=["draft_is_one_piece", "draft_becomes_answer", "draft_left_after_a_crash"],
+    essential=lambda notes: notes.case[0] and notes.case[1] and notes.case[1].answer,
+)
+
+EXERCISE = Exercise(
+    "13_streaming",
+    "Streaming",
+    [
+        *JOINER.checks(
+            Part("fragments", "Joins the fragments of each call", _is_one_call_after_another),
+            Part("several", "Keeps apart calls that alternate or share an index"),
+        ),
+        *ASSEMBLER.checks(
+            Part("complete", "Assembles a complete stream"),
+            Part("incomplete", "Never makes a reply from an incomplete stream", _is_refused),
+        ),
+        *SCREEN.checks(
+            Part(
+                "answer",
+                "Shows a draft, and replaces it with the answer",
+                lambda notes: notes.case[1] and notes.case[1].answer,
+            ),
+            Part("withdraws", "Withdraws the draft when there is no answer"),
+        ),
+    ],
+    [Written("why_wait_to_run", "Why not run a call as soon as its arguments are valid JSON?")],
+)

@@ -1,0 +1,162 @@
+"""What code can tell of evidence.md before a person reads it."""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import zip_longest
+
+from ordersupport.course.exercise import Attempt, NotAttempted
+from ordersupport.course.handin import GENERATED
+from ordersupport.course.lab.evidence import from_paper
+from ordersupport.course.lab.paper import worked
+from ordersupport.course.lab.record import (
+    CASES,
+    ON_PAPER,
+    Row,
+    as_markdown,
+    has_logs,
+    read_arrows,
+    read_rows,
+    words,
+)
+from ordersupport.course.lab.rules import MAX_TURNS, STUDY_LOOP, either_path
+from ordersupport.course.loops.scenario import Scenario, Turn
+from ordersupport.course.loops.writer import STUDY, UNHEARD_OF, Writer
+from ordersupport.course.mistakes import fault
+from ordersupport.messages import ERRORS, Outcome, StopReason
+from ordersupport.run import Ending
+from ordersupport.storage.redaction import redact_keys
+from ordersupport_checks.lab.paper_checks import paper_of
+
+
+def six_cases(attempt: Attempt) -> None:
+    rows = read_rows(_evidence(attempt))
+    shown = [case for case in CASES if case in rows and _shows_its_case(rows[case])]
+    if not set(shown) & set(CASES[3:]):
+        raise fault(
+            "happy_path_only", "The table shows no tool failure, no cut-off and no turn cap."
+        )
+    for case in CASES:
+        if case not in shown:
+            lacks = "is a run in which that does not happen" if case in rows else "is missing"
+            raise fault("case_missing", f"The row for {case} {lacks}.")
+    for row in rows.values():
+        if not words(row.expected) or words(row.expected) != words(row.observed):
+            expected = row.expected or "nothing"
+            raise fault(
+                "expected_not_observed",
+                f"For {row.case}, you expected {expected} and saw {row.observed}.",
+            )
+    either_path(partial(_replay, rows.values()), partial(_compare_with_paper, rows))(attempt)
+
+
+def _replay(rows: Iterable[Row], attempt: Attempt) -> None:
+    """Each row must be a run that the loop which was handed in makes of the same replies."""
+    write = Writer(attempt.seed, STUDY)
+    for row in rows:
+        turns = len(words(row.states))
+        results = [words(each)[-1] for each in row.results.split(",") if words(each)]
+        ran = [Outcome(each) for each in results if each in set(Outcome) - {Outcome.NOT_RUN}]
+        for cap in (MAX_TURNS, max(turns, 1), turns + 1):  # the table does not record it
+            run = STUDY_LOOP.by_answer(attempt, _scenario_of(row, ran, cap, write))
+            got = run.returned
+            ending = f"{got.status} {got.reason or ''}" if isinstance(got, Ending) else "error"
+            if (len(run.exchanges), run.outcomes) == (turns, ran) and (
+                words(ending) == words(row.observed) or "error" == ending[:5] == row.observed[:5]
+            ):
+                break
+        else:
+            sentence = (
+                f"The row for {row.case} is not what your `study_loop` does with its replies."
+            )
+            raise fault("stale_evidence", sentence)
+
+
+def _scenario_of(row: Row, ran: list[Outcome], cap: int, write: Writer) -> Scenario:
+    """The table does not say which reply had which call, and no rule depends on that."""
+    branches, waiting, turns = words(row.branches), list(ran), []
+    for index, (state, branch) in enumerate(zip_longest(words(row.states), branches)):
+        outcomes = [Outcome.OK] * (branch in ("turn_cap", "output_limit"))
+        if branch == "run_tools":
+            count = max(len(waiting) - branches[index + 1 :].count("run_tools"), 0)
+            outcomes, waiting = waiting[:count], waiting[count:]
+        stop = StopReason(state) if state in set(StopReason) else UNHEARD_OF
+        text = "" if branch == "empty_reply" else "Here it is."
+        turn = write.asks(*map(write.call, outcomes), stop=stop, text=text)
+        turns.append(Turn(None) if state == "model_error" else turn)
+    return write.scenario(*turns, max_turns=cap)
+
+
+def _compare_with_paper(rows: dict[str, Row], attempt: Attempt) -> None:
+    fresh = read_rows(as_markdown(from_paper(paper_of(attempt))[0], [], []))
+    for case, row in rows.items():
+        if case not in fresh:
+            sentence = f"The table has {case}, but there is no `study_loop`, and no trace on paper."
+            raise fault("stale_evidence", sentence)
+        columns = ["branches", "observed"] + ["results", "expected"] * (row.model == ON_PAPER)
+        if any(words(getattr(row, each)) != words(getattr(fresh[case], each)) for each in columns):
+            raise fault("stale_evidence", f"The row for {case} is not what paper.toml says now.")
+
+
+def diagram_agrees(attempt: Attempt) -> None:
+    evidence = _evidence(attempt)
+    arrows, rows = read_arrows(evidence), read_rows(evidence)
+    if not arrows:
+        raise fault("no_diagram", "evidence.md has no state diagram.")
+    if not rows:
+        raise fault(
+            "happy_path_only", "evidence.md has no trace table for the diagram to agree with."
+        )
+    for row in filter(_is_sound, rows.values()):
+        for start, end, label in row.arrows():
+            if (start, end, label) not in arrows:
+                sentence = (
+                    f"{row.case} goes from {start} to {end} on {label}. The diagram does not."
+                )
+                raise fault("diagram_disagrees", sentence)
+
+
+def _is_sound(row: Row) -> bool:
+    """A case that is traced wrongly on paper fails its own check. The diagram is not to blame."""
+    right = worked(row.case)
+    traced = words(row.branches), words(row.observed)
+    return row.model != ON_PAPER or traced == (right.branches, words(right.ending))
+
+
+def clean_logs(attempt: Attempt) -> None:
+    evidence = _evidence(attempt)
+    for name, text in attempt.files.items():
+        if redact_keys(text) != text:
+            lines = enumerate(text.splitlines(), 1)
+            number = next((n for n, line in lines if redact_keys(line) != line), 1)
+            raise fault(
+                "secret_handed_in",
+                f"Line {number} of {name} contains something that looks like a key.",
+            )
+    if not has_logs(evidence):
+        raise fault("no_logs", "evidence.md has no logs.")
+
+
+def _evidence(attempt: Attempt) -> str:
+    """The generated part where there is one, so that an older copy below it does not count."""
+    text = attempt.files.get("evidence.md", "")
+    block = GENERATED.search(text)
+    text = block["body"] if block and block["body"].strip() else text
+    if not (read_rows(text) or read_arrows(text)):
+        raise NotAttempted("lab/evidence.md has no trace table yet: `write_evidence` writes it.")
+    return text
+
+
+def _shows_its_case(row: Row) -> bool:
+    results = [] if words(row.results) in ([], ["none"]) else row.results.split(",")
+    failed, answered = ERRORS & set(words(row.results)), "end_turn" in words(row.states)
+    return bool(
+        {
+            "no_tool": answered and not results,
+            "one_tool": answered and len(results) == 1 and not failed,
+            "several_tools": answered and len(results) > 1,
+            "tool_failure": failed,
+            "output_limit": "output_limit" in words(row.states),
+            "turn_cap": set(words(row.states)) == {"tool_use"}
+            and "turn_cap" in words(row.observed),
+        }[row.case]
+    )

@@ -1,0 +1,44 @@
+"""ordersupport check"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ordersupport_classroom.cli import common
+from ordersupport_classroom.cli.grade import NoSandbox, PrivateChecks, Seed, grader_from
+
+
+def command(
+    notebook: Annotated[Path, typer.Argument(metavar="NOTEBOOK", help="A saved exercise.")],
+    as_json: common.AsJson = False,
+    exercise: Annotated[
+        str | None, typer.Option(metavar="STEM", help="Such as 06_turn_cap, if it is in doubt.")
+    ] = None,
+    checks: PrivateChecks = None,
+    seed: Seed = None,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Check a saved exercise in a fresh process, as your instructor will."""
+    from ordersupport.course.checking import Report
+    from ordersupport.course.rubric import rubric
+    from ordersupport_classroom.marks.results import VERSION
+    from ordersupport_classroom.one_notebook import check_notebook
+
+    grader = grader_from([exercise] if exercise else [], checks, seed, no_sandbox)
+    mark = check_notebook(notebook.expanduser(), grader)
+    report = Report(mark.results, mark.written, rubric(mark.results))
+    if as_json:
+        content = {
+            "version": VERSION,
+            "exercise": mark.exercise,
+            "score": report.points,
+            "max_score": report.max_points,
+            "checks": [result.as_json() for result in mark.results],
+            "notes": [*mark.review, *mark.notes],
+        }
+        common.say(json.dumps(content, indent=1))
+    else:
+        common.say("\n".join([f"{mark.exercise}: {report!r}", *mark.review, *mark.notes]))
+    raise typer.Exit(0 if all(result.passed for result in mark.results) else 1)

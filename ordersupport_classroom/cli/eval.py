@@ -1,0 +1,155 @@
+"""ordersupport eval"""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ordersupport.model import Model
+from ordersupport.run import Limits
+from ordersupport_classroom.cli import agents, common
+
+if TYPE_CHECKING:
+    from ordersupport.evals.evaluation import Attempt, CaseResult, Evaluation
+
+# How lesson 09 recorded a real model on the cases in data/evals. A replay must ask the same.
+RECORDING = "09_evaluation"
+RECORDED_OUTPUT_TOKENS = 200
+RECORDED_TURNS = 3
+
+
+def command(
+    cases: Annotated[
+        Path | None, typer.Argument(help="A folder or a JSON file.", show_default="data/evals")
+    ] = None,
+    assistant: Annotated[str, typer.Option(help=agents.HELP)] = "baseline",
+    against: Annotated[
+        str | None, typer.Option(help="An earlier version to show it beside.")
+    ] = None,
+    recorded: Annotated[
+        bool, typer.Option("--recorded", help="Replay a real model's runs of the course's cases.")
+    ] = False,
+    provider: common.Provider = "practice",
+    model: common.ModelName = None,
+    base_url: common.BaseUrl = None,
+    max_turns: common.MaxTurns = Limits.max_turns,
+    max_output_tokens: common.MaxOutputTokens = None,
+    repeats: Annotated[int, typer.Option(min=1, help="Runs of each case, for pass rates.")] = 1,
+    save: Annotated[
+        Path | None, typer.Option(help="Save each failing run in this folder, by trace id.")
+    ] = None,
+    as_json: common.AsJson = False,
+    temperature: common.Temperature = None,
+    headers: common.Headers = None,
+    extra_body: common.ExtraBody = None,
+) -> None:
+    """Run evaluation cases, and say which fail and how. Exits with 0 only if all pass."""
+    from ordersupport.evals.cases import load_cases
+    from ordersupport.evals.comparison import compare
+    from ordersupport.evals.evaluation import evaluate
+    from ordersupport.providers import recording
+
+    chosen: Model
+    if not recorded:
+        chosen = common.model_from(
+            provider,
+            model,
+            base_url,
+            max_output_tokens,
+            temperature=temperature,
+            headers=headers,
+            extra_body=extra_body,
+        )
+    elif (
+        provider != "practice"
+        or temperature is not None
+        or any([model, base_url, max_output_tokens, headers, extra_body])
+    ):
+        raise ValueError(
+            "--recorded replays one model with fixed settings. "
+            "Leave out --provider, --model and the other options for a model."
+        )
+    else:
+        chosen = recording.recorded(RECORDING, max_output_tokens=RECORDED_OUTPUT_TOKENS)
+        max_turns = min(max_turns, RECORDED_TURNS)
+    names = [against, assistant] if against else [assistant]
+    # A new agent for each attempt, so that no case sees what another has changed.
+    makers = [partial(agents.agent_named, name, chosen, Limits(max_turns)) for name in names]
+    with redirect_stdout(sys.stderr):  # a `print` in a tool or a check must not spoil the report
+        loaded = load_cases(cases)
+        for make in makers:  # a mistake in the second must not wait until the first has run
+            make()
+        if save:
+            save.mkdir(parents=True, exist_ok=True)
+        progress = partial(common.say, error=True)
+        evaluations = [
+            evaluate(make, loaded, repeats=repeats, progress=progress) for make in makers
+        ]
+    latest = evaluations[-1]
+    content, text = summary(latest), [failures_in_full(latest), score(latest)]
+    if against:
+        both = compare(evaluations[0], latest, (against, assistant))
+        content |= {"against": summary(both.before)}
+        content |= {"regressions": both.regressions, "fixes": both.fixes}
+        text[-1] = repr(both)
+    common.say(json.dumps(content, indent=1) if as_json else "".join(text))
+    if save:
+        save_failing_runs(evaluations, save)
+    raise typer.Exit(0 if latest.passed == len(loaded) else 1)
+
+
+def failures_in_full(evaluation: "Evaluation") -> str:
+    lines = []
+    for result in evaluation.results:
+        if not result.passed:
+            lines += [repr(result), f"  asked: {result.case.input}"]
+            if run := result.run:
+                lines += [f"  answer: {run.answer or '(none)'}", f"  trace: {run.trace_id}"]
+            lines.append("")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def score(evaluation: "Evaluation") -> str:
+    counts = (f"\n  {name}: {count}" for name, count in evaluation.categories.items())
+    return f"{evaluation.score} [{evaluation.model}]{''.join(counts)}"
+
+
+def summary(evaluation: "Evaluation") -> dict[str, Any]:
+    return {
+        "version": 1,
+        "model": evaluation.model,
+        "passed": evaluation.passed,
+        "total": len(evaluation.results),
+        "categories": evaluation.categories,
+        "cases": [
+            {
+                "id": result.id,
+                "passed": result.passed,
+                **outcome(result),
+                "pass_rate": result.pass_rate,
+                "attempts": [outcome(attempt) for attempt in result.attempts],
+            }
+            for result in evaluation.results
+        ],
+    }
+
+
+def outcome(judged: "Attempt | CaseResult") -> dict[str, Any]:
+    return {
+        "failures": [vars(failure) for failure in judged.failures],
+        "trace_id": judged.run and judged.run.trace_id,
+        "answer": judged.run and judged.run.answer,
+    }
+
+
+def save_failing_runs(evaluations: list["Evaluation"], folder: Path) -> None:
+    from ordersupport.storage.saved_run import save_run
+
+    for result in (result for each in evaluations for result in each.results):
+        for attempt in result.attempts:
+            if attempt.failures and attempt.run:
+                save_run(attempt.run, folder / f"{attempt.run.trace_id}.json")

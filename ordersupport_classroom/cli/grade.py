@@ -1,0 +1,152 @@
+"""ordersupport grade"""
+
+import signal
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ordersupport_classroom.cli import common
+
+if TYPE_CHECKING:
+    from ordersupport_classroom.batch import Grader
+    from ordersupport_classroom.whole_class import ClassRun
+
+MOST_NAMED = 10
+PrivateChecks = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="Your own checks or exercise, in Python.")
+]
+Seed = Annotated[int | None, typer.Option(help="Gives the checks other numbers and wording.")]
+NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Do not use bubblewrap.")]
+
+
+def command(
+    submissions: Annotated[
+        Path, typer.Argument(metavar="SUBMISSIONS", help="An LMS download, or a folder.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for marks and feedback.")],
+    exercise: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STEM", help="What counts. Else, what most of the class handed in."),
+    ] = None,
+    gradebook: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Your LMS's export, to fill in.")
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="The gradebook's column for marks.")] = None,
+    groups: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Who is in which group, for group work.")
+    ] = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Mark everybody afresh. Your own marks are kept.")
+    ] = False,
+    due: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d %H:%M"], help="Work handed in after this is late."),
+    ] = None,
+    solutions: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="Where the model answers are."),
+    ] = None,
+    checks: PrivateChecks = None,
+    seed: Seed = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="How many at once. One a core.")] = None,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Mark a class. Run it again to resume, to add a late file, or to count your_marks.csv."""
+    from ordersupport.storage.folders import COURSE_ROOT
+    from ordersupport_classroom.gradebooks.gradebook import Gradebook
+    from ordersupport_classroom.whole_class import grade_class
+
+    if column and not gradebook:
+        raise ValueError("--column names a column of the gradebook. Give --gradebook too.")
+    submissions, out = submissions.expanduser(), out.expanduser()
+    book = Gradebook(gradebook.expanduser(), column) if gradebook else None
+    in_checkout = COURSE_ROOT / "solutions"
+    solutions = solutions or (in_checkout if in_checkout.is_dir() else Path("solutions"))
+    hidden = [submissions, out, solutions, *([book.table.path] if book else [])]
+    grader = grader_from(exercise or [], checks, seed, no_sandbox, hidden)
+    grader.jobs = jobs or grader.jobs
+    if why_not := grader.sandbox.why_not:
+        common.say(f"No sandbox ({why_not}): students' code can reach your files.", error=True)
+    try:
+        with interrupted_by_signals():
+            run = grade_class(
+                submissions,
+                out,
+                grader,
+                book,
+                due=due,
+                solutions=solutions,
+                progress=_with_bar,
+                groups=groups and groups.expanduser(),
+                again=again,
+            )
+    except KeyboardInterrupt:
+        common.say(
+            "Stopped. What was marked is saved. Run the command again to finish.", error=True
+        )
+        raise typer.Exit(1) from None
+    common.say("\n".join(_summary(run, out)))
+
+
+@contextmanager
+def interrupted_by_signals() -> Iterator[None]:
+    """`kill` then ends the command as Ctrl-C does, with its workers gone before it returns."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def grader_from(
+    exercises: Sequence[str],
+    checks: list[Path] | None,
+    seed: int | None,
+    no_sandbox: bool,
+    hidden: Sequence[Path] = (),
+) -> "Grader":
+    from ordersupport_classroom.batch import Grader
+    from ordersupport_classroom.execution.sandbox import Sandbox, find_sandbox
+    from ordersupport_classroom.marks.results import GRADING_SEED
+
+    private = [path.expanduser() for path in checks or []]
+    sandbox = Sandbox(why_not="--no-sandbox") if no_sandbox else find_sandbox([*hidden, *private])
+    return Grader(sandbox, exercises, private, GRADING_SEED if seed is None else seed)
+
+
+def _with_bar(steps: Iterator[bool], total: int) -> Iterable[bool]:
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    return track(steps, "Marking", total, console=console, disable=not console.is_terminal)
+
+
+def _summary(run: "ClassRun", out: Path) -> Iterator[str]:
+    from ordersupport.display.wording import counted
+    from ordersupport_classroom.marks.folder import CLASS_PAGE, GRADEBOOK, SHEET
+    from ordersupport_classroom.marks.totals import exercises_of, to_look_at
+
+    students = run.students
+    names = ", ".join(each.name for each in exercises_of(students)) or "no exercise that we know"
+    unchanged = len(students) - run.newly_marked
+    yield f"{counted(len(students), 'submission')} of {names}" + (
+        f" ({unchanged:,} unchanged since the last run)." if unchanged else "."
+    )
+    lists = [*to_look_at(students), ("Late", [each for each in students if each.submission.late])]
+    for heading, people in [*lists, *(run.filled.lists() if run.filled else [])]:
+        named = [each if isinstance(each, str) else each.label for each in people[:MOST_NAMED]]
+        if named:
+            more = "; and more, on the class page" * (len(people) > MOST_NAMED)
+            yield f"{heading} ({len(people)}): {'; '.join(named)}{more}"
+    for each in students:
+        if each.is_above_maximum:
+            yield f"{each.label} has {each.score:g}, above the maximum of {each.max_score:g}."
+    yield from run.notes
+    if run.filled:
+        yield f"{out / GRADEBOOK}: {run.filled.summary}"
+    yield f"Open {out / CLASS_PAGE}. Your own marks and comments go in {out / SHEET}."

@@ -1,0 +1,30 @@
+"""ordersupport release"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ordersupport_classroom.cli import common
+
+WORDS = {
+    "written": "written",
+    "current": "up to date",
+    "kept": "kept, because somebody has worked in it. Move it away to get the new one",
+}
+
+
+def command(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Such as 06_turn_cap. All, if left out.")
+    ] = None,
+    solutions: Annotated[Path, typer.Option(help="The folder of solutions.")] = Path("solutions"),
+    out: Annotated[Path, typer.Option(help="The folder of exercises.")] = Path("exercises"),
+) -> None:
+    """Make exercises from solutions. One that somebody has worked in is left as it is."""
+    from ordersupport_classroom.release import release
+
+    report = release(solutions, out, names)
+    for each in report:
+        common.say(f"{each.path}: {WORDS[each.action]}")
+    raise typer.Exit(1 if any(each.action == "kept" for each in report) else 0)

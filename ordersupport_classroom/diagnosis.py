@@ -1,0 +1,162 @@
+"""What is wrong with this set-up. Only `try_model` can reach a server.
+
+Each check imports what it needs, so that a missing package is a finding and not a traceback.
+"""
+
+import platform
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+from ordersupport.display import wording
+from ordersupport.model import Model
+from ordersupport.providers.settings import DEFAULT_OLLAMA_MODEL, DEFAULT_URLS, default_url, setting
+from ordersupport.storage.folders import COURSE_ROOT, data_folder
+from ordersupport.storage.redaction import redact_keys, without_credentials
+from ordersupport_classroom.workspace import course_files, read_manifest
+
+QUESTION = "Where is my order 1042?"
+
+Level = Literal["ok", "warning", "problem"]
+Verdict = tuple[Level, str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    subject: str
+    detail: str
+
+
+def diagnose(make_model: Callable[[], Model]) -> list[Finding]:
+    """Every check, whatever the earlier ones found."""
+    checks: dict[str, Callable[[], Verdict]] = {
+        "python": lambda: ("ok", f"{platform.python_version()} at {sys.executable}"),
+        "packages": _packages,
+        "kernel": _kernel,
+        "course": _course,
+        "data": _data,
+        **{provider: partial(_settings, provider) for provider in DEFAULT_URLS},
+        "recording": _recording,
+        "traces": _traces,
+        "model": lambda: try_model(make_model()),
+    }
+    findings = []
+    for subject, check in checks.items():
+        try:
+            level, detail = check()
+        except (ValueError, OSError) as error:
+            level, detail = "problem", str(error)
+        except ImportError as error:
+            level, detail = "problem", f"{error}. Install the packages again."
+        findings.append(Finding(level, subject, redact_keys(detail)))
+    return findings
+
+
+def try_model(model: Model) -> Verdict:
+    from ordersupport.shop.assistant import Assistant
+
+    run = Assistant(model).ask(QUESTION)
+    if run.answer is None:
+        return "problem", f"[{run.model.label}] gave no answer. {wording.why_no_answer(run)}"
+    answered = f'[{run.model.label}] answered "{QUESTION}"'
+    if not any(result.ran for result in run.results):
+        return "problem", f"{answered} with no tool. Choose a model that supports tools."
+    return "ok", f"{answered} through a tool, in {wording.duration(run.spans[0].milliseconds)}"
+
+
+def _packages() -> Verdict:
+    installed = {_canonical(each.name): each.version for each in metadata.distributions()}
+    if "ordersupport" not in installed:
+        return "problem", "ordersupport is not installed. Run: python start.py install"
+    required = [line for line in metadata.requires("ordersupport") or [] if "extra" not in line]
+    names = [_canonical(re.split(r"[^\w.-]", line)[0]) for line in required]
+    if missing := [name for name in names if name not in installed]:
+        return "problem", f"Missing. Run: {sys.executable} -m pip install {' '.join(missing)}"
+    shown = ("ordersupport", "jupyterlab", "ipywidgets", "matplotlib")
+    return "ok", ", ".join(f"{name} {installed[name]}" for name in shown)
+
+
+def _canonical(package: str | None) -> str:
+    return re.sub(r"[-_.]+", "-", package or "").lower()
+
+
+def _kernel() -> Verdict:
+    """A kernel left by another installation is why `import ordersupport` fails in a notebook."""
+    from jupyter_client.kernelspec import NoSuchKernel, get_kernel_spec
+
+    try:
+        program = get_kernel_spec("python3").argv[0]
+    except NoSuchKernel:
+        return (
+            "problem",
+            f"Jupyter has no Python kernel. Run: {sys.executable} -m pip install ipykernel",
+        )
+    # Jupyter reads a bare "python" as the Python that it runs in.
+    if program in ("python", "python3") or Path(program).parent == Path(sys.executable).parent:
+        return "ok", "notebooks run in this Python"
+    fix = f"{sys.executable} -m ipykernel install --sys-prefix"
+    return "warning", f"Notebooks run in {program}. To use this one: {fix}"
+
+
+def _course() -> Verdict:
+    folder = data_folder().parent
+    if folder == COURSE_ROOT:
+        hint = "`ordersupport new DIR` makes a copy to work in"
+        return "ok", f"the course's own files, in {folder}; {hint}"
+    read_manifest(folder)
+    if missing := [name for name in course_files() if not (folder / name).exists()]:
+        lacks = f"{wording.counted(len(missing), 'file')}, such as {missing[0]}"
+        return "warning", f'The workspace lacks {lacks}. Run: ordersupport new "{folder}"'
+    return "ok", f"a workspace, in {folder}"
+
+
+def _data() -> Verdict:
+    from ordersupport.display.quiz import read_questions
+    from ordersupport.providers.tape import read_recording
+    from ordersupport.shop.help_centre import HelpCentre
+    from ordersupport.shop.store import Store
+    from ordersupport_classroom.stale_recordings import first_stale_result
+
+    store, help_centre = Store.load(), HelpCentre.load()
+    paths = sorted((data_folder() / "recordings").glob("[!.]*.json"))
+    recordings = {path.name: read_recording(path) for path in paths}
+    for path in sorted((data_folder() / "questions").glob("[!.]*.toml")):
+        read_questions(path.stem)
+    if stale := first_stale_result(recordings, store, help_centre):
+        fix = "Lessons will find no recording. Undo the change in data/, or record them again."
+        return "problem", f"{stale}. {fix}"
+    counts = (
+        wording.counted(len(store.orders), "order"),
+        wording.counted(len(recordings), "recording"),
+    )
+    return "ok", f"{', '.join(counts)}, the help centre and the lessons' questions all open"
+
+
+def _settings(provider: str) -> Verdict:
+    usual = DEFAULT_OLLAMA_MODEL if provider == "ollama" else "not named"
+    model = setting(provider, "MODEL") or usual
+    key = "key set" if setting(provider, "API_KEY") else "no key"
+    return "ok", f"set to {without_credentials(default_url(provider))}, model {model}, {key}"
+
+
+def _recording() -> Verdict:
+    from ordersupport.providers.recording import RECORD_SWITCH, switched_on
+
+    if provider := switched_on():
+        effect = f"Lessons will ask {provider} and add to data/"
+        return "warning", f"{effect}. To stop, unset {RECORD_SWITCH}."
+    return "ok", "lessons replay their recordings, and need no server"
+
+
+def _traces() -> Verdict:
+    from ordersupport.storage.export import traces_endpoint
+
+    if endpoint := traces_endpoint():
+        return "ok", f"spans are also sent to {without_credentials(endpoint)}"
+    return "ok", "spans stay on this machine"

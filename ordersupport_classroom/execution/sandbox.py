@@ -1,0 +1,144 @@
+"""What a submission's process can see: bubblewrap where it works, and never our environment."""
+
+import os
+import shutil
+import site
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ordersupport.storage.folders import COURSE_ROOT, PACKAGES, PACKAGES_FOLDER
+
+SYSTEM = ("/usr", "/bin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache", "/nix/store")
+PROBE_SECONDS = 120
+
+# Run inside the sandbox: it must find the package and its libraries, and nothing it should not.
+PROBE = """
+import importlib.util, os, sys
+assert importlib.util.find_spec("pydantic"), "the installed libraries are not visible in it"
+assert os.getpid() == 1, "it has no processes of its own"
+assert not os.path.exists(sys.argv[1]), "it shows files from outside"
+assert os.stat(".").st_uid == os.getuid(), "its scratch folder cannot be used"
+"""
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """`program` is bubblewrap's path. Without it, `why_not` says why there is no sandbox."""
+
+    program: str | None = None
+    hidden: Sequence[Path] = ()  # kept out of view even if they lie inside a visible folder
+    why_not: str = ""
+
+    def command(self, code: str, scratch: Path, *arguments: str) -> list[str]:
+        """The command that runs Python `code` with our import path, and with `scratch` to write."""
+        path = [*map(str, _import_path())]
+        python = [sys.executable, "-s", "-P", "-c", f"import sys; sys.path[:] = {path!r}\n{code}"]
+        if not self.program:
+            return [*python, *arguments]
+        command = [self.program, "--unshare-all", "--die-with-parent", "--new-session"]
+        command += ["--as-pid-1", "--cap-drop", "ALL", "--dev", "/dev", "--remount-ro", "/dev"]
+        for option, target in self._mounts():
+            command += _mount(option, target)
+        command += ["--bind", str(scratch), str(scratch), "--chdir", str(scratch)]
+        for option, target in self._mounts():
+            if option == "hide" and target.is_dir():
+                command += ["--remount-ro", str(target)]
+        return [*command, "--remount-ro", "/", *python, *arguments]
+
+    def _mounts(self) -> list[tuple[str, Path]]:
+        """What to show and what to hide, outermost first, so that the innermost rule wins."""
+        shown = {*map(Path, SYSTEM), *_python_folders(), *PACKAGES, COURSE_ROOT / "data"}
+        shown |= {path.resolve() for path in shown}
+        private = (Path.home(), PACKAGES_FOLDER / "solutions", COURSE_ROOT / "solutions")
+        hidden = {path.resolve() for path in (*private, *self.hidden) if path.exists()}
+        rules = [("show", path) for path in shown if path.exists()]
+        rules += [("hide", path) for path in hidden if shown & set(path.parents)]
+        return sorted(rules, key=lambda rule: (len(rule[1].parts), rule))
+
+
+def _mount(option: str, path: Path) -> list[str]:
+    if option == "show":
+        return ["--ro-bind", str(path), str(path)]
+    return ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+
+
+def _python_folders() -> set[Path]:
+    """The interpreter and its libraries. Never a whole prefix, which may be somebody's home."""
+    prefixes = {Path(sys.prefix), Path(sys.base_prefix), Path(sys.base_exec_prefix)}
+    folders = {
+        prefix / name for prefix in prefixes for name in ("bin", "lib", "lib64", "pyvenv.cfg")
+    }
+    link = Path(sys.executable)
+    while link.is_symlink():  # a virtual environment's python may be a link to a link
+        link = Path(os.path.normpath(link.parent / link.readlink()))
+        folders |= {link.parent, link.parent.parent / "lib"}
+    return folders | {path for path in _import_path() if _holds_libraries(path)}
+
+
+def _holds_libraries(path: Path) -> bool:
+    return path.name in ("site-packages", "dist-packages") or str(path) == site.USER_SITE
+
+
+def _import_path() -> list[Path]:
+    """Python's own folders and installed libraries, but not the folder that we were run from."""
+    prefixes = [Path(each).resolve() for each in (sys.base_prefix, sys.base_exec_prefix)]
+    entries = [Path(entry).absolute() for entry in sys.path if entry]
+    kept = [
+        entry
+        for entry in entries
+        if _holds_libraries(entry) or any(map(entry.resolve().is_relative_to, prefixes))
+    ]
+    return kept if PACKAGES_FOLDER in kept else [*kept, PACKAGES_FOLDER]
+
+
+def environment(scratch: Path) -> dict[str, str]:
+    """An allow-list, so that no key gets through, whatever it is called."""
+    kept = {
+        name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ
+    }
+    homes = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(scratch))
+    return (
+        kept
+        | homes
+        | {
+            "PATH": os.defpath,
+            "PYTHONHASHSEED": "0",  # an answer that loops over a set gets the same mark each time
+            "PYTHONUTF8": "1",
+            "MPLBACKEND": "agg",
+            "OPENBLAS_NUM_THREADS": "1",
+            "PIP_NO_INDEX": "1",  # however a notebook starts pip, it installs nothing
+            "PIP_DRY_RUN": "1",
+        }
+    )
+
+
+def find_sandbox(hidden: Sequence[Path] = ()) -> Sandbox:
+    """Try bubblewrap. It is often installed where the kernel or a container forbids it."""
+    if sys.platform != "linux":
+        return Sandbox(why_not="bubblewrap runs only on Linux")
+    program = shutil.which("bwrap")
+    if not program:
+        return Sandbox(why_not="bubblewrap is not installed")
+    sandbox = Sandbox(program, hidden)
+    with tempfile.TemporaryDirectory(prefix="ordersupport-") as name:
+        scratch, outside = Path(name).resolve() / "scratch", Path(name).resolve() / "outside"
+        scratch.mkdir()
+        outside.touch()
+        try:
+            probe = subprocess.run(
+                sandbox.command(PROBE, scratch, str(outside)),
+                env=environment(scratch),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=PROBE_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return Sandbox(why_not=f"bubblewrap did not start: {type(error).__name__}")
+    if probe.returncode:
+        last_line = probe.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return Sandbox(why_not=f"bubblewrap does not work here: {last_line}")
+    return sandbox

@@ -1,0 +1,109 @@
+"""The process that a lane starts. It loads IPython and the checks, then forks for each notebook.
+
+It never reads a student's work itself, so no fork inherits anything of the one before.
+"""
+
+import asyncio
+import ctypes
+import gc
+import json
+import os
+import signal
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from ordersupport.course.exercise import Exercise
+from ordersupport.course.registry import all_exercises, load_exercise
+from ordersupport_classroom.execution.shell import MarkingShell
+from ordersupport_classroom.execution.student_process import Channel, Student
+from ordersupport_classroom.marks.results import GRADING_SEED
+
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 1, 4, 36
+USUAL_IMPORTS = """
+from ordersupport import *
+from ordersupport.course import check
+from ordersupport.display import conversation, runs_table, table, timeline
+"""
+
+
+def main() -> None:
+    token, mode, *private = sys.argv[1:]
+    own = {each.name: each for each in all_exercises(map(Path, private))} if private else {}
+    channel, shell = Channel(token), MarkingShell.new()
+
+    @cache
+    def exercise_called(name: str) -> Exercise:
+        exercise = own.get(name) or load_exercise(name)
+        if mode == "fork":
+            _warm_up(exercise, shell)
+        return exercise
+
+    channel.say({"ready": True})
+    if mode == "once":
+        Student(exercise_called(_next_exercise()), shell, channel).serve()
+    assert sys.platform == "linux"
+    prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # whatever a fork leaves running becomes our child
+    if os.getpid() == 1:
+        # First in the sandbox: a fork can send us only the signals that we handle, and with
+        # this it cannot attach a debugger to us either.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+    untouched = _conditions()
+    while _conditions() == untouched:
+        exercise = exercise_called(_next_exercise())
+        if (child := os.fork()) == 0:
+            try:
+                prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+                Student(exercise, shell, channel).serve()
+            finally:
+                os._exit(1)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        _end_descendants()
+        channel.say({"status": status})
+
+
+def _next_exercise() -> str:
+    """Skips what was meant for a process that died. It is unbuffered, so the fork gets the rest."""
+    with open(0, "rb", buffering=0, closefd=False) as requests:
+        for line in requests:
+            if line.startswith(b'["begin", '):
+                return str(json.loads(line)[1])
+    sys.exit()
+
+
+def _warm_up(exercise: Exercise, shell: MarkingShell) -> None:
+    """Run the usual imports and the checks' references once, so that no fork has to."""
+    if error := asyncio.run(shell.run_as_kernel(USUAL_IMPORTS)):
+        raise error
+    shell.reset(new_session=True)  # type: ignore[no-untyped-call]
+    for check in exercise.checks:
+        check.prepare(GRADING_SEED)
+    gc.freeze()  # or each fork would copy every page by counting references in it
+
+
+def _conditions() -> list[object]:
+    """What a fork could change in us, and so pass on to the next one."""
+    assert sys.platform == "linux"
+    import resource
+
+    limits = [resource.getrlimit(getattr(resource, n)) for n in dir(resource) if "RLIMIT_" in n]
+    return [*limits, os.nice(0), os.sched_getaffinity(0)]
+
+
+def _end_descendants() -> None:
+    assert sys.platform == "linux"
+    with suppress(ChildProcessError):  # none is left
+        while True:
+            os.waitpid(-1, os.WNOHANG)
+            if os.getpid() == 1:
+                with suppress(ProcessLookupError):
+                    os.kill(-1, signal.SIGKILL)  # in the sandbox, these are all the fork's
+            else:
+                for each in psutil.Process().children(recursive=True):
+                    with suppress(psutil.Error):
+                        each.kill()

@@ -1,0 +1,64 @@
+"""Builds a Gradescope autograder: two scripts, this package without its solutions, your checks."""
+
+import io
+import json
+import re
+import stat
+import zipfile
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+from ordersupport.storage.files import write_file
+from ordersupport.storage.folders import COURSE_ROOT, PACKAGES, PACKAGES_FOLDER
+from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.batch import Grader
+from ordersupport_classroom.marks.results import VERSION
+from ordersupport_classroom.workspace import course_files
+
+SCRIPTS = ("setup.sh", "run_autograder")
+SETTINGS = "autograder.json"
+
+
+def write_autograder(path: Path, grader: Grader) -> None:
+    if path.exists() and not _is_autograder(path):
+        raise BadFile(f"{path} exists, and is no autograder of ours. Choose another --out.")
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in _contents(grader):
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, or a zip built on Windows would lose the mode
+            entry.external_attr = (stat.S_IFREG | (0o755 if name in SCRIPTS else 0o644)) << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    write_file(path, packed.getvalue())
+
+
+def _is_autograder(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return SETTINGS in archive.namelist()
+
+
+def _contents(grader: Grader) -> Iterator[tuple[str, str | bytes]]:
+    for name in SCRIPTS:  # read as text, which undoes a Windows checkout's line endings
+        yield name, (Path(__file__).parent / "templates" / name).read_text(encoding="utf-8")
+    yield "requirements.txt", "".join(f"{name}=={metadata.version(name)}\n" for name in _needed())
+    private = {f"checks/{number}.py": path for number, path in enumerate(grader.private)}
+    yield from ((name, path.read_bytes()) for name, path in private.items())
+    exercises = [each.name for each in grader.wanted]
+    settings = {"exercises": exercises, "checks": list(private), "seed": grader.seed}
+    yield SETTINGS, json.dumps({"version": VERSION, **settings})
+    for path in sorted(path for each in PACKAGES for path in each.rglob("*") if path.is_file()):
+        inside = path.relative_to(PACKAGES_FOLDER)
+        if not {"__pycache__", "bundled"} & set(inside.parts):
+            yield inside.as_posix(), path.read_bytes()
+    for name in course_files():
+        yield f"ordersupport/bundled/{name}", (COURSE_ROOT / name).read_bytes()
+
+
+def _needed() -> list[str]:
+    """Our dependencies, but for the one that only a person uses."""
+    lines = [line for line in metadata.requires("ordersupport") or [] if "extra ==" not in line]
+    names = [re.split(r"[^\w.-]", line)[0] for line in lines]
+    return [name for name in names if name != "jupyterlab"]

@@ -1,0 +1,137 @@
+"""Whose file is whose. Each name is read alone, so that an odd one affects only its own file."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.intake.archives import ONE_CLASS, File, files_inside
+from ordersupport_classroom.intake.lms_names import (
+    blackboard_titles,
+    from_lms_name,
+    plain_id,
+    receipt_text,
+)
+from ordersupport_classroom.intake.submission import Submission, could_be_work, latest_of
+
+WORKSPACE_FOLDERS = {"exercises", "notebooks", "data", "lab", "implementation"}
+
+
+@dataclass
+class Download:
+    submissions: list[Submission]
+    strays: list[str]  # files that belong to nobody
+
+
+def sort_download(files: Sequence[File], exercise_names: Collection[str]) -> Download:
+    files, strays = _unwrapped(list(files), exercise_names)
+    files = sorted(_with_downloads_opened(files), key=lambda file: file.parts)
+    titles = _title_votes(files)
+    named = [(file, from_lms_name(file, titles)) for file in files]
+    # Canvas gives each upload a new id. So ann_2026_10_loop and bo_2026_10_loop are not its names.
+    owners = Counter(upload for upload, _ in {key for _, each in named for key in _uploads(each)})
+    pieces: dict[str, list[Submission]] = defaultdict(list)
+    loose = []
+    for file, piece in named:
+        if piece and all(owners[upload] == 1 for upload, _ in _uploads(piece)):
+            pieces[piece.id].append(replace(piece, other_ids=[plain_id(file)]))
+        elif len(file.parts) > 1 or could_be_work(file):
+            inner = replace(file, parts=file.parts[1:] or file.parts)
+            pieces[plain_id(file)].append(Submission(plain_id(file), "", files=[inner]))
+        else:
+            loose.append(file)
+    for file in loose:  # such as Ann.pdf, beside Ann.ipynb
+        if plain_id(file) in pieces:
+            pieces[plain_id(file)].append(Submission(plain_id(file), "", files=[file]))
+        else:
+            strays.append(file.path)
+    return Download([_joined(each) for each in pieces.values()], strays)
+
+
+def _uploads(piece: Submission | None) -> list[tuple[tuple[str, str], str]]:
+    return [((piece.id, upload), piece.name) for upload in piece.uploads] if piece else []
+
+
+def _title_votes(files: Iterable[File]) -> Counter[str]:
+    """A Blackboard receipt names its username, which settles the title for that student."""
+    voters = set()
+    for file in files:
+        splits = blackboard_titles(file)
+        first_line = receipt_text(file).partition("\n")[0] if splits else ""
+        voters |= {(title, user, False) for title, user in splits}
+        voters |= {(title, user, True) for title, user in splits if f"({user})" in first_line}
+    return Counter(title for title, _, _ in voters)
+
+
+def _unwrapped(files: list[File], exercise_names: Collection[str]) -> tuple[list[File], list[str]]:
+    """Drop the folders that hold the whole class, as zipping a folder leaves them."""
+    strays: list[str] = []
+    while True:
+        work = [file for file in files if _is_entry(file)]
+        if len({file.parts[0] for file in work}) != 1 or len(work[0].parts) == 1:
+            return files, strays
+        inside = [replace(file, parts=file.parts[1:]) for file in work]
+        if _is_lms_name(work[0]) or _is_one_student(inside, exercise_names):
+            return files, strays
+        strays += [file.path for file in files if not _is_entry(file)]
+        files = inside
+
+
+def _is_one_student(files: list[File], exercise_names: Collection[str]) -> bool:
+    if any(map(_is_lms_name, files)):
+        return False
+    entries = [file for file in files if _is_entry(file)]
+    if len(entries) <= 1 and all(len(file.parts) == 1 for file in files):
+        return True
+    return all(plain_id(file) in (*WORKSPACE_FOLDERS, *exercise_names) for file in entries)
+
+
+def _with_downloads_opened(files: Sequence[File]) -> list[File]:
+    """A whole download may lie beside a file that came by mail, as a zip or as a folder."""
+    opened = []
+    for top, group in groupby(sorted(files, key=lambda f: f.parts), lambda f: f.parts[0]):
+        entry, inside = list(group), []
+        if len(entry[0].parts) > 1:
+            inside = [replace(file, parts=file.parts[1:] or file.parts) for file in entry]
+        elif entry[0].is_zip and not _is_lms_name(entry[0]):
+            with suppress(BadFile, OSError):  # marking reports it
+                inside = files_inside(entry[0], ONE_CLASS)
+        is_download = not _is_lms_name(entry[0]) and _is_download(top, inside)
+        opened += inside if is_download else entry
+    return opened
+
+
+def _is_download(name: str, files: Sequence[File]) -> bool:
+    found = [piece for file in files if (piece := from_lms_name(file, {}))]
+    is_plain = "submissions" in name.lower() or any(each.source != "canvas" for each in found)
+    return len(found) > len(files) / 2 and (is_plain or len({each.id for each in found}) > 1)
+
+
+def _is_entry(file: File) -> bool:
+    return len(file.parts) > 1 or _is_lms_name(file) or could_be_work(file)
+
+
+def _is_lms_name(file: File) -> bool:
+    return from_lms_name(file, {}) is not None
+
+
+def _joined(pieces: list[Submission]) -> Submission:
+    """One submission from all the files that have a student's id."""
+    names = list(dict.fromkeys(piece.name for piece in pieces if piece.name))
+    attempts = []
+    for _, group in groupby(sorted(pieces, key=lambda p: p.attempt), lambda p: p.attempt):
+        same = list(group)
+        attempt = max(same, key=lambda piece: (piece.source != "folder", piece.return_as))
+        files = [file for piece in same for file in piece.files]
+        attempts.append(replace(attempt, files=files, late=any(piece.late for piece in same)))
+    joined = replace(
+        latest_of(attempts),
+        name=names[0] if names else pieces[0].id,
+        other_ids=sorted({each for piece in pieces for each in piece.other_ids}),
+        uploads=[each for piece in pieces for each in piece.uploads],
+    )
+    if len(names) > 1:
+        joined.review = [*joined.review, f"This id has files under {' and '.join(names)}."]
+    return joined

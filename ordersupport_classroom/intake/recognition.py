@@ -1,0 +1,77 @@
+"""Which exercise a notebook is, by its content."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ordersupport.course.exercise import Exercise
+from ordersupport.course.registry import recognise
+from ordersupport_classroom.intake.archives import File
+from ordersupport_classroom.intake.notebook import Cell, Notebook
+from ordersupport_classroom.intake.starters import code_of, lessons, starter_of
+
+
+@dataclass(frozen=True)
+class Candidate:
+    file: File
+    notebook: Notebook
+    exercise: Exercise | None
+    lesson: str = ""  # the lesson that it is a copy of
+
+    @property
+    def description(self) -> str:
+        if self.exercise:
+            return f"{self.file.path} is exercise {self.exercise.name}"
+        if self.lesson:
+            return f"{self.file.path} is the lesson {self.lesson}, not the exercise"
+        return f"{self.file.path} is no exercise that we know"
+
+    @property
+    def is_begun(self) -> bool:
+        """Whether a cell that names an answer is no longer as it was handed out."""
+        if self.notebook.is_as_released or not self.exercise:
+            return False
+        names = set(self.exercise.answer_names)
+        given = set(map(code_of, starter_of(self.exercise.name).cells))
+        own = (code for code in map(code_of, self.notebook.cells) if code not in given)
+        return any(names.intersection(re.findall(r"\w+", " ".join(code))) for code in own)
+
+
+def candidate_for(
+    file: File, notebook: Notebook, known: Sequence[Exercise], wanted: Sequence[Exercise]
+) -> Candidate:
+    """By its code, else by code that ended up in text cells, else by its name or as told."""
+    code = [line for cell in notebook.cells for line in code_of(cell)]
+    if lesson := _lesson_in(code):  # a lesson may use an answer's name, so only additions count
+        added = [line for line in code if line not in lessons()[lesson].code_lines]
+        return Candidate(file, notebook, _recognised(added, known, wanted), lesson)
+    named = (each for each in known if file.plain_name == f"{each.name}.ipynb".lower())
+    exercise = (
+        _recognised(code, known, wanted)
+        or _recognised(_text_lines(notebook.cells), known, wanted)
+        or next(named, wanted[0] if len(wanted) == 1 else None)
+    )
+    return Candidate(file, notebook, exercise)
+
+
+def _lesson_in(code: Sequence[str]) -> str:
+    lines = set(code)
+    if any(line.startswith("check(") for line in lines):  # which spares reading the lessons
+        return ""
+    shares = {
+        name: len(lines & lesson.code_lines) / len(lesson.code_lines)
+        for name, lesson in lessons().items()
+        if lesson.code_lines
+    }
+    return next((name for name, share in shares.items() if share > 2 / 3), "")
+
+
+def _text_lines(cells: Sequence[Cell]) -> list[str]:
+    return [line for cell in cells if not cell.is_code for line in cell.source.split("\n")]
+
+
+def _recognised(
+    lines: Sequence[str], known: Sequence[Exercise], wanted: Sequence[Exercise]
+) -> Exercise | None:
+    source = "\n".join(line[:300] for line in lines if line.strip())
+    return recognise(source, wanted) or recognise(source, known)

@@ -1,0 +1,152 @@
+"""Which exercises are in one student's files, and which copy of each file counts."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from ordersupport.course.exercise import Exercise
+from ordersupport.course.handin import GENERATED, MAX_SIDE_FILE_BYTES, written_answers
+from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.intake.archives import File, with_zips_opened
+from ordersupport_classroom.intake.notebook import Cell, is_notebook, read_notebook
+from ordersupport_classroom.intake.recognition import Candidate, candidate_for
+from ordersupport_classroom.intake.starters import templates_of
+
+
+@dataclass
+class Work:
+    """All that is needed to mark one exercise."""
+
+    exercise: Exercise
+    candidate: Candidate | None  # the lab's paper path needs no notebook
+    others: Sequence[File] = ()  # all else that was handed in
+    side_files: dict[str, str] = field(default_factory=dict)  # the text that checks are given
+    review: list[str] = field(default_factory=list)
+    # These three are for `lay_out` to fill in.
+    on_disk: dict[str, bytes] = field(default_factory=dict)  # by path in the scratch folder
+    modules: dict[str, str] = field(default_factory=dict)  # the Python files that it names
+    unread: list[str] = field(default_factory=list)  # the files that nothing names
+
+    @property
+    def file(self) -> File | None:
+        return self.candidate.file if self.candidate else None
+
+    @property
+    def cells(self) -> list[Cell]:
+        return self.candidate.notebook.cells if self.candidate else []
+
+    @cached_property
+    def filled(self) -> dict[str, str]:
+        """The side files that have been worked in."""
+        pairs = self.side_files.items()
+        return {name: text for name, text in pairs if _is_filled(self.exercise, name, text)}
+
+    @property
+    def is_begun(self) -> bool:
+        return bool(self.filled or (self.candidate and self.candidate.is_begun))
+
+    @property
+    def has_answers(self) -> bool:
+        """Prose alone is what is left of a submission whose notebook was lost."""
+        prose = {each.name for each in self.exercise.written}
+        return bool(self.candidate or self.filled.keys() - prose)
+
+    def choose(self, copies: Mapping[File, Hashable], worked: Iterable[File]) -> File | None:
+        """The latest copy that was worked in. If there are several, the instructor is told."""
+        ranked = sorted(worked, key=lambda file: file.recency)
+        if len({copies[file] for file in ranked}) > 1:
+            paths = [file.path for file in ranked]
+            self.review.append(f"{paths[-1]} is marked, as the latest of: {', '.join(paths)}.")
+        return ranked[-1] if ranked else max(copies, key=lambda file: file.recency, default=None)
+
+    def read(self, file: File) -> bytes | None:
+        try:
+            return file.read()
+        except BadFile as error:
+            self.review.append(str(error))
+            return None
+
+
+def find_work(
+    files: Sequence[File], known: Sequence[Exercise], wanted: Sequence[Exercise]
+) -> tuple[list[Work], list[str]]:
+    """The work to mark, and the problems for a person. Without `wanted`, any exercise counts."""
+    try:
+        files, problems = with_zips_opened(files)
+    except BadFile as error:
+        return [], [str(error)]
+    candidates, others = [], []
+    for file in files:
+        try:
+            if not file.saved:  # it stands for something that could not even be listed
+                file.read()
+            if is_notebook(file):
+                notebook = read_notebook(file.read(), file.path)
+                candidates.append(candidate_for(file, notebook, known, wanted))
+            else:
+                others.append(file)
+        except BadFile as error:
+            problems.append(str(error))
+    others += [each.file for each in candidates if not (each.exercise or each.lesson)]
+    works = [
+        work
+        for exercise in wanted or known
+        if (work := work_on(exercise, [c for c in candidates if c.exercise is exercise], others))
+    ]
+    # A whole workspace holds every exercise, most of them untouched. And a blank copy beside
+    # something that cannot be read is no reason for a 0.
+    begun = [work for work in works if work.is_begun]
+    works = begun if problems or (begun and not wanted) else works
+    if not works and not problems:
+        found = [each.description for each in candidates]
+        found = found or [f"{file.path} is not a notebook" for file in files] or ["it is empty"]
+        problems.append(f"Nothing here can be marked: {'; '.join(found[:5])}.")
+    return works, problems
+
+
+def work_on(
+    exercise: Exercise, candidates: Sequence[Candidate], others: Sequence[File]
+) -> Work | None:
+    work = Work(exercise, None, others)
+    by_file = {each.file: each for each in candidates}
+    sources = {file: tuple(each.notebook.cells) for file, each in by_file.items()}
+    if chosen := work.choose(sources, [each.file for each in candidates if each.is_begun]):
+        work.candidate = by_file[chosen]
+    for name in exercise.side_files:
+        _read_side_file(work, name)
+    if not work.candidate and not work.filled:
+        return None
+    if not work.has_answers:
+        work.review.append("There is no readable notebook, and no answer in any other file.")
+    expected = [each.name for each in exercise.written if each.name in exercise.side_files]
+    if missing := [name for name in expected if name not in work.side_files]:
+        work.review.append(f"These files were not found: {', '.join(missing)}.")
+    return work
+
+
+def _read_side_file(work: Work, name: str) -> None:
+    copies = (f for f in work.others if f.plain_name == PurePosixPath(name).name.lower())
+    texts = {}
+    for file in copies:
+        if file.size > MAX_SIDE_FILE_BYTES:
+            work.review.append(
+                f"{file.path} is over {MAX_SIDE_FILE_BYTES // 10**6} MB. Shorten it."
+            )
+        elif (raw := work.read(file)) is not None:
+            texts[file] = raw.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    filled = [file for file, text in texts.items() if _is_filled(work.exercise, name, text)]
+    if chosen := work.choose(texts, filled):
+        work.side_files[name] = texts[chosen]
+
+
+def _is_filled(exercise: Exercise, name: str, text: str) -> bool:
+    if any(each.name == name for each in exercise.written):
+        generated = any(block["body"].strip() for block in GENERATED.finditer(text))
+        return generated or bool(written_answers(exercise, {}, {name: text})[name])
+    return not _settings(text) <= _settings(templates_of(exercise).get(name, ""))
+
+
+def _settings(text: str) -> set[str]:
+    """Without comments, which differ from one release to the next."""
+    return {line.partition("#")[0].strip() for line in text.split("\n")} - {""}

@@ -1,0 +1,97 @@
+"""The changes that were made on the page, one to a line, so that they can be undone on any day."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from ordersupport.storage.jsonfile import MAX_FILE_BYTES, BadFile, first_problem
+from ordersupport.storage.tables import number_in
+from ordersupport_classroom.marks.sheet import Cell, Sheet
+
+VERSION = 1
+OUR_COLUMNS = ("submission", "override_out_of")  # grading keeps these up to date by itself
+
+
+class Edit(NamedTuple):
+    cell: Cell
+    before: str
+    after: str
+
+
+class Change(BaseModel):
+    version: int = VERSION
+    what: str  # in words, with no name in it if it is a mark for an answer
+    place: str  # the page on which it was made
+    edits: list[Edit]
+
+
+class History:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.changes: list[Change] = []
+        self._ends = [0]  # where each change's text ends in the file
+        if not path.exists():
+            return
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise self._unusable(f"is over {MAX_FILE_BYTES // 10**6} MB")
+        lines, start = path.read_bytes().splitlines(keepends=True), 0
+        for number, line in enumerate(lines, 1):
+            try:
+                self.changes.append(Change.model_validate_json(line))
+                self._ends.append(start + len(line.rstrip()))
+            except ValidationError as error:
+                # A line with no ending is the half that a killed server left.
+                if line.strip() and line.endswith((b"\n", b"\r")):
+                    problem = f"is damaged in line {number}: {first_problem(error)}"
+                    raise self._unusable(problem) from None
+            start += len(line)
+        if (version := max((each.version for each in self.changes), default=0)) > VERSION:
+            raise BadFile(f"{path} has format version {version}. Upgrade ordersupport.")
+
+    def add(self, change: Change) -> None:
+        self._ends.append(self._write(change.model_dump_json().encode() + b"\n") - 1)
+        self.changes.append(change)
+
+    def drop_last(self) -> None:
+        del self._ends[-1], self.changes[-1]
+        self._write(b"")
+
+    def lost_from(self, sheet: Sheet) -> dict[Cell, str]:
+        """What was saved here, and is back at an older value: an old copy was saved over it."""
+        latest: dict[Cell, str] = {}
+        older: set[tuple[Cell, object]] = set()
+        for change in self.changes:
+            for cell, before, after in change.edits:
+                latest[cell] = after
+                older.add((cell, meaning(before)))
+        return {
+            cell: text
+            for cell, text in latest.items()
+            if cell.column not in OUR_COLUMNS and cell in sheet
+            if (now := meaning(sheet[cell])) != meaning(text) and (cell, now) in older
+        }
+
+    def last_saved(self, cell: Cell) -> str | None:
+        edits = (edit for change in reversed(self.changes) for edit in change.edits)
+        return next((edit.after for edit in edits if edit.cell == cell), None)
+
+    def _write(self, line: bytes) -> int:
+        """In place of all that follows the last change. Returns the file's new size."""
+        line = b"\n" * bool(self.changes) + line
+        with self.path.open("ab") as stream:
+            stream.truncate(self._ends[-1])
+            stream.write(line)
+            stream.flush()
+            os.fsync(stream.fileno())
+        return self._ends[-1] + len(line)
+
+    def _unusable(self, problem: str) -> BadFile:
+        return BadFile(f"{self.path} {problem}. Delete it: you lose Undo, and no mark.")
+
+
+def meaning(text: str) -> object:
+    """The same after a spreadsheet has changed a number's spelling or a line ending."""
+    number = number_in(text)
+    return " ".join(text.split()) if number is None else number

@@ -1,0 +1,166 @@
+"""Serves the page on loopback, behind jupyter_server's token, XSRF check and host check.
+
+These handlers are the only routes. Jupyter's own application is not started, so there is no
+kernel, terminal or file browser, and no configuration file can add one or remove the token.
+Requests are answered one at a time, which is why nothing here needs a lock of its own.
+"""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from jupyter_server.auth import IdentityProvider
+from jupyter_server.base.handlers import JupyterHandler
+from tornado import web
+from tornado.httpserver import HTTPServer
+from tornado.netutil import bind_sockets
+
+from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.marking_page import places, views
+from ordersupport_classroom.marking_page.actions import ACTIONS, Refused
+from ordersupport_classroom.marking_page.desk import Conflict, Desk
+from ordersupport_classroom.marking_page.work import files_of
+
+HOST = "127.0.0.1"
+MAX_REQUEST_BYTES = 1_000_000
+HEADERS = {
+    # The checks' feedback carries its styles in attributes, as it must in a notebook.
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+}
+ERRORS = {
+    403: "Open the address that `ordersupport mark` printed. It has a new token at each start.",
+    404: "There is no such page. If the class was graded again, start from the first page.",
+    500: "Something failed on our side. The terminal has the details.",
+}
+
+
+class Guarded(JupyterHandler):
+    """By itself, it answers 404, and only to somebody who has the token."""
+
+    @property
+    def desk(self) -> Desk:
+        desk: Desk = self.settings["desk"]
+        return desk
+
+    async def prepare(self) -> None:  # type: ignore[override]
+        await super().prepare(_redirect_to_login=False)  # there is no login page: it answers 403
+
+    def get(self, *parts: str) -> None:
+        raise web.HTTPError(404)
+
+    def write_error(self, status_code: int, **kwargs: Any) -> None:
+        self.say(status_code, ERRORS.get(status_code, "That request was not understood."))
+
+    def log_exception(self, typ: Any, value: BaseException | None, tb: Any) -> None:
+        if not isinstance(value, web.HTTPError):
+            self.log.error(
+                "%s failed", self.request.path, exc_info=value
+            )  # the query has the token
+
+    def say(self, status: int, text: str) -> None:
+        self.set_status(status)
+        self.set_header("Content-Type", "text/plain; charset=utf-8")
+        self.finish(text.encode(errors="replace"))
+
+    @contextmanager
+    def at_desk(self) -> Iterator[Desk]:
+        """A folder that is locked, or a sheet with a slip in it, is reported and tried again."""
+        try:
+            with self.desk.in_use():
+                yield self.desk
+        except (BadFile, OSError) as error:
+            self.say(503, str(error))
+            raise web.Finish from None
+
+
+class Page(Guarded):
+    def get(self, *parts: str) -> None:
+        with self.at_desk() as desk:
+            place = places.start(desk) if self.request.path == "/" else self.request.path
+            if not views.exists(desk, place):
+                raise web.HTTPError(404)
+            self.show(place)
+
+    def post(self) -> None:
+        """The answer is the next page, so that a mark takes one round trip."""
+        form = defaultdict(str, {n: self.get_body_argument(n) for n in self.request.body_arguments})
+        if form["do"] not in ACTIONS:
+            raise web.HTTPError(400)
+        with self.at_desk() as desk:
+            try:
+                said, place = ACTIONS[form["do"]](desk, form)
+            except Refused as refusal:
+                self.say(422, f"Not saved. {refusal}")
+                return
+            except Conflict as conflict:
+                said, place = str(conflict), form["place"]
+                self.set_status(409)
+            self.show(views.nearest(desk, place), said)
+
+    def show(self, place: str, said: str = "") -> None:
+        names, xsrf = self.get_query_argument("names", "") == "1", self.xsrf_token.decode()
+        self.finish(views.page(self.desk, place, said=said, names=names, xsrf=xsrf))
+
+
+class Asset(Guarded):
+    def get(self, *parts: str) -> None:
+        kind = "css" if parts[0].endswith(".css") else "javascript"
+        self.set_header("Content-Type", f"text/{kind}; charset=utf-8")
+        self.finish(views.render(parts[0]))
+
+
+class Download(Guarded):
+    """A request chooses from a list. No part of it ever becomes a path."""
+
+    def get(self, *parts: str) -> None:
+        with self.at_desk() as desk:
+            if student := desk.students.get(parts[0]):
+                files = files_of(student)[int(parts[1]) :][:1]
+                found = [(each.parts[-1], each.read) for each in files]
+            else:
+                names = [name for name in views.DOWNLOADS if (name,) == parts]
+                found = [(name, (desk.path / name).read_bytes) for name in names]
+            for name, read in found:
+                content = read()
+                self.set_header("Content-Type", "application/octet-stream")
+                self.set_attachment_header(name.encode(errors="replace").decode())
+                self.finish(content)
+                return
+        raise web.HTTPError(404)
+
+
+def serve(desk: Desk, port: int) -> tuple[HTTPServer, str]:
+    """Listen in the running event loop; with port 0, on any free one. Returns the address too."""
+    token = secrets.token_hex(24)
+    application = web.Application(
+        [
+            (r"/(marking\.(?:css|js))", Asset),
+            (r"(/student/\w+)/file/([0-9]{1,6})", Download),
+            (r"/written/([\w.]+)", Download),
+            (r"/[\w/]*", Page),
+        ],
+        default_handler_class=Guarded,
+        desk=desk,
+        identity_provider=IdentityProvider(token=token, cookie_options={"samesite": "Lax"}),
+        allow_unauthenticated_access=False,
+        allow_remote_access=False,
+        cookie_secret=secrets.token_bytes(32),
+        xsrf_cookies=True,
+        xsrf_cookie_name="ordersupport-xsrf",  # cookies ignore ports, and JupyterLab has its own
+        headers=HEADERS,
+        log_function=lambda handler: None,
+    )
+    try:
+        sockets = bind_sockets(port, HOST)
+    except OSError as error:
+        raise OSError(f"Port {port} cannot be used ({error.strerror}). Leave out --port.") from None
+    server = HTTPServer(application, max_body_size=MAX_REQUEST_BYTES)
+    server.add_sockets(sockets)
+    return server, f"http://{HOST}:{sockets[0].getsockname()[1]}/?token={token}"

@@ -1,0 +1,286 @@
+"""The instructor's sheet of marks, comments and overrides. Grading only ever adds to it."""
+
+import codecs
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ordersupport.storage.files import write_file
+from ordersupport.storage.jsonfile import BadFile
+from ordersupport.storage.tables import (
+    MAX_TABLE_BYTES,
+    NUMBER,
+    Row,
+    as_text,
+    id_key,
+    new_table,
+    plain_key,
+    plain_number,
+    read_table,
+)
+from ordersupport_classroom.marks.totals import OwnMarks, Question, Student, exercises_of
+
+HEADINGS = ("id", "name", "adjustment", "override", "comment", "submission")
+LAST_HEADINGS = ("automatic", "override_out_of", "belongs_to")  # after the written questions
+TYPED = ("adjustment", "override", "comment")
+
+
+class Cell(NamedTuple):
+    """An address that outlives sorting, and columns that move."""
+
+    id: str  # the row's
+    column: str  # a heading of ours, or what `mark_column` or `comment_column` gives
+
+
+def mark_column(question: Question) -> str:
+    return ": ".join(question)
+
+
+def comment_column(question: Question) -> str:
+    return f"comment on {mark_column(question)}"
+
+
+def version_of(student: Student) -> str:
+    """What stands under `submission`. The letter keeps it from being a number."""
+    return f"v{student.marking.submission[:8]}"
+
+
+class Sheet:
+    """`before` has the headings as we last saw them, and whether each had entries under it."""
+
+    def __init__(self, path: Path, before: Mapping[str, bool] | None = None) -> None:
+        self.table = new_table(path, [HEADINGS])
+        self._on_disk = _content_of(path)  # first, so that a save while we read is noticed
+        self._as_read = b""
+        self._is_backed_up = False
+        self.notes: list[str] = []
+        if path.exists():
+            self.table = read_table(path, _is_header, "the columns id and override")
+            self._as_read = replace(self.table, has_bom=True).to_bytes()
+            self._refuse_lost_headings(before or {})
+        elif any((before or {}).values()):
+            self.notes.append(f"{path} had your marks, and is gone. This run has none of them.")
+        self._columns = {name: self._column(name) for name in HEADINGS}
+        self._typed = list(TYPED)  # the columns that hold what the instructor says of the work
+        self._points: dict[Question, float] = {}
+        self._students: dict[Row, Student] = {}
+        self._rows: dict[str, Row] = {}  # by the student's id
+        self._by_id: dict[str, Row] = {}  # by the row's own
+        # These are kept up to date row by row, so that one mark costs little in a large class.
+        self._lines: dict[Row, bytes] = {}
+        self._entries: dict[str, set[Row]] = {}  # the rows that have something in a column
+        self._marked: dict[Question, set[Row]] = {}  # the same, of rows that are a student's
+
+    @property
+    def is_current(self) -> bool:
+        """False once another program has saved the file."""
+        return _content_of(self.table.path) == self._on_disk
+
+    def cell(self, student: Student, column: str) -> Cell:
+        return Cell(self._rows[student.id][self._columns["id"]], column)
+
+    def __contains__(self, cell: Cell) -> bool:
+        return cell.column in self._columns and self._row_at(cell) is not None
+
+    def __getitem__(self, cell: Cell) -> str:
+        row = self._row_at(cell)
+        return row[self._columns.get(cell.column)] if row else ""
+
+    def spelled(self, number: float) -> str:
+        """A spreadsheet that saves with semicolons would read 1.5 as the first of May."""
+        return plain_number(number).replace(".", "," if self.table.separator == ";" else ".")
+
+    def put(self, texts: Mapping[Cell, str]) -> list[Student]:
+        """Type into cells. Returns the students whose marks this may have changed."""
+        rows = []
+        for cell, text in texts.items():
+            if not (row := self._row_at(cell)):
+                raise BadFile(f"{self.table.path} has no row for {cell.id}. Run `grade` again.")
+            row[self._columns[cell.column]] = text if NUMBER.fullmatch(text) else as_text(text)
+            rows.append(row)
+        return self._take_marks(list(dict.fromkeys(rows)))
+
+    def owners(self) -> dict[str, str]:
+        """Whose work each submission is, where the instructor has said so."""
+        ids, column = self._columns["id"], self._find("belongs_to")
+        return {id_key(row[ids]): row[column] for row in self.table.rows if row[column]}
+
+    def headings(self) -> dict[str, bool]:
+        header = self.table.header
+        return {header[self._columns[name]]: bool(rows) for name, rows in self._entries.items()}
+
+    def apply_to(self, students: Sequence[Student], maxima: Mapping[str, float] = {}) -> None:
+        """Give each student their marks, and a row if they have none.
+
+        `maxima` is what each override was out of, for a sheet from before it had that column.
+        """
+        for exercise in exercises_of(students):
+            for each in exercise.written:
+                question = exercise.name, each.name
+                mark, comment = mark_column(question), comment_column(question)
+                self._columns[mark] = self._column(f"{mark} (out of {each.points:g})")
+                self._columns[comment] = self._column(comment)
+                self._typed += [mark, comment]
+                self._points[question], self._marked[question] = each.points, set()
+        self._columns |= {name: self._column(name) for name in LAST_HEADINGS}
+        self._rows = self._rows_of(students)
+        for student in students:
+            if student.id not in self._rows:
+                self._rows[student.id] = self._add_row(student)
+        self._students = {self._rows[each.id]: each for each in students}
+        ids = {row[self._columns["id"]]: row for row in self.table.rows}
+        self._by_id = {id_key(text): row for text, row in ids.items()} | ids
+        self._entries = {name: set() for name in (*self._typed, "belongs_to")}
+        top = (*self.table.above, self.table.header)
+        self._lines = {row: self.table.line(row) for row in top}
+        self._take_marks(self.table.rows, maxima)
+        self.notes += [
+            f"{self.table.path}, row {row.number}: the id {row[self._columns['id']]!r} is no "
+            "submission of its own, so that row counts for nothing."
+            for row in self.table.rows
+            if row not in self._students and self._is_filled(row)
+        ]
+
+    def save(self, backup: Path) -> None:
+        """Only if something is new, and then the file as the instructor left it is kept too."""
+        content = b"".join([codecs.BOM_UTF8, *self._lines.values()])
+        if content == self._as_read:
+            return
+        if self._on_disk is not None and not self._is_backed_up:
+            write_file(backup, self._on_disk)
+        if not self.is_current:
+            raise BadFile(f"Another program has just saved {self.table.path}. Try again.")
+        write_file(self.table.path, content)
+        self._as_read = self._on_disk = content
+        self._is_backed_up = True
+
+    def _take_marks(self, rows: Sequence[Row], maxima: Mapping[str, float] = {}) -> list[Student]:
+        """Read these rows into their students. A question's first mark changes every maximum."""
+        counted_before = self._counted()
+        for row in rows:
+            for name, entries in self._entries.items():
+                (entries.add if row[self._columns[name]] else entries.discard)(row)
+            if student := self._students.get(row):
+                student.own = self._marks_in(row)
+                for question, marked in self._marked.items():
+                    (marked.add if question in student.own.written else marked.discard)(row)
+        counted, changed = self._counted(), []
+        for row in rows if counted == counted_before else self.table.rows:
+            if student := self._students.get(row):
+                student.counted = counted
+                self._update(row, student, maxima.get(student.id))
+                changed.append(student)
+            self._lines[row] = self.table.line(row)
+        return changed
+
+    def _counted(self) -> set[Question]:
+        return {question for question, marked in self._marked.items() if marked}
+
+    def _row_at(self, cell: Cell) -> Row | None:
+        return self._by_id.get(cell.id) or self._by_id.get(id_key(cell.id))
+
+    def _refuse_lost_headings(self, before: Mapping[str, bool]) -> None:
+        """A column that we no longer find would take its marks out of every total."""
+        lost = [heading for heading in before if self._find(heading) is None]
+        known = set(map(_key, [*before, *HEADINGS, *LAST_HEADINGS]))
+        has_strange_numbers = any(
+            _key(heading) not in known and any(NUMBER.fullmatch(row[at]) for row in self.table.rows)
+            for at, heading in enumerate(self.table.headings)
+        )
+        if lost := [heading for heading in lost if before[heading] or has_strange_numbers]:
+            raise BadFile(
+                f"{self.table.path} has lost the headings {', '.join(map(repr, lost))}, so the "
+                "marks under them would no longer count. Put each heading back. If you want those "
+                "marks gone, put it above an empty column."
+            )
+
+    def _find(self, heading: str) -> int | None:
+        return self.table.column(*(h for h in self.table.headings if _key(h) == _key(heading)))
+
+    def _column(self, heading: str) -> int:
+        found = self._find(heading)
+        return self.table.add_column(heading) if found is None else found
+
+    def _rows_of(self, students: Sequence[Student]) -> dict[str, Row]:
+        ids = {id_key(each.id): each.id for each in students}
+        ids |= {each.id.strip(): each.id for each in students}  # "Ann" and "ann" may be two people
+        others = {
+            id_key(other): each.id for each in students for other in each.submission.other_ids
+        }
+        rows: dict[str, Row] = {}
+        under_other_ids = []
+        for row in self.table.rows:
+            cell = row[self._columns["id"]]
+            if student := ids.get(cell) or ids.get(id_key(cell)):
+                if student in rows:
+                    problem = f"is in row {rows[student].number} too. Keep one of them"
+                    raise self.table.bad_cell(row, self._columns["id"], problem)
+                rows[student] = row
+            elif self._is_filled(row) and (student := others.get(id_key(cell))):
+                under_other_ids.append((student, row))
+        for student, row in under_other_ids:
+            if student not in rows or not self._is_filled(rows[student]):
+                rows[student] = row
+        return rows
+
+    def _add_row(self, student: Student) -> Row:
+        row = Row(len(self.table.rows) + 2, [""] * len(self.table.header.cells))
+        row[self._columns["id"]] = as_text(student.id)
+        row[self._columns["name"]] = as_text(student.name)
+        self.table.rows.append(row)
+        return row
+
+    def _update(self, row: Row, student: Student, maximum: float | None) -> None:
+        """Our own cells. Those that an instructor's mark refers to stay as they were."""
+        columns, own, version = self._columns, student.own, version_of(student)
+        if not self._is_filled(row) or not row[columns["submission"]]:
+            row[columns["submission"]] = version
+        own.are_stale = row[columns["submission"]].lower() != version
+        if own.override is None or own.out_of is None:
+            own.out_of = maximum if maximum and own.override is not None else student.class_max
+            row[columns["override_out_of"]] = plain_number(own.out_of)
+        automatic, most = student.automatic, sum(each.max_points for each in student.exercises)
+        shown = f"{plain_number(automatic)} of {most:g}"
+        row[columns["automatic"]] = "no mark" if automatic is None else shown
+
+    def _is_filled(self, row: Row) -> bool:
+        return any(row[self._columns[name]] for name in self._typed)
+
+    def _marks_in(self, row: Row) -> OwnMarks:
+        table, columns, written = self.table, self._columns, {}
+        for question, points in self._points.items():
+            column = columns[mark_column(question)]
+            if (mark := table.number(row, column)) is not None:
+                if not 0 <= mark <= points:
+                    problem = f"is not from 0 to {points:g}. Put a bonus under 'adjustment'"
+                    raise table.bad_cell(row, column, problem)
+                written[question] = mark
+        adjustment, override, out_of = (
+            table.number(row, columns[name])
+            for name in ("adjustment", "override", "override_out_of")
+        )
+        if override is not None and override < 0:
+            problem = "is below 0. Put a penalty under 'adjustment'"
+            raise table.bad_cell(row, columns["override"], problem)
+        out_of = out_of if out_of and out_of > 0 else None
+        comments = {each: row[columns[comment_column(each)]] for each in self._points}
+        comment = row[columns["comment"]]
+        return OwnMarks(written, adjustment, override, comment, out_of=out_of, comments=comments)
+
+
+def _content_of(path: Path) -> bytes | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as stream:
+        return stream.read(min(path.stat().st_size, MAX_TABLE_BYTES) + 1)
+
+
+def _is_header(row: Row, below: Row) -> bool:
+    return row.has("id") and (row.has("override") or row.has("submission"))
+
+
+def _key(heading: str) -> str:
+    """A question's column is found whatever its heading says that it is out of."""
+    return re.sub(r"outof\d+$", "", plain_key(heading))

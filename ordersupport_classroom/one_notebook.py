@@ -1,0 +1,46 @@
+"""One saved notebook, marked as a class run would mark it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.batch import Grader
+from ordersupport_classroom.intake.archives import File, disk_file, files_in
+from ordersupport_classroom.intake.layout import named_in
+from ordersupport_classroom.intake.notebook import read_notebook
+from ordersupport_classroom.intake.recognition import candidate_for
+from ordersupport_classroom.intake.work import work_on
+from ordersupport_classroom.marks.results import ExerciseMark
+
+
+def check_notebook(path: Path, grader: Grader) -> ExerciseMark:
+    if not path.is_file():
+        raise BadFile(f"There is no notebook {path}. Give the path of a saved .ipynb file.")
+    file = disk_file(path, [path.name])
+    notebook = read_notebook(file.read(), str(path))
+    found = candidate_for(file, notebook, list(grader.exercises.values()), grader.wanted)
+    if not found.exercise or found.exercise not in (grader.wanted or [found.exercise]):
+        advice = "Check the file in exercises/." if found.lesson else "See --exercise."
+        raise BadFile(f"{found.description}. {advice}")
+    code = "\n".join(cell.source for cell in notebook.cells if cell.is_code)
+    beside = _files_beside(path, f"{code} {found.exercise.name}")
+    side_files = [each for each in beside if each.parts[0] == found.exercise.name]
+    work = work_on(found.exercise, [found], list({*named_in(code, beside), *side_files}))
+    assert work
+    marking = grader.mark(work)
+    if marking.is_our_failure:
+        raise OSError(marking.review[0])
+    return marking.exercises[0]
+
+
+def _files_beside(notebook: Path, code: str) -> list[File]:
+    """Its folder may be a whole home, so only the folders that the code names are looked into."""
+    files = []
+    for path in notebook.parent.iterdir():
+        if path.is_file() and path != notebook:
+            files.append(disk_file(path, [path.name]))
+        elif path.is_dir() and path.name in code and not path.name.startswith("."):
+            with suppress(OSError, BadFile), files_in(path) as inside:
+                files += [replace(file, parts=(path.name, *file.parts)) for file in inside]
+    return files

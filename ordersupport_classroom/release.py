@@ -1,0 +1,234 @@
+"""Makes exercises from solutions, and never writes over one that somebody has worked in."""
+
+import ast
+import hashlib
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ordersupport.course.exercise import PLACEHOLDER, Exercise
+from ordersupport.course.handin import GENERATED, generated_block, read_side_files
+from ordersupport.storage.folders import COURSE_ROOT
+from ordersupport.storage.jsonfile import BadFile, read_json, write_json
+
+VERSION = 1
+SOLUTION_ONLY = "solution-only"  # a cell with this tag is left out
+MANIFEST = ".released.json"  # in a side folder: what each file held when it was released
+
+_BLOCK = re.compile(
+    r"^( *)(#|<!--) BEGIN SOLUTION(?: -->)? *\n(.*?)^ *(?:#|<!--) END SOLUTION(?: -->)? *$",
+    re.M | re.S,
+)
+_LINE = re.compile(r"""^( *(?:"[^"]*":|\w+ =|\w+=) ?).*?(,?) +# SOLUTION *$""", re.M)
+_STARTER = re.compile(r"^ *# STARTER:(?: (.*))?$", re.M)
+_MARKER = re.compile(r"(#|<!--) *(BEGIN SOLUTION|END SOLUTION|SOLUTION\b|STARTER:)", re.I)
+_SAVED_RUN = re.compile(r'"format": *"ordersupport\.run"')  # output, so it has no starter
+
+Notebook = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Released:
+    path: Path
+    action: Literal["written", "current", "kept"]  # kept: somebody has worked in it
+
+
+@dataclass
+class _CellShape:
+    cell_type: str
+    source: str | list[str]
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class _NotebookShape:
+    cells: list[_CellShape]
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class _Manifest:
+    files: dict[str, str]
+
+
+def release(solutions: Path, exercises: Path, names: list[str] | None = None) -> list[Released]:
+    """Release the named exercises, or all. Every solution is read before anything is written."""
+    known = sorted(path.stem for path in solutions.glob("*.ipynb"))
+    if not known:
+        raise FileNotFoundError(f"{solutions} holds no notebook. Name the folder with --solutions.")
+    if solutions.resolve() == exercises.resolve():
+        raise ValueError(f"{solutions} cannot hold the exercises too. Choose another --out.")
+    names = [Path(name).stem for name in names] if names else known
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(f"There is no solution {unknown[0]!r}. Choose from: {', '.join(known)}.")
+    made = [
+        (name, exercise_from(solutions / f"{name}.ipynb"), templates_from(solutions / name))
+        for name in names
+    ]
+    report = []
+    for name, notebook, templates in made:
+        report.append(_write_notebook(exercises / f"{name}.ipynb", notebook))
+        report += _write_templates(exercises / name, templates)
+    return report
+
+
+def exercise_from(solution: Path) -> Notebook:
+    notebook = read_notebook(solution)
+    cells = []
+    for number, cell in enumerate(notebook["cells"], 1):
+        if SOLUTION_ONLY not in cell.get("metadata", {}).get("tags", []):
+            where = f"{solution}, cell {number}"
+            source = without_solutions(source_of(cell), where)
+            if cell["cell_type"] == "code" and _parses(source_of(cell)) and not _parses(source):
+                raise BadFile(f"{where} is not Python once released. Correct its STARTER lines.")
+            if "outputs" in cell:
+                cell |= {"outputs": [], "execution_count": None}
+            cells.append(cell | {"source": source.splitlines(keepends=True)})
+    stamp = {"version": VERSION, "released": _cells_digest(cells)}
+    metadata = notebook.get("metadata", {}) | {"ordersupport": stamp}
+    metadata.pop("widgets", None)  # saved widget state is output too
+    return notebook | {"cells": cells, "metadata": metadata}
+
+
+def is_untouched(notebook: Notebook) -> bool:
+    """Whether its cells are still as some release of the exercise wrote them."""
+    stamp = notebook.get("metadata", {}).get("ordersupport")
+    return isinstance(stamp, dict) and stamp.get("released") == _cells_digest(notebook["cells"])
+
+
+def templates_from(folder: Path) -> dict[str, str]:
+    """The starter of each side file, by its path inside the folder."""
+    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    return {
+        path.as_posix(): without_solutions(text, str(folder / path))
+        for path in paths
+        if not any(part.startswith((".", "__pycache__")) for part in path.parts)
+        and not _SAVED_RUN.search(text := _read(folder / path))
+    }
+
+
+def without_solutions(text: str, where: str) -> str:
+    text = GENERATED.sub(generated_block(), text)
+    try:
+        text = _LINE.sub(r"\1...\2", _BLOCK.sub(_starter_for, text))
+    except SyntaxError as error:
+        raise BadFile(f"{where} has a solution that is not Python ({error.msg}).") from None
+    if left := _MARKER.search(text):
+        raise BadFile(
+            f"{where} has a stray '{left[0]}', so a solution could leak. Put BEGIN SOLUTION and "
+            "END SOLUTION in capitals on lines of their own, and # SOLUTION after one value."
+        )
+    return text
+
+
+def without_markers(text: str) -> str:
+    """A solution as its reader should see it."""
+    return _BLOCK.sub(lambda block: _STARTER.sub("", block[3]).strip("\n"), text)
+
+
+def model_answers(
+    exercise: Exercise, solutions: Path = COURSE_ROOT / "solutions"
+) -> dict[str, str]:
+    """The model answer to each written question, read from the solution without running it."""
+    found = {
+        name: without_markers(text)
+        for name, text in read_side_files(exercise, solutions / exercise.name).items()
+    }
+    notebook = solutions / f"{exercise.name}.ipynb"
+    for cell in read_notebook(notebook)["cells"] if notebook.is_file() else []:
+        if cell["cell_type"] == "code" and "# BEGIN SOLUTION" in source_of(cell):
+            for statement in ast.parse(source_of(cell)).body:
+                match statement:
+                    case ast.Assign([ast.Name(name)], ast.Constant(str(text))):
+                        found[name] = text
+    return {
+        each.name: (each.model_answer or found.get(each.name, "")).strip()
+        for each in exercise.written
+    }
+
+
+def read_notebook(path: Path) -> Notebook:
+    read_json(path, _NotebookShape, "a notebook")  # the parts that we rely on
+    return read_json(path, Notebook, "a notebook")
+
+
+def source_of(cell: dict[str, Any]) -> str:
+    return "".join(cell["source"])
+
+
+def _starter_for(block: re.Match[str]) -> str:
+    indent, comment, body = block.groups()
+    if _MARKER.search(_STARTER.sub("", body)):
+        return block[0]  # a lost END SOLUTION: left in place, to be reported as stray
+    if starter := _STARTER.findall(body):
+        # Indented from BEGIN SOLUTION, because a formatter moves the comments at a block's end.
+        return "\n".join((indent + line).rstrip() for line in starter)
+    if comment == "<!--":
+        return PLACEHOLDER
+    if indent:
+        return f"{indent}raise NotImplementedError  # replace this line with your code"
+    lines = []
+    for statement in ast.parse(body).body:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Constant(str(text))) if "\n" in text:
+                lines.append(f'{name} = """\n{PLACEHOLDER}\n"""')
+            case ast.Assign([ast.Name(name)]):
+                lines.append(f"{name} = ...  # replace the dots with your answer")
+    return "\n".join(lines) or "# Write your code here."
+
+
+def _parses(source: str) -> bool:
+    try:
+        ast.parse(source)
+    except (SyntaxError, ValueError):
+        return False
+    return True
+
+
+def _write_notebook(path: Path, notebook: Notebook) -> Released:
+    if path.exists():
+        try:
+            present = read_notebook(path)
+        except BadFile:
+            return Released(path, "kept")
+        if present == notebook:
+            return Released(path, "current")
+        if not is_untouched(present):
+            return Released(path, "kept")
+    write_json(path, notebook)
+    return Released(path, "written")
+
+
+def _write_templates(folder: Path, templates: dict[str, str]) -> list[Released]:
+    manifest, digests = folder / MANIFEST, {}
+    if manifest.exists():
+        digests = read_json(manifest, _Manifest, "a list of released files", VERSION).files
+    report = []
+    for name, text in templates.items():
+        path = folder / name
+        present = _read(path) if path.exists() else None
+        if present not in (None, text) and _digest(present or "") != digests.get(name):
+            report.append(Released(path, "kept"))
+            continue
+        if present != text:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8", newline="\n")
+        report.append(Released(path, "current" if present == text else "written"))
+        digests[name] = _digest(text)
+    if templates:
+        write_json(manifest, {"version": VERSION, "files": digests})
+    return report
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def _cells_digest(cells: list[dict[str, Any]]) -> str:
+    """Running a notebook is not working in it: outputs and empty cells do not count."""
+    return _digest("\0".join(filter(None, (source_of(cell).strip() for cell in cells))))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()

@@ -1,0 +1,1 @@
+"""Builds the browser edition. What differs once it is running is in browser.py."""

@@ -1,0 +1,83 @@
+"""Replaces a site in one step, and keeps what its owner has added, such as CNAME or .git."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Literal
+
+from ordersupport.storage.folders import PACKAGES
+from ordersupport.storage.jsonfile import read_json, write_json
+from ordersupport_classroom.workspace import FOLDERS
+
+VERSION = 1
+MANIFEST = "ordersupport-site.json"
+
+
+@dataclass
+class Manifest:
+    format: Literal["ordersupport.site"] = "ordersupport.site"
+    version: Literal[1] = 1
+    files: list[str] = field(default_factory=list)  # what the build wrote, and so may replace
+
+
+@contextmanager
+def replacing(folder: Path, course: Path) -> Iterator[Path]:
+    """Yields the path for a new site, in a scratch folder. On success it becomes `folder`."""
+    folder = folder.resolve()
+    _check(folder, course.resolve())
+    ours = _written_by_a_build(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(mkdtemp(dir=folder.parent, prefix=".site-build-"))
+    new, old = scratch / "site", scratch / "earlier-site"
+    try:
+        yield new
+        write_json(new / MANIFEST, asdict(Manifest(files=_files_in(new))))
+        if folder.exists():
+            _copy_additions(folder, new, ours)
+            folder.rename(old)
+        new.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _check(folder: Path, course: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"{folder} is a file. Name a folder for the site.")
+    if Path.cwd().resolve().is_relative_to(folder):
+        raise ValueError(f"The build replaces {folder}. Run it from outside that folder.")
+    if any(
+        folder.is_relative_to(course / name)
+        for name in (*FOLDERS, *(each.name for each in PACKAGES))
+    ):
+        raise ValueError(f"{folder} is among the course's own files. Name another folder.")
+
+
+def _written_by_a_build(folder: Path) -> set[str]:
+    if (folder / MANIFEST).exists():
+        manifest = read_json(folder / MANIFEST, Manifest, "a site's list of files", VERSION)
+        return {MANIFEST, *manifest.files}
+    if any(not path.name.startswith(".") for path in folder.glob("*")):
+        raise ValueError(f"{folder} holds files that are not a site. Name a new or empty folder.")
+    return {".nojekyll"}
+
+
+def _copy_additions(folder: Path, new: Path, ours: set[str]) -> None:
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if path.is_dir() and not path.is_symlink():
+            if not any(path.iterdir()):  # git needs its empty folders
+                (new / name).mkdir(parents=True, exist_ok=True)
+        elif name not in ours:
+            if (new / name).exists():
+                raise FileExistsError(f"The site needs the name of your file {path}. Rename it.")
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, new / name, follow_symlinks=False)
+
+
+def _files_in(folder: Path) -> list[str]:
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())

@@ -1,0 +1,86 @@
+"""The forms in a kernel, with threads and without."""
+
+from threading import Event
+from time import sleep
+
+import pytest
+
+from ordersupport import ScriptedModel, ToolCall, asks, completed, says
+from ordersupport.display import background, question_widget
+from ordersupport.display.approving import approval_widget
+from ordersupport.model import current_listener
+
+PATIENCE = 60
+
+
+@pytest.fixture(autouse=True)
+def kernel(monkeypatch):
+    monkeypatch.setattr(background, "in_a_kernel", lambda: True)
+
+
+@pytest.fixture
+def no_threads(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(background, "has_threads", lambda: False)
+    monkeypatch.setattr("threading.Thread.start", refuse)
+    monkeypatch.setattr("ordersupport._runtime.threads.idle", [])
+
+
+def test_a_loop_that_ignores_stop_is_left_behind():
+    release = Event()
+    form = question_widget(lambda *_: release.wait(PATIENCE) and completed("Late.")).widget
+    form.ask.click()
+    form.stop.click()
+    assert form.job.done.wait(PATIENCE)
+    release.set()
+    assert "did not stop" in form.notice.value and not form.ask.disabled and not form.runs
+
+
+@pytest.mark.parametrize("threads", [True, False])
+def test_a_double_click_asks_once_even_if_the_answer_is_instant(monkeypatch, threads):
+    monkeypatch.setattr(background, "has_threads", lambda: threads)
+    monkeypatch.setattr(background, "DOUBLE_CLICK_SECONDS", PATIENCE)
+    form = question_widget().widget
+    for form.question.value in ("Where is 1042?", "Where is 1042?", "Where is 1043?"):
+        form.ask.click()
+        assert form.job.done.wait(PATIENCE)
+    assert [run.question for run in form.runs] == ["Where is 1042?", "Where is 1043?"]
+
+
+def test_with_no_threads_the_progress_still_shows(no_threads):
+    seen = []
+
+    def slow_answer(_):
+        seen.extend([form.progress.words.value, form.progress.timeline.value])
+        sleep(background.REDRAW_SECONDS * 2)
+        current_listener().hear("So far")
+        seen.append(form.progress.words.value)
+        return says("So far, so good.")
+
+    script = ScriptedModel(asks(ToolCall("a", "refund_policy", {"topic": "return"})), slow_answer)
+    form = question_widget(models={"script": lambda: script}).widget
+    form.ask.click()
+    assert "Turn 2: waiting" in seen[0] and "refund_policy" in seen[1] and "So far" in seen[2]
+    assert form.last_run.answer == "So far, so good." and form.stop not in form.children[0].children
+
+
+def test_with_no_threads_a_click_resumes_an_approval(no_threads):
+    move = asks(ToolCall("", "change_address", {"orderId": "1043", "address": "1 New Road"}))
+    cancel = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
+    model = ScriptedModel(move, *cancel, *cancel, *cancel)
+    form = approval_widget(model, "Change it.").widget
+
+    form.submit.click()
+    form.cards.children[0].approve.click()
+    assert "1 New Road" in form.orders.value and not form.runs
+    form.cards.children[0].deny.click()  # a late click on the first card
+    form.cards.children[1].deny.click()
+    assert [str(result.outcome) for result in form.runs[0].results] == ["ok", "denied"]
+
+    form.submit.click()
+    form.cards.children[0].approve.click()
+    form.submit.click()  # a repeat, about which nobody is asked
+    assert len(form.runs) == 3 and len(form.desk.refunds) == 1 and len(model.requests) == 7
+    assert "1 New Road" in form.orders.value and "CANCELLED" in form.orders.value

@@ -1,0 +1,81 @@
+import json
+import sys
+
+import pytest
+from mock_server import serving
+
+from ordersupport import load_run
+from ordersupport_classroom.cli import main
+
+GREETING = {"id": "greeting", "input": "Hello!", "expect": {"toolCalls": []}}
+NO_LOOKUP = {"id": "no-lookup", "input": "Where is 1042?", "expect": {"toolCalls": []}}
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    def run(*options, cases=None):
+        if cases:
+            (tmp_path / "mine.json").write_text(json.dumps(cases), encoding="utf-8")
+            options = (tmp_path / "mine.json", *options)
+        monkeypatch.setattr(sys, "argv", ["ordersupport", "eval", *map(str, options)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_all_passing_exits_with_0_and_names_the_model(command):
+    status, out, err = command(cases=GREETING)
+    assert (status, err) == (0, "[1/1] pass  greeting\n")
+    assert out.startswith("1 of 1 passed [practice")
+
+
+def test_json_has_a_trace_for_each_case_and_failing_runs_are_saved(command, tmp_path):
+    folder = tmp_path / "failing"
+    status, out, _ = command("--json", "--save", folder, cases=[NO_LOOKUP, GREETING])
+    bad, good = json.loads(out)["cases"]
+    assert (status, good["passed"], good["failures"], len(good["trace_id"])) == (1, True, [], 32)
+    assert (bad["passed"], bad["failures"][0]["category"]) == (False, "wrong tool")
+    assert [load_run(path).trace_id for path in folder.iterdir()] == [bad["trace_id"]]
+
+
+def test_repeats_ask_a_live_server_again_with_the_given_options(command):
+    def reply(text):
+        message = {"role": "assistant", "content": text}
+        return {"body": {"message": message, "done": True, "done_reason": "stop"}}
+
+    case = GREETING | {"expect": {"answerMentions": ["hello"]}}
+    with serving(reply("Hello."), reply("Go away.")) as server:
+        where = "--provider", "ollama", "--model", "m", "--base-url", server.url
+        _, out, _ = command(*where, "--max-output-tokens", 77, "--repeats", 4, "--json", cases=case)
+    assert json.loads(out)["cases"][0]["pass_rate"] == 0.25
+    assert [each["options"]["num_predict"] for each in server.requests] == [77] * 4
+
+
+@pytest.mark.parametrize("version, passed", [("baseline", 13), ("prompted", 14), ("guarded", 15)])
+def test_the_recording_gives_the_documented_score(command, version, passed):
+    status, out, _ = command("--recorded", "--assistant", version, "--json")
+    report = json.loads(out)
+    assert (status, report["passed"], report["total"]) == (1, passed, 26)
+    assert report["model"].startswith("recorded") and "error" not in report["categories"]
+
+
+def test_two_versions_side_by_side(command):
+    _, out, _ = command("--recorded", "--assistant", "prompted", "--against", "baseline")
+    assert "REGRESSION" in out and "fixed" in out
+
+
+@pytest.mark.parametrize(
+    "options, cases, words",
+    [
+        ([], GREETING | {"expect": {"toolcall": []}}, "mine.json, case 1 (greeting): expect.toolc"),
+        (["no-such-file.json"], None, "Cannot read no-such-file.json"),
+        (["--assistant", "best"], None, "Choose one of: baseline"),
+        (["--recorded", "--provider", "ollama"], None, "Leave out --provider"),
+    ],
+)
+def test_bad_input_exits_with_2_before_any_case_runs(command, options, cases, words):
+    status, out, err = command(*options, cases=cases)
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert words in err

@@ -1,0 +1,65 @@
+"""Graded folders of any size, made from given results so that no notebook has to run.
+
+python tests/ordersupport_classroom/saved_classes.py FOLDER SIZE
+"""
+
+import sys
+from pathlib import Path
+
+from messy_class import EXERCISE, RIGHT, code, notebook
+
+from ordersupport.course.result import Result, Verdict
+from ordersupport_classroom.batch import Grader
+from ordersupport_classroom.execution.sandbox import Sandbox
+from ordersupport_classroom.gradebooks.gradebook import Gradebook
+from ordersupport_classroom.marks.results import ExerciseMark, Marking
+from ordersupport_classroom.whole_class import grade_class
+
+QUESTION = "why_still_a_cap"
+DOUBT = "`no_repeat_loop` was defined again."
+
+
+def passed(answer, review=(), exercise=EXERCISE):
+    """A result with full marks from the checks, and this written answer."""
+    results = [Result("all", "Does it all", Verdict.PASSED, 6, 6)]
+    facts = {"file": "a.ipynb", "notes": [], "review": list(review), "gradable": True}
+    mark = ExerciseMark(exercise=exercise, results=results, written={QUESTION: answer}, **facts)
+    return Marking(exercises=[mark])
+
+
+def unreadable():
+    return Marking(review=["a.ipynb is not a readable notebook."])
+
+
+class GivenResults(Grader):
+    """Everything but the running of notebooks is the real thing."""
+
+    results = {}
+
+    def mark_all(self, submissions):
+        for each in submissions:
+            yield each, self.results[each.id].model_copy(deep=True)
+
+
+def graded(folder, results, export=True, in_export=""):
+    """Grade folder/in into folder/out. An id of digits is in Canvas; any other came by mail."""
+    (folder / "in").mkdir(parents=True, exist_ok=True)
+    rows = ["Student,ID,Section,Turn cap (72)", "Points Possible,,,16", '"Absent, Abe",999,A,']
+    for id_, result in results.items():
+        name = f"student{id_}synthetic_{id_}_7{id_}_a.ipynb" if id_.isdigit() else f"{id_}.ipynb"
+        cells = [*RIGHT[:1], code(f"# {id_} {result.exercises!r}")]
+        (folder / "in" / name).write_bytes(notebook(cells))
+        rows += [f'"Student{id_}, Synthetic",{id_},A,{in_export}'] * id_.isdigit()
+    (folder / "export.csv").write_text("\n".join(rows), encoding="utf-8")
+    grader = GivenResults(Sandbox(why_not="nothing is run"), [EXERCISE])
+    grader.results = results
+    grade_class(
+        folder / "in", folder / "out", grader, Gradebook(folder / "export.csv") if export else None
+    )
+    return folder / "out"
+
+
+if __name__ == "__main__":
+    ids = map(str, range(10_000, 10_000 + int(sys.argv[2])))
+    prose = "A model may ask for order {0}, then for the next one, and so never repeat a call. " * 4
+    graded(Path(sys.argv[1]), {id_: passed(prose.format(id_)) for id_ in ids})

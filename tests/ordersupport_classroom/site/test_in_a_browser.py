@@ -1,0 +1,384 @@
+"""The built site in Chromium, with every other host blocked.
+
+Starting Python is the expensive step. So the tests are one student's visit, in which the lessons
+share one kernel and the exercises another. A kernel is cleared before each notebook.
+Most notebooks are sent to that kernel without being drawn. A few are run as a student runs them.
+"""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+import zipfile
+import zlib
+from configparser import ConfigParser
+from pathlib import Path
+
+import mock_server
+import pytest
+from playwright.sync_api import expect
+from visitor import PANEL, Visitor, chromium, serving
+
+from ordersupport.course.registry import load_exercise
+from ordersupport_classroom.release import SOLUTION_ONLY, read_notebook, source_of
+
+pytestmark = pytest.mark.browser
+
+ROOT = Path(__file__).parents[3]
+LESSONS = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
+EXERCISES = sorted(path.stem for path in (ROOT / "exercises").glob("*.ipynb"))
+ADDRESS = "my%20school/course/"
+
+
+class LikeOllama(mock_server.Handler):
+    """Answers a page only if that page's origin is listed."""
+
+    def do_OPTIONS(self):
+        self.send("", 200 if self.headers["origin"] in self.server.origins else 403)
+
+    def end_headers(self):
+        if self.headers["origin"] in self.server.origins:
+            self.send_header("access-control-allow-origin", self.headers["origin"])
+            self.send_header("access-control-allow-headers", "content-type")
+        super().end_headers()
+
+
+class Student(Visitor):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.kernels, self.scratch_count = {}, 0
+
+    def kernel_in(self, folder):
+        if folder not in self.kernels:
+            self.kernels[folder] = self.start_kernel(folder)
+        return self.kernels[folder]
+
+    def run(self, cells, folder="notebooks"):
+        """Run cells in the folder's kernel, with nothing defined."""
+        return self.run_unseen(self.kernel_in(folder), [code_cell("%reset -f"), *cells])[1:]
+
+    def execute(self, code):
+        (cell,) = self.run([code_cell(code)])
+        return "".join(errors_in([cell])) or text_of(cell)
+
+    def begin(self, path):
+        """Open a notebook, with its folder's kernel and nothing defined."""
+        folder = path.partition("/")[0]
+        self.close_all()
+        self.run([], folder)
+        self.open(path, self.kernel_in(folder))
+
+    def write(self, *cells):
+        """Begin a new notebook with these cells."""
+        self.scratch_count += 1
+        path = f"notebooks/scratch{self.scratch_count}.ipynb"
+        cells = [code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
+        self.save(path, {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4})
+        self.begin(path)
+
+    def solve(self, name):
+        """Fill in an exercise's files, and return the text of each cell of its solution."""
+        for path in filter(Path.is_file, (ROOT / "solutions" / name).rglob("*")):
+            relative = path.relative_to(ROOT / "solutions").as_posix()
+            if "__pycache__" not in relative:
+                self.save(f"exercises/{relative}", path.read_text(encoding="utf-8"))
+        cells = read_notebook(ROOT / "solutions" / f"{name}.ipynb")["cells"]
+        return [source_of(c) for c in cells if SOLUTION_ONLY not in c["metadata"].get("tags", [])]
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True).last
+
+    def download(self, folder, who):
+        with self.page.expect_download() as started:
+            self.button("Download to hand in").click()
+        started.value.save_as(path := folder / who / started.value.suggested_filename)
+        return path
+
+
+@pytest.fixture(scope="module")
+def model_server():
+    with mock_server.serving() as server:
+        server.RequestHandlerClass, server.origins = LikeOllama, []
+        yield server
+
+
+@pytest.fixture(scope="module")
+def visit(site, model_server):
+    with serving(site.parents[1]) as server, chromium() as browser:
+        student = Student(browser, server, [model_server.url.removeprefix("http://")])
+        student.visit(ADDRESS)
+        student.first_page = student.page.evaluate(f"{PANEL}.context.path")
+        student.kernels["notebooks"] = student.open(student.first_page)
+        student.run([])
+        student.first_bytes = sum(size for _, size in server.sent)
+        yield student
+
+
+@pytest.fixture
+def student(visit):
+    yield visit
+    asked, visit.server.other_hosts = visit.server.other_hosts, []
+    assert asked == []
+
+
+def code_cell(source):
+    return {"cell_type": "code", "source": source, "metadata": {}, "outputs": []}
+
+
+def text_of(cell):
+    """What nbval compares on the desktop: the text, without trace ids and durations."""
+    parts = [each.get("data", {}).get("text/plain") or each.get("text") for each in cell["outputs"]]
+    text = "\n".join("".join(part).rstrip("\n") for part in parts if part)
+    rules = ConfigParser(interpolation=None)
+    rules.read(ROOT / "tests" / "nbval_sanitize.cfg", encoding="utf-8")
+    for section in rules.sections():
+        text = re.sub(rules[section]["regex"], rules[section]["replace"], text)
+    return text
+
+
+def errors_in(cells):
+    outputs = (output for cell in cells for output in cell["outputs"])
+    return ["\n".join(each["traceback"]) for each in outputs if each["output_type"] == "error"]
+
+
+def test_it_opens_on_the_first_lesson_which_runs(student):
+    assert student.first_page == "notebooks/00_the_whole_system.ipynb"
+    assert student.first_bytes < 40e6
+    expect(student.page.get_by_text("saved only in this browser, until you")).to_be_visible()
+    cells = student.run_all()
+    assert errors_in(cells) == [] and "October 27" in text_of(cells[1])
+    student.close_all()
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_lesson_runs_and_says_what_it_says_on_the_desktop(student, site, name):
+    cells = student.run(read_notebook(site / "files" / "notebooks" / name)["cells"])
+    assert errors_in(cells) == []
+    saved = read_notebook(ROOT / "notebooks" / name)["cells"]
+    for ours, desktop in zip(cells, [c for c in saved if c["cell_type"] == "code"], strict=True):
+        tags, text = desktop["metadata"].get("tags", []), text_of(ours)
+        if any(tag.startswith("needs-") for tag in tags):
+            line, _, text = text.partition("\n")
+            assert re.fullmatch(
+                r".*browser.*: this (is the cell's recorded output|cell was not run)\.", line
+            )
+        if "nbval-ignore-output" not in tags:
+            assert text == text_of(desktop), source_of(desktop)
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+def test_a_solved_exercise_gets_full_marks(student, site, name):
+    starter = read_notebook(site / "files" / "exercises" / f"{name}.ipynb")["cells"]
+    solved = zip(starter, student.solve(name), strict=True)
+    cells = student.run([cell | {"source": source} for cell, source in solved], "exercises")
+    assert errors_in(cells) == []
+    points = load_exercise(name).max_points
+    assert text_of(cells[-1]).startswith(f"{points:g} of {points:g} points"), text_of(cells[-1])
+
+
+@pytest.mark.parametrize(("name", "suffix"), [("06_turn_cap", ".ipynb"), ("lab", ".zip")])
+def test_a_download_gets_full_marks_from_grade(student, tmp_path, name, suffix):
+    student.begin(f"exercises/{name}.ipynb")
+    student.type_cells(dict(enumerate(student.solve(name))))
+    student.run_all()
+    path = student.download(tmp_path / "class", "ann")
+    assert path.name == name + suffix
+    if suffix == ".zip":
+        assert {"lab.ipynb", "lab/decision.md"} < set(zipfile.ZipFile(path).namelist())
+    command = [sys.executable, "-m", "ordersupport", "grade", "class", "--out", "marks"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    with (tmp_path / "marks" / "marks.csv").open(encoding="utf-8-sig") as sheet:
+        (row,) = csv.DictReader(sheet)
+    assert float(row["score"]) == load_exercise(name).max_points
+
+
+@pytest.mark.parametrize(
+    ("calls", "points"),
+    [
+        ("[each.result() for each in [pool.submit(toolbox.run, c) for c in calls]]", 2),
+        ("[pool.submit(toolbox.run, call).result() for call in calls]", 0),
+        (
+            "[f.result() for f in as_completed([pool.submit(toolbox.run, c) for c in calls])]",
+            0,
+        ),
+    ],
+    ids=["together", "one at a time", "in the order that they finish"],
+)
+def test_a_thread_pool_earns_what_it_earns_with_real_threads(student, capsys, calls, points):
+    code = f"""
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from ordersupport.course import check
+from ordersupport.course.loops.reference import early_branch_for, standard_loop
+
+def parallel_loop(model, toolbox, messages, limits):
+    def run(calls):
+        with ThreadPoolExecutor() as pool:
+            return {calls}
+    return standard_loop(model, toolbox, messages, limits, branch=early_branch_for, run=run)
+
+print(check("03_multiple_tools", parallel_loop=parallel_loop).points)
+"""
+    exec(code, {})
+    assert float(student.execute(code)) == float(capsys.readouterr().out) == points
+
+
+def test_a_prediction_and_the_question_form_answer_clicks(student):
+    student.write(
+        "from ordersupport.display import predict, question_widget",
+        'predict("00_the_whole_system", "who_reads")',
+        "question_widget()",
+    )
+    student.run_all()
+    student.button("A").click()
+    expect(student.page.get_by_role("status").filter(has_text="Not correct")).to_be_visible()
+    student.page.get_by_label("Question", exact=True).fill("Where is order 1043?")
+    student.button("Ask").click()
+    expect(student.page.get_by_text("Order 1043 is processing").first).to_be_visible()
+    picture = student.page.get_by_alt_text(re.compile(r"tool\.call")).last
+    expect(picture).to_be_visible()
+    assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+    student.button("Turn by turn").click()
+    expect(student.page.get_by_role("slider")).to_be_visible()
+    student.button("live: ollama").click()
+    expect(student.page.get_by_label("Server")).to_be_visible()
+
+
+def test_an_approval_waits_for_a_click(student):
+    student.write("""
+from ordersupport import ScriptedModel, ToolCall, asks, says
+from ordersupport.display.approving import approval_widget
+
+cancel = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
+approval_widget(ScriptedModel(*cancel, *cancel), "Cancel order 1043.")""")
+    student.run_all()
+    order = student.page.get_by_role("row").filter(has_text="1043").first
+    for decision, status in [("Deny", "PROCESSING"), ("Approve", "CANCELLED")]:
+        student.button("Send").click()
+        expect(student.page.get_by_text("Waiting for your decision")).to_be_visible()
+        student.button(decision).click()
+        expect(student.button("Send")).to_be_enabled()
+        expect(order).to_contain_text(status)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import matplotlib.pyplot",
+        "from ordersupport.mcp import mcp_tools\nwith mcp_tools(['python']): pass",
+        "import subprocess; subprocess.run(['ls'])",
+        "import threading; threading.Thread().start()",
+    ],
+)
+def test_what_cannot_work_gets_one_line(student, code):
+    (error,) = errors_in(student.run([code_cell(code)]))
+    assert "browser" in error and "\n" not in error
+
+
+def test_an_async_tool_runs(student):
+    code = """
+import asyncio, time
+from ordersupport import Agent, ScriptedModel, ToolCall, asks, says
+
+async def hours():
+    "When we are open."
+    await asyncio.sleep(0.01)
+    time.sleep(0.01)
+    return "9 to 5"
+
+model = ScriptedModel(asks(ToolCall("1", "hours")), says("Done."))
+print(Agent(model, tools=[hours]).ask("When?").results[0].content)
+"""
+    assert student.execute(code) == "9 to 5"
+
+
+def test_a_data_file_reaches_python_byte_for_byte(student):
+    name = "data/runs/00_jacket.json"  # its timestamps are too large for JavaScript's numbers
+    printed = student.execute(f"print(__import__('zlib').crc32(open('../{name}', 'rb').read()))")
+    assert int(printed) == zlib.crc32((ROOT / name).read_bytes())
+
+
+def test_a_local_model_answers_once_it_allows_the_site(student, model_server):
+    origin = f"http://{student.server.host}"
+    ask = f"""
+from ordersupport import Assistant, connect
+model = connect("ollama", "demo", "{model_server.url}", timeout_seconds=SECONDS)
+run = Assistant(model).ask("Hello", on_text=lambda _: None)
+print(run.reason, run.message, run.answer)
+"""
+    model_server.responses = [mock_server.streamed("ollama", mock_server.ok("ollama", "Héllo!"))]
+    assert f"OLLAMA_ORIGINS={origin}," in student.execute(ask.replace("SECONDS", "300"))
+    model_server.origins = [origin]
+    assert student.execute(ask.replace("SECONDS", "300")).endswith(" Héllo!")
+    model_server.responses = [mock_server.hang]
+    assert student.execute(ask.replace("SECONDS", "1")).startswith("timeout ")
+
+
+def test_a_key_is_never_sent_to_a_hosted_model(student):
+    code = """
+from ordersupport import connect
+connect("openai", "any", "https://models.example/v1", api_key="not-a-key")"""
+    assert "Do not type a key into this page" in student.execute(code)
+
+
+def test_a_tagged_cell_shows_its_recorded_picture_each_time_that_it_is_run(student, site):
+    cells = read_notebook(site / "files" / "notebooks" / "06_turn_cap.ipynb")["cells"]
+    student.write(next(cell for cell in cells if "ordersupport_site" in cell["metadata"]))
+    for _ in range(2):
+        assert errors_in(student.run_all()) == []
+        expect(student.page.get_by_text("this is the cell's recorded output")).to_be_visible()
+        expect(student.page.get_by_alt_text(re.compile("track_parcel"))).to_be_visible()
+
+
+def test_check_stops_an_endless_answer(student):
+    student.write(
+        "def no_repeat_loop(model, toolbox, messages, limits):\n    while True:\n        pass",
+        "from ordersupport.course import check",
+        'check("06_turn_cap", no_repeat_loop=no_repeat_loop)',
+        "6 * 7",
+    )
+    *_, report, after = map(text_of, student.run_all())
+    assert report.startswith("0 of 2 points") and "no_repeat_loop, line" in report
+    assert after == "42"
+
+
+def test_stop_ends_an_endless_cell_and_the_page_still_works(student):
+    student.write("while True:\n    print('again')")
+    student.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+    expect(student.page.get_by_text("printed too much")).to_be_visible()
+    student.page.locator("[data-command='notebook:interrupt-kernel']").last.click()
+    student.button("Restart").click()
+    student.until(f"{PANEL}.sessionContext.session.kernel.status === 'idle'")
+    student.type_cells({0: "6 * 7"})
+    assert text_of(student.run_all()[0]) == "42"
+
+
+def test_work_survives_a_reload_and_a_new_version_of_the_site(student, site):
+    path, answer = "exercises/01_no_tool_reply.ipynb", "my_answer = 'never saved by hand'"
+    student.close_all()
+    student.open(path)
+    student.type_cells({1: answer})
+    student.until(f"!{PANEL}.model.dirty")
+
+    published = site / "files" / path
+    before, notebook = published.read_bytes(), read_notebook(published)
+    notebook["cells"][0]["source"] = "# A corrected task"
+    notebook["metadata"]["ordersupport_site"]["edition"] = "another"
+    published.write_text(json.dumps(notebook), encoding="utf-8")
+    try:
+        student.kernels.clear()
+        student.visit(ADDRESS)  # with ?path=, JupyterLite would open that file again seconds later
+        student.open(path)
+        assert student.notebook()["cells"][1]["source"] == answer
+        student.button("Open the newer version").click()
+        student.until(f"{PANEL}.model?.cells.get(0)?.sharedModel.source === '# A corrected task'")
+        student.open(path.replace(".ipynb", "-earlier1.ipynb"))
+        assert student.notebook()["cells"][1]["source"] == answer
+    finally:
+        published.write_bytes(before)
+
+
+def test_a_lesson_and_its_exercise_have_separate_kernels(student):
+    student.close_all()
+    lesson = student.open("notebooks/02_single_tool.ipynb")
+    assert student.open("exercises/02_single_tool.ipynb") != lesson

@@ -1,0 +1,99 @@
+"""Whose file is whose, and the limits on archives."""
+
+import io
+import zipfile
+
+import pytest
+from grading_helpers import listed, write
+from messy_class import zipped
+
+from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.intake.archives import files_in
+from ordersupport_classroom.intake.downloads import sort_download
+from ordersupport_classroom.intake.work import find_work
+
+ATTEMPT = "Turn_cap_{}_attempt_2026-10-0{}-15-44-00{}"
+
+
+def refusal_of(content):
+    works, (problem,) = find_work(listed({"a.zip": content}), [], [])
+    assert not works
+    return problem
+
+
+def sorted_out(files):
+    files = files if isinstance(files, dict) else dict.fromkeys(files, b"")
+    download = sort_download(listed(files), ["06_turn_cap", "lab"])
+    return [(s.id, s.name, s.late, [f.path for f in s.files]) for s in download.submissions]
+
+
+@pytest.mark.parametrize(
+    ("name", "student", "called", "late", "file"),
+    [
+        ("doejane_12345_678901_06_loop.ipynb", "12345", "doejane", False, "06_loop.ipynb"),
+        ("de_la_ö_LATE_12345_678901_a_1_2_b.ipynb", "12345", "de_la_ö", True, "a_1_2_b.ipynb"),
+        ("team_1_12345_678901_a.ipynb", "12345", "team_1", False, "a.ipynb"),
+        ("LATE_anon_12345_678901_a.ipynb", "12345", "12345", True, "a.ipynb"),
+        ("doejane_7_9_a.ipynb", "7", "doejane", False, "a.ipynb"),
+        ("doejane_12345_link.html", "12345", "doejane", False, "link.html"),
+        ("Jane Doe_517_assignsubmission_file/a.ipynb", "517", "Jane Doe", False, "a.ipynb"),
+        ("Jane Doe_517_assignsubmission_file_/a.ipynb", "517", "Jane Doe", False, "a.ipynb"),
+        ("Participant_517_assignsubmission_file_a.ipynb", "517", "Participant", False, "a.ipynb"),
+        (ATTEMPT.format("jd1", 3, "_a.ipynb"), "jd1", "jd1", False, "a.ipynb"),
+        ("jane/06_turn_cap.ipynb", "jane", "jane", False, "06_turn_cap.ipynb"),
+        ("jane.ipynb", "jane", "jane", False, "jane.ipynb"),
+    ],
+)
+@pytest.mark.parametrize("wrapper", ["", "download/week 6/"])
+def test_names(wrapper, name, student, called, late, file):
+    other = name.replace(student, "88888").replace(called, "other")
+    assert (student, called, late, [file]) in sorted_out([wrapper + name, wrapper + other])
+
+
+def test_blackboards_latest_attempt_counts():
+    files = {
+        ATTEMPT.format("j_doe", 1, "_old.ipynb"): b"",
+        ATTEMPT.format("j_doe", 3, "_new.ipynb"): b"",
+        ATTEMPT.format("j_doe", 3, ".txt"): b"Name: Jane Doe (j_doe)\nAssignment: Turn cap",
+        ATTEMPT.format("bo", 1, "_a.ipynb"): b"",
+    }
+    assert sorted_out(files) == [
+        ("bo", "bo", False, ["a.ipynb"]),
+        ("j_doe", "Jane Doe", False, ["new.ipynb"]),
+    ]
+
+
+def test_names_that_only_look_like_canvass_are_not_merged():
+    found = sorted_out(["ann_2026_10_loop.ipynb", "bo_2026_10_loop.ipynb"])
+    assert [student for student, *_ in found] == ["ann_2026_10_loop", "bo_2026_10_loop"]
+
+
+@pytest.mark.parametrize("path", ["../a", "a/../../b", "/a", "C:\\a", "..\\a"])
+def test_a_path_that_leads_outside_is_refused(path):
+    assert "leads outside" in refusal_of(zipped({path: ""}))
+
+
+def test_too_many_files_too_much_and_too_deep_are_refused():
+    big = io.BytesIO()
+    with zipfile.ZipFile(big, "w") as archive:
+        archive.writestr("a.ipynb", "")
+        archive.filelist[0].file_size = 10**9  # refused on its word, without unpacking
+    for content, message in [
+        (zipped({str(number): "" for number in range(2_001)}), "more than 2,000 files"),
+        (big.getvalue(), "200 MB"),
+        (zipped({"b.zip": zipped({"c.zip": zipped({"d": ""})})}), "inside 2 others"),
+    ]:
+        assert message in refusal_of(content)
+
+
+def test_checkpoints_and_our_own_marks_are_left_out_and_a_link_is_not_followed(tmp_path):
+    names = ["ann/a.ipynb", "ann/.ipynb_checkpoints/a.ipynb", "__MACOSX/a.ipynb", "out/class.html"]
+    write(tmp_path, dict.fromkeys(names, ""))
+    try:
+        (tmp_path / "ann/link.ipynb").symlink_to(tmp_path / "ann/a.ipynb")
+    except OSError:
+        pytest.skip("this account cannot make links")
+    with files_in(tmp_path, leave_out=tmp_path / "out") as files:
+        assert sorted(file.path for file in files) == ["ann/a.ipynb", "ann/link.ipynb"]
+        with pytest.raises(BadFile, match="is a link"):
+            max(files, key=lambda file: file.path).read()

@@ -1,0 +1,159 @@
+"""Filling in the instructor's export."""
+
+import unicodedata
+
+import pytest
+from marked_students import student
+
+from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.gradebooks.gradebook import Gradebook
+from ordersupport_classroom.marks.roster import Roster
+
+CANVAS = """\
+Student,ID,SIS Login ID,Section,Quiz (7),Turn cap (8),Current Score
+,,,,,Manual Posting,
+    Points Possible,,,,5.00,10.00,(read only)
+"Müller, Zoé",11,zm,A,4.50,{},90.00
+"Peña, José",12,jp,A,3.00,{},60.00
+"Away, Synthetic",13,as,A,,,
+"""
+FILLED = """\
+Student,ID,SIS Login ID,Section,Turn cap (8)
+,,,,Manual Posting
+    Points Possible,,,,10.00
+"Müller, Zoé",11,zm,A,{}
+"Peña, José",12,jp,A,{}
+"Away, Synthetic",13,as,A,
+"""
+MOODLE = """\
+Identifier,Full name,Status,Grade,Maximum Grade,Last modified (grade),Feedback comments
+Participant 11,Zoé Müller,Submitted,{},10.00,-,
+Participant 12,José Peña,Submitted,{},10.00,-,
+"""
+
+
+@pytest.fixture
+def fill(tmp_path):
+    def fill(content, students=None, column=None):
+        path = tmp_path / "export.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        book, students = Gradebook(path, column), students or [student("11", 6), student("12", 4)]
+        roster = Roster(book.export)
+        roster.of([each.submission for each in students])
+        filled = book.fill(students, roster.rows)
+        return filled.content.decode("utf-8-sig").replace("\r\n", "\n"), filled
+
+    return fill
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text,
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("cp1252"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: f"Autumn term\n\n{text},,,,,,\n\n".replace('\n"Pe', '\n,,,,,,\n"Pe'),
+        lambda text: text.replace(",", "\t").replace("\t ", ", "),
+    ],
+    ids=["clean", "bom", "cp1252", "utf-16", "crlf", "title and empty rows", "tabs"],
+)
+def test_a_canvas_export_however_it_was_saved(fill, saved):
+    text, filled = fill(saved(CANVAS.format("", "")))
+    assert text == FILLED.format("10", "6.67")
+    assert filled.absent == ["Away, Synthetic (13)"]
+
+
+@pytest.mark.parametrize("name", ["Maë Göbâ-Toçvüsô", "✅✅", "李雷"])
+def test_utf_8_is_never_taken_for_something_else(fill, name):
+    assert name in fill(CANVAS.format("", "").replace("Away", name))[0]
+
+
+def test_rows_that_are_nobody_and_points_possible_in_another_language(fill):
+    export = CANVAS.replace("Points Possible", "Puntos posibles") + "Total,,,,7.50,,\n"
+    text, filled = fill(export.format("", ""))
+    expected = FILLED.replace("Points Possible", "Puntos posibles") + "Total,,,,\n"
+    assert text == expected.format("10", "6.67") and len(filled.absent) == 1
+
+
+def european(text):
+    return text.replace(",", ";").replace("; ", ", ").replace('"', "").replace(".", ",")
+
+
+def test_canvas_keeps_semicolons_and_decimal_commas(fill):
+    assert fill(european(CANVAS.format("", "")))[0] == european(FILLED.format("10", "6.67"))
+
+
+def test_moodle_gets_commas_back_and_the_comment_as_html(fill):
+    students = [student("11", 6, "moodle", "Zoé Müller"), student("12", 4, "moodle", "José Peña")]
+    text, _ = fill(european(MOODLE.format("", "")).encode("cp1252"), students)
+    assert text == MOODLE.format("10", "6.67").replace("10.00", '"10,00"')
+    students[0].own.comment = "=a < b"
+    assert ",-,<p>=a &lt; b</p>\n" in fill(MOODLE.format("", ""), students)[0]
+
+
+def test_a_name_matches_however_its_accents_are_stored(fill):
+    export = unicodedata.normalize("NFD", MOODLE)
+    text, _ = fill(export.format("", ""), [student("11", 6, "moodle", "Zoé Müller")])
+    assert text == export.format(10, "")
+
+
+def test_moodle_in_another_language_needs_the_column(fill):
+    german = "ID,Vollständiger Name,Bewertung,Bestwertung\nTeilnehmer/in11,Zoé,{},12\n"
+    with pytest.raises(BadFile, match="--column"):
+        fill(german.format(""))
+    zoe = student("11", 3, "moodle", "Zoé")
+    assert fill(german.format(""), [zoe], "Bewertung")[0] == german.format(6)
+
+
+def test_moodles_whole_course_export_is_matched_by_name(fill):
+    export = (
+        "First name,Last name,ID number,Email address,Assignment: Turn cap (Real),Total (Real)\n"
+    )
+    export += "Zoé,Müller,,z@example.org,{},-\nZoé,Away,11,a@example.org,-,-\n"
+    text, filled = fill(export.format("-"), [student("11", 4, "moodle", "Zoé Müller")])
+    assert text.split("\n")[1] == "Zoé,Müller,,z@example.org,4" and not filled.replaced
+    assert filled.absent == ["Zoé Away (a@example.org)"]
+
+
+def test_folders_match_by_login_or_name_and_a_canvas_id_by_nothing_else(fill):
+    students = [student("ZM", 6, "folder"), student("josé_peña", 3, "folder")]
+    stranger = student("99", 6, name="Away, Synthetic")
+    text, filled = fill(CANVAS.format("", ""), [*students, stranger])
+    assert text == FILLED.format("10", "5") and filled.unmatched == [stranger]
+
+
+def test_two_submissions_for_one_row_match_nobody(fill):
+    text, filled = fill(CANVAS.format("", ""), [student("011", 6), student("11", 3)])
+    assert text == FILLED.format("", "") and len(filled.unmatched) == 2
+
+
+def test_an_excused_or_ungradable_student_keeps_their_cell(fill):
+    text, filled = fill(CANVAS.format("EX", "2.00"), [student("11", 6), student("12", None)])
+    assert text == FILLED.format("EX", "2.00") and filled.excused and filled.held_back
+    assert fill(CANVAS.format("10.00", "2.00"))[1].replaced == 1
+
+
+def test_the_column_is_never_guessed_between_two(fill):
+    export = "Student,ID,Section,Week 1 (1),Week 2 (2)\nAnn,11,A,{},{}\n"
+    for first_week in ("", "3", "EX"):
+        with pytest.raises(BadFile, match=r"--column from: 'Week 1 \(1\)', 'Week 2 \(2\)'"):
+            fill(export.format(first_week, ""))
+    text, _ = fill(export.format("", 3), column="week 1")
+    assert text == "Student,ID,Section,Week 1 (1)\nAnn,11,A,6\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "no header row"),
+        (b"PK\3\4\0\0\xff", "no header row"),
+        ('Student,ID,Loop (1)\n"Ann,11,\nBo,12,\n', "stray quote"),
+        ("Student,ID,Loop (1)\nDoe, Ann,11,4\n", "row 2 has more cells"),
+        ("Student,ID,Loop (1)\nPoints Possible,,ten\n", "row 2: 'ten'"),
+    ],
+)
+def test_an_unusable_export_is_refused_with_its_cause(fill, content, message):
+    with pytest.raises(BadFile, match=message):
+        fill(content)

@@ -1,0 +1,73 @@
+"""What a submission can see. Each test looks only at files and a server that it made itself."""
+
+import socket
+import subprocess
+
+import pytest
+from grading_helpers import OWN_EXERCISE, cells, ordersupport, sandbox, write
+from messy_class import ROOT
+
+from ordersupport_classroom.execution.sandbox import Sandbox, environment, find_sandbox
+
+needs_bubblewrap = pytest.mark.skipif(not sandbox().program, reason=sandbox().why_not)
+
+
+def seen(tmp_path, expression, *options):
+    """The feedback on an answer that returns `expression`, which the failed check then shows."""
+    answer = f"import os, socket\ndef tidy_number(text):\n    return {expression}"
+    write(tmp_path, {"in/ann.ipynb": cells(answer), "in/bo.ipynb": cells(answer)})
+    out = ["--out", tmp_path / "out", "--checks", OWN_EXERCISE]
+    assert ordersupport("grade", tmp_path / "in", *out, *options).status == 0
+    return (tmp_path / "out/feedback/ann.html").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def server():
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        yield listening.getsockname()
+
+
+@needs_bubblewrap
+def test_the_sandbox_hides_solutions_submissions_marks_checks_and_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(write(tmp_path / "home", {"diary": "mine"})))
+    paths = [ROOT / "solutions/lab.ipynb", OWN_EXERCISE, tmp_path / "home/diary"]
+    paths += [tmp_path / "in/bo.ipynb", tmp_path / "out/.saved"]
+    expression = f"sum(map(os.path.exists, {list(map(str, paths))}))"
+    assert "became 0," in seen(tmp_path, expression)
+    assert "became 5," in seen(tmp_path, expression, "--no-sandbox")
+
+
+@needs_bubblewrap
+def test_the_sandbox_has_no_network_and_writes_nowhere_else(tmp_path, server):
+    scratch = write(tmp_path / "scratch", {"a": ""})
+
+    def works(where, code):
+        command = where.command(code, scratch)
+        return not subprocess.run(command, env=environment(scratch), capture_output=True).returncode
+
+    for code in (
+        f"import socket; socket.create_connection({server}, 60)",
+        f"open({str(tmp_path / 'written')!r}, 'w')",
+    ):
+        assert not works(sandbox(), code) and works(Sandbox(), code)
+    assert works(sandbox(), "open('written', 'w')")
+
+
+def test_even_with_no_sandbox_there_is_no_key_and_no_live_model(tmp_path, monkeypatch, server):
+    monkeypatch.setenv("MY_COURSE_KEY", "made-up")
+    assert "became None," in seen(tmp_path, "os.environ.get('MY_COURSE_KEY')", "--no-sandbox")
+    assert "no network" in seen(tmp_path, f"socket.create_connection({server})", "--no-sandbox")
+
+
+@needs_bubblewrap
+def test_a_bubblewrap_that_the_kernel_refuses_is_not_used(tmp_path, monkeypatch):
+    write(tmp_path, {"bwrap": "#!/bin/sh\necho 'No permissions' >&2\nexit 1\n"})
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert find_sandbox() == Sandbox(why_not="bubblewrap does not work here: No permissions")
+
+
+@needs_bubblewrap
+def test_a_notebook_starts_with_the_package_loaded_and_none_of_its_names(tmp_path):
+    is_loaded = "'ordersupport.providers.recording' in os.sys.modules"
+    assert "became True," in seen(tmp_path, f"{is_loaded} and 'Assistant' not in globals()")

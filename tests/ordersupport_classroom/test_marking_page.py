@@ -1,0 +1,395 @@
+"""The marking page, through its server."""
+
+import re
+import shutil
+import signal
+import socket
+import sys
+import zipfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+import pytest
+from grading_helpers import (
+    OWN_EXERCISE,
+    TIDY,
+    cells,
+    enter,
+    grade,
+    imported,
+    ordersupport,
+    page_of,
+    rows_of,
+    scores_in,
+    write,
+)
+from marking_server import Tab, marking_command, serving
+from saved_classes import DOUBT, QUESTION, graded, passed, unreadable
+
+from ordersupport_classroom.batch import Grader
+from ordersupport_classroom.marking_page.history import History
+from ordersupport_classroom.marks import sheet as sheet_module
+from ordersupport_classroom.marks.folder import opened
+
+MARKUP = "<script>alert(1)</script> [x](javascript:alert(1)) ![y](//localhost/y.png)"
+CLASS = {
+    "1": passed("It may alternate."),
+    "2": passed("It  may\nalternate. "),
+    "3": passed("To be safe.", review=[DOUBT]),
+    "4": passed(MARKUP),
+    "5": passed(""),
+    "6": unreadable(),
+    "mailed": passed("Only a cap is sure."),
+}
+MARK, COMMENT = f"06_turn_cap: {QUESTION} (out of 2)", f"comment on 06_turn_cap: {QUESTION}"
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    return graded(tmp_path_factory.mktemp("class"), CLASS).parent
+
+
+@pytest.fixture
+def out(first_run, tmp_path):
+    return shutil.copytree(first_run, tmp_path, dirs_exist_ok=True) / "out"
+
+
+@pytest.fixture
+def start():
+    with ExitStack() as servers:
+        yield lambda out: Tab(servers.enter_context(serving(out)))
+
+
+@pytest.fixture
+def tab(start, out):
+    return start(out)
+
+
+def column(out, heading, **dialect):
+    header, *rows = rows_of(out / "your_marks.csv", **dialect)
+    return {row[0]: row[header.index(heading)] for row in rows if row[header.index(heading)]}
+
+
+def answer(tab, words):
+    tab.open("/look").follow(QUESTION)
+    tab.open("/".join(tab.place.split("/")[:3]))
+    row = next(each for each in tab.html.split("<tr>")[1:] if words in each)
+    return tab.open(re.search(r'href="([^"]*)"', row)[1])
+
+
+def student(tab, name):
+    return tab.open("/everybody").follow(name)
+
+
+def test_it_starts_with_those_who_need_a_look(tab):
+    assert "3 students to look at" in tab.words
+    tab.follow("Student3")
+    assert "was defined again" in tab.words and "# 3 [ExerciseMark" in tab.words
+    assert "Passed: Does it all" in tab.words
+
+
+def test_each_case_is_settled_in_turn(tab, out):
+    tab.follow("Look at the first")
+    assert "not one person" in tab.send("settle", how="owner", owner="Abel").said
+    tab.send("settle", how="owner", owner="Abe Absent")
+    assert "Give an override from 0 to 6" in tab.send("settle", how="accept").said
+    tab.send("settle", how="override", override="4,5", comment="Read on paper")
+    tab.send("settle", how="accept")
+    assert "Every case is settled" in tab.words
+    student(tab, "Student1").send("settle", how="adjust", adjustment="-1.5")
+    assert column(out, "adjustment") == {"1": "-1.5", "3": "0"}
+    tab.open("/finish").send("write")
+    assert imported(out) == ["16", "16", "12", "16", "16", "16", "16", "12"]
+    assert "Read on paper" in page_of(out, "6")
+
+
+def test_work_that_was_set_aside_can_be_taken_back(tab):
+    student(tab, "mailed").send("settle", how="owner", owner="Nobody")
+    assert "6 handed in" in tab.words
+    assert "7 handed in" in tab.open("/look").send("take_back").words
+
+
+def test_files_that_are_joined_have_no_mark_until_they_are_graded(tab, out):
+    student(tab, "mailed").send("settle", how="owner", owner="1")
+    assert "Student1" in tab.words and "Run ordersupport grade again" in tab.words
+    tab.open("/finish").send("write")
+    assert scores_in(out)["1"] is None
+    tab.send("undo").open("/finish").send("write")
+    assert scores_in(out)["1"] == 6
+
+
+def test_identical_answers_are_marked_once_and_names_wait_to_be_asked_for(tab, out):
+    answer(tab, "alternate")
+    assert "2 students wrote this" in tab.words and "Student1" not in tab.html
+    assert "only the cap is a guarantee" in tab.words and "1 point:" in tab.words
+    assert "Student1" in tab.open(f"{tab.place}?names=1").words
+    before = tab.place
+    tab.send("mark", give="1.5")
+    assert column(out, MARK) == {"1": "1.5", "2": "1.5"}
+    assert tab.place != before and "1 of 4 marked" in tab.words and "Student" not in tab.words
+
+
+@pytest.mark.parametrize("typed", ["3", "-1", "nan", "1e0", "two", ""])
+def test_a_mark_out_of_range_is_refused_with_the_range(tab, out, typed):
+    answer(tab, "safe").send("mark", mark=typed)
+    assert tab.status == 422 and "from 0 to 2" in tab.said and not column(out, MARK)
+
+
+@pytest.mark.parametrize(
+    ("how", "field", "said"),
+    [("override", "override", "0 to 6"), ("adjust", "adjustment", "-6 to 6")],
+)
+def test_so_is_an_override_or_an_adjustment(tab, out, how, field, said):
+    assert said in student(tab, "Student1").send("settle", how=how, **{field: "60"}).said
+    assert not column(out, field)
+
+
+def test_a_comment_is_reused_with_its_points_and_changed_for_all(tab, out):
+    answer(tab, "safe").send("mark", mark="0.5", comment="=Say why")
+    answer(tab, "alternate").reuse("a")
+    answer(tab, "sure").reuse("a")
+    answer(tab, "sure").send("mark", give="2")
+    assert column(out, COMMENT) == dict.fromkeys(["1", "2", "3", "mailed"], "'=Say why")
+    tab.follow("change comments").send("change_comment", comment="Say <b>why</b>", mark="1")
+    assert "4 students" in tab.said and "1 of them had another mark" in tab.said
+    assert column(out, MARK) == {"1": "1", "2": "1", "3": "1", "mailed": "2"}
+    answer(tab, "script").reuse("a").open("/finish").send("write")
+    assert all("Say &lt;b&gt;why" in page_of(out, id_) for id_ in ("1", "4", "mailed"))
+
+
+def test_a_comment_that_has_changed_is_not_reused_from_an_old_tab(tab, out):
+    answer(tab, "safe").send("mark", mark="1", comment="Old")
+    old = answer(Tab(tab.address), "sure")
+    tab.follow("change comments").send("change_comment", comment="New")
+    assert old.reuse("a").status == 409 and column(out, COMMENT) == {"3": "New"}
+
+
+def test_comments_from_the_spreadsheet_are_offered_and_not_dropped(tab, out):
+    for id_, text in (("1", "First"), ("2", "Second")):
+        enter(out, id_, **{MARK: id_, COMMENT: text})
+    assert "different marks" in answer(tab, "alternate").words
+    tab.send("mark", give="0")
+    assert column(out, COMMENT) == {"1": "First", "2": "Second"}
+    answer(tab, "safe").reuse("s")
+    assert (column(out, MARK)["3"], column(out, COMMENT)["3"]) == ("0", "Second")
+
+
+def test_a_new_server_resumes_and_undoes_everything(tab, start, out):
+    before = (out / "your_marks.csv").read_bytes()
+    student(tab, "Student6").send("settle", how="override", override="3")
+    student(tab, "mailed").send("settle", how="owner", owner="999")
+    answer(tab, "safe").send("mark", mark="1", comment="Thin").reuse("a")
+    with (out / ".saved/changes.jsonl").open("ab") as history:
+        history.write(b'{"version": 1, "wha')  # as a kill in the middle of a line leaves it
+    again = start(out)
+    assert again.place == tab.place
+    again.send("mark", give="2")
+    for _ in range(5):
+        assert again.send("undo").said.startswith("Undone")
+    assert (out / "your_marks.csv").read_bytes() == before and "Undo u" not in again.words
+
+
+@pytest.mark.parametrize(("between", "end"), [(b"\n", b""), (b"\r\n", b"\r\n\r\n"), (b"\r", b"\r")])
+def test_a_history_that_an_editor_has_saved_is_whole(tab, out, between, end):
+    answer(tab, "safe").send("mark", give="2").send("mark", give="2")
+    path = out / ".saved/changes.jsonl"
+    path.write_bytes(between.join(path.read_bytes().splitlines()) + end)
+    tab.send("mark", give="2").send("mark", give="2").send("undo")
+    assert len(History(path).changes) == 3
+
+
+def test_undo_brings_back_what_an_override_was_out_of(tab, out):
+    student(tab, "Student6").send("settle", how="override", override="3")
+    answer(tab, "safe").send("mark", give="1")
+    student(tab, "Student6").send("settle", how="reopen").send("undo")
+    assert "3 of 6" in tab.words and column(out, "override_out_of")["6"] == "6"
+
+
+def test_a_second_tab_or_server_is_not_overwritten(tab, start, out):
+    for other, mark in ((Tab(tab.address), "1"), (start(out), "0.5")):
+        answer(tab, "safe")
+        answer(other, "safe").send("mark", give=mark)
+        assert tab.send("mark", give="2").status == 409 and f"✓ {mark} of 2" in tab.words
+        assert column(out, MARK) == {"3": mark}
+    assert tab.send("mark", give="2").status == 200
+    assert other.send("undo").status == 409 and column(out, MARK) == {"3": "2"}
+
+
+def test_a_spreadsheets_edit_is_neither_overwritten_nor_undone(tab, out):
+    answer(tab, "safe")
+    enter(out, "1", adjustment=-1)
+    assert tab.send("mark", give="2").status == 200 and column(out, "adjustment") == {"1": "-1"}
+    enter(out, "3", why_still=1)
+    assert "Not undone" in tab.send("undo").said and column(out, MARK) == {"3": "1"}
+    student(tab, "Student1")
+    enter(out, "1", adjustment=-2)
+    assert tab.send("settle", how="override", override="6").status == 409
+
+
+def test_a_save_between_our_reading_and_our_writing_is_kept(tab, out, monkeypatch):
+    put = sheet_module.Sheet.put
+
+    def put_while_saved(sheet, texts):
+        enter(out, "1", adjustment=-1)
+        return put(sheet, texts)
+
+    monkeypatch.setattr(sheet_module.Sheet, "put", put_while_saved)
+    assert "has just saved" in answer(tab, "safe").send("mark", give="2").said
+    assert column(out, "adjustment") == {"1": "-1"} and not column(out, MARK)
+
+
+@pytest.mark.parametrize(("how", "marks"), [("restore", {"3": "2"}), ("accept", {})])
+def test_an_old_copy_that_is_saved_over_the_sheet_is_noticed(tab, start, out, how, marks):
+    old = (out / "your_marks.csv").read_bytes()
+    answer(tab, "safe").send("mark", give="2")
+    (out / "your_marks.csv").write_bytes(old)
+    enter(out, "1", adjustment=-1)
+    assert "back to an older value" in tab.open("/look").words
+    tab.send("lost", how=how)
+    assert (column(out, MARK), column(out, "adjustment")) == (marks, {"1": "-1"})
+    assert "older value" not in tab.words + start(out).words
+
+
+def test_a_sheet_keeps_the_form_in_which_a_spreadsheet_saved_it(tab, out):
+    sheet = f"Moderated\r\nOverride;ID;Mine;{MARK}\r\n;03;José;\r\n;1;;0,5\r\n"
+    (out / "your_marks.csv").write_bytes(sheet.encode("cp1252"))
+    answer(tab, "safe").send("mark", give="1.5")
+    title, _, first, second, *_ = rows_of(out / "your_marks.csv", delimiter=";")
+    assert (title, first[:4], second[3]) == (["Moderated"], ["", "03", "José", "1,5"], "0,5")
+    assert (out / ".saved/your_marks.csv").read_bytes() == sheet.encode("cp1252")
+
+
+def test_a_slip_in_the_sheet_is_named_until_it_is_corrected(tab, out):
+    answer(tab, "safe")
+    enter(out, "1", override="five")
+    assert "'five' under 'override'" in tab.send("mark", give="2").said
+    enter(out, "1", override=5)
+    assert tab.send("mark", give="2").status == 200
+
+
+def test_a_mark_that_cannot_be_written_is_not_shown_as_saved(tab, out, monkeypatch):
+    def refuse(path, content):
+        raise PermissionError("It cannot be replaced.")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(sheet_module, "write_file", refuse)
+        assert answer(tab, "safe").send("mark", give="2").status == 503
+    assert "0 of 4 marked" in tab.open("/look").words and "Undo u" not in tab.words
+
+
+def test_grade_runs_while_the_page_is_open(tab, out):
+    answer(tab, "sure").send("mark", give="2", comment="Good")
+    answer(tab, "safe")
+    with opened(out):
+        assert "Another command" in tab.send("mark", give="1").said
+    graded(out.parent, CLASS | {"7": passed("To be safe."), "mailed": passed("New.")})
+    assert tab.send("mark", give="1").status == 409 and "2 students wrote this" in tab.words
+    assert scores_in(out)["mailed"] == 8 and "Good" in page_of(out, "mailed")
+    assert "earlier submission" in student(tab, "mailed").words
+    assert "Do they still hold" not in tab.send("settle", how="accept").words
+
+
+def test_the_preview_is_what_is_written_and_grade_agrees(tab, out, monkeypatch):
+    graded(out.parent, CLASS, in_export="9")
+    answer(tab, "alternate").send("mark", give="1")
+    before = (out / "gradebook_filled.csv").read_bytes()
+    tab.open("/finish")
+    assert "Files are out of date" in tab.words and "4 have none yet" in tab.words
+    assert "6 of 6 7 of 8 9 → 14 replaces a mark" in tab.words
+    enter(out, "3", why_still=2)
+    assert tab.send("write").status == 409
+    assert (out / "gradebook_filled.csv").read_bytes() == before
+    monkeypatch.setattr(Grader, "__post_init__", lambda _: pytest.fail("Nothing may be run."))
+    assert "Files are up to date" in tab.send("write").words
+    assert imported(out) == ["16", "", "14", "14", "16", "9", "12", "9"]
+    assert tab.client.get("/written/feedback.zip").content == (out / "feedback.zip").read_bytes()
+    with zipfile.ZipFile(out / "feedback.zip") as pages:
+        assert len(pages.namelist()) == len(CLASS)
+    monkeypatch.undo()
+    names = [
+        "gradebook_filled.csv",
+        "marks.csv",
+        "results.json",
+        "feedback/1.html",
+        "your_marks.csv",
+    ]
+    from_page = [(out / name).read_bytes() for name in names]
+    graded(out.parent, CLASS, in_export="9")
+    assert [(out / name).read_bytes() for name in names] == from_page
+
+
+def test_with_no_gradebook_the_feedback_is_still_written(start, tmp_path):
+    tab = start(graded(tmp_path, {"ann": passed("Yes.")}, export=False))
+    assert "no gradebook file" in tab.open("/finish").words
+    assert tab.send("write").said.startswith("Wrote feedback.zip")
+
+
+def test_a_students_markup_stays_text(start, tmp_path):
+    name = "<img src=x onerror=alert(1)>" if sys.platform != "win32" else "a&b"
+    tab = start(graded(tmp_path, {name: passed(MARKUP, review=[MARKUP])}))
+    pages = [tab.html, tab.follow("Look at").html, tab.open("/finish").html]
+    pages += [answer(tab, "script").open(f"{tab.place}?names=1").html, tab.follow("List all").html]
+    assert len(set(pages)) == 5
+    for page in pages:
+        assert not re.search(r"<img|<script>|href=.javascript", page)
+    assert "script-src 'self';" in tab.client.get("/").headers["Content-Security-Policy"]
+
+
+def test_nothing_is_served_without_the_token(tab, out):
+    file = f"{student(tab, 'Student1').place}/file/0"
+    assert b'"cells"' in tab.client.get(file).content
+    form = answer(tab, "safe").form("mark") | {"give": "2"}
+    with httpx.Client(base_url=tab.client.base_url, trust_env=False, timeout=300) as stranger:
+        for place in ("/", "/?token=wrong", "/marking.js", "/written/feedback.zip", file, "/a.b"):
+            assert stranger.get(place).status_code == 403
+        assert stranger.post("/", data=form).status_code == 403
+    assert tab.client.post("/", data=form | {"_xsrf": ""}).status_code == 403
+    assert tab.client.get("/", headers={"Host": "elsewhere.invalid"}).status_code == 403
+    assert not column(out, MARK) and tab.client.base_url.host == "127.0.0.1"
+
+
+def test_with_the_token_there_is_only_the_page(tab):
+    file = f"{student(tab, 'Student1').place}/file/1"
+    others = ["/api/kernels", "/api/contents", "/terminals/1", "/login", "/files/marks.csv", file]
+    for place in (*others, "/written/..%2Fexport.csv", "/written/.assignment.json", "/frame"):
+        assert tab.client.get(place).status_code == 404
+
+
+def test_an_instructors_own_exercise_opens_without_its_file(start, tmp_path):
+    checks = Path(shutil.copy(OWN_EXERCISE, tmp_path))
+    write(tmp_path / "in", {"ann.ipynb": cells(TIDY, "why_tidy = 'It is certain.'")})
+    assert grade(tmp_path, "--checks", checks).status == 0
+    checks.unlink()
+    tab = start(tmp_path / "out").follow("why_tidy")
+    assert "Code does it every time." in tab.words and "no rubric of its own" in tab.words
+    tab.send("mark", give="2").open("/finish").send("write")
+    assert scores_in(tmp_path / "out") == {"ann": 3}
+
+
+def test_a_folder_of_the_first_release_opens_with_its_marks(start, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("marks_of_1.0.0.zip"), tmp_path)
+    before = scores_in(tmp_path / "marks")
+    tab = start(tmp_path / "marks")
+    assert "no copy of the student's files" in student(tab, "<bdi>").words
+    assert tab.open("/finish").send("write").status == 200
+    assert scores_in(tmp_path / "marks") == before
+
+
+def test_the_command_refuses_what_it_cannot_open(out):
+    ran = ordersupport("mark", out.parent / "missing", "--no-browser")
+    assert ran.status == 2 and "not a graded folder" in ran.err
+    assert not (out.parent / "missing").exists()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        ran = ordersupport("mark", out, "--no-browser", "--port", taken.getsockname()[1])
+    assert ran.status == 2 and "Leave out --port" in ran.err
+    (out / ".saved/changes.jsonl").write_text("{\n")
+    assert "you lose Undo, and no mark" in ordersupport("mark", out, "--no-browser").err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM")
+def test_stopping_says_that_the_outputs_are_old(out):
+    with marking_command(out) as (process, address):
+        answer(Tab(address), "safe").send("mark", give="2")
+        process.send_signal(signal.SIGTERM)
+        assert "out of date" in process.stdout.read() and process.wait() == 0
