@@ -8,7 +8,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.15
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.13
   - filelock>=3.16
   - httpcore>=1.0
   - httpx>=0.28,<1
@@ -24,14 +24,15 @@ dependencies:
   - nbformat>=5.10
   - opentelemetry-exporter-otlp-proto-http>=1.30
   - opentelemetry-sdk>=1.30
+  - packaging>=24
   - psutil>=6
   - pydantic>=2.10
   - pygments>=2.17
   - pystemmer>=2.2
   - rich>=13
-  - tenacity>=9
   - tornado>=6.4
   - typer>=0.15
+  - wcwidth>=0.2.13
   # For the tests
   - hatchling
   - hypothesis

@@ -19,7 +19,7 @@ from ordersupport.course.loops.reference import (
     standard_loop,
 )
 from ordersupport.course.loops.scenario import Scenario
-from ordersupport.course.loops.stage import Stage
+from ordersupport.course.loops.simulation import Simulation
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript, as_list
 from ordersupport.messages import Message, ToolCall, ToolResult
@@ -83,7 +83,7 @@ def caching_loop(
     return standard_loop(model, toolbox, messages, limits, branch=early_branch_for, run=run)
 
 
-class Overlapping(Stage):
+class Overlapping(Simulation):
     """Each of a reply's first calls waits for the next, so they finish in reverse order."""
 
     def __init__(self, scenario: Scenario) -> None:
@@ -121,7 +121,7 @@ PARALLEL = LoopTask(
     "parallel_loop",
     partial(standard_loop, branch=early_branch_for),
     cases.without_failures,
-    stage=Overlapping,
+    simulation=Overlapping,
 )
 
 EXERCISE = Exercise(

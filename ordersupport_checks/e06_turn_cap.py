@@ -14,7 +14,7 @@ from ordersupport.course.loops.reference import (
     standard_loop,
 )
 from ordersupport.course.loops.scenario import Scenario
-from ordersupport.course.loops.stage import Stage
+from ordersupport.course.loops.simulation import Simulation
 from ordersupport.course.loops.writer import Writer
 from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall, ToolResult
 from ordersupport.model import Model
@@ -32,7 +32,7 @@ def last_word_loop(
 
 
 def rationed_loop(
-    model: Stage, toolbox: Toolbox, messages: list[Message], limits: Limits, flaws: Flaws = ()
+    model: Simulation, toolbox: Toolbox, messages: list[Message], limits: Limits, flaws: Flaws = ()
 ) -> Ending:
     ration = limits.max_tool_calls + ("ration_too_large" in flaws)
     left = ration

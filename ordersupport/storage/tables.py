@@ -7,17 +7,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from math import inf
 from pathlib import Path
 
-import charset_normalizer
-
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport.storage.text import decode, log
 
 MAX_TABLE_BYTES = 20_000_000
 MAX_ROWS_ABOVE_HEADER = 30
-# In order of preference. Guessing from the look of a short file misspells names, even in UTF-8.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NUMBER = re.compile(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)")
 
@@ -49,6 +45,8 @@ class Table:
     line_ending: str = "\r\n"
     has_bom: bool = True  # without one, Excel misreads names with accents
     above: list[Row] = field(default_factory=list)  # a title or notes, above the header
+    encoding: str = "utf-8"  # as it was read
+    warning: str = ""  # says so when that encoding is a guess
 
     @property
     def headings(self) -> list[str]:
@@ -101,8 +99,8 @@ def read_table(path: Path, is_header: Callable[[Row, Row], bool], expected: str)
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise BadFile(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB. Export one course alone.")
     raw = path.read_bytes()
-    readings = charset_normalizer.from_bytes(raw, threshold=inf, cp_isolation=ENCODINGS)
-    text = str(min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=""))
+    decoded = decode(raw, path)
+    text = decoded.text
     for separator in ",;\t|":
         start = _rows(path, text[:100_000], separator, strict=False)[:MAX_ROWS_ABOVE_HEADER]
         start = [row for row in start if "".join(row.cells).strip()]
@@ -115,7 +113,19 @@ def read_table(path: Path, is_header: Callable[[Row, Row], bool], expected: str)
                     _filled(path, header, rows[header.number :]),
                     rows[: header.number - 1],
                 )
-                return Table(path, header, under, separator, ending, has_bom, above)
+                if decoded.warning:
+                    log.warning(decoded.warning)
+                return Table(
+                    path,
+                    header,
+                    under,
+                    separator,
+                    ending,
+                    has_bom,
+                    above,
+                    decoded.encoding,
+                    decoded.warning,
+                )
     raise BadFile(f"{path} has no header row that we know. Expected CSV UTF-8 with {expected}.")
 
 

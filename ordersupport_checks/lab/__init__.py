@@ -14,7 +14,7 @@ from ordersupport.course.lab.rules import (
     is_about_results,
     is_about_the_ending,
 )
-from ordersupport.course.loops.stage import Stage as Run
+from ordersupport.course.loops.simulation import Simulation
 from ordersupport.course.result import Area, Stage
 from ordersupport.loop import NORMAL_STOPS
 from ordersupport.messages import Outcome
@@ -30,13 +30,13 @@ class Rule(NamedTuple):
     title: str
     area: Area
     stage_if_failed: Stage
-    where: Callable[[Run], object] | None
+    where: Callable[[Simulation], object] | None
     traces: str = ""
     arrows: str = ""
 
 
 def checks_of(
-    rules: Sequence[Rule], counts: Counts, essential: Callable[[Run], object] | None = None
+    rules: Sequence[Rule], counts: Counts, essential: Callable[[Simulation], object] | None = None
 ) -> list[Check]:
     def on_paper(rule: Rule, attempt: Attempt) -> None:
         paper = paper_of(attempt)
@@ -58,7 +58,7 @@ def checks_of(
     ]
 
 
-def _is_abnormal(run: Run) -> bool:
+def _is_abnormal(run: Simulation) -> bool:
     return any(reply.stop not in NORMAL_STOPS for reply in run.replies)
 
 

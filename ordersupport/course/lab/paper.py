@@ -10,7 +10,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from ordersupport.course.lab.record import CASES, Arrow, words
 from ordersupport.course.lab.rules import MAX_TURNS, STUDY_LOOP
 from ordersupport.course.loops.scenario import Planned, Scenario, Turn
-from ordersupport.course.loops.stage import Stage
+from ordersupport.course.loops.simulation import Simulation
 from ordersupport.messages import Outcome, Reply, StopReason, ToolCall
 from ordersupport.run import Limits, Status
 from ordersupport.storage.jsonfile import first_problem
@@ -101,7 +101,7 @@ SITUATIONS = {
 }
 
 
-def branches_of(run: Stage) -> list[str]:
+def branches_of(run: Simulation) -> list[str]:
     last = "model_error" if run.ending.status == Status.ERROR else run.ending.reason or "answer"
     return [*["run_tools"] * (len(run.exchanges) - 1), last]
 

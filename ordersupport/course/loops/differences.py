@@ -6,7 +6,7 @@ from ordersupport.course.comparison import fault_of
 from ordersupport.course.exercise import Failed
 from ordersupport.course.loops.drawing import describe_ending, quoted
 from ordersupport.course.loops.history import differences_in_history
-from ordersupport.course.loops.stage import Exchange, HandlerBroke, OutOfReplies, Stage
+from ordersupport.course.loops.simulation import Exchange, HandlerBroke, OutOfReplies, Simulation
 from ordersupport.course.mistakes import fault
 from ordersupport.course.watchdog import Stop
 from ordersupport.loop import NORMAL_STOPS
@@ -24,7 +24,7 @@ FALSE_SUCCESS = {
 }
 
 
-def differences(expected: Stage, seen: Stage) -> Iterator[Failed]:
+def differences(expected: Simulation, seen: Simulation) -> Iterator[Failed]:
     """In the order in which they happened. Once the runs part ways, nothing more is compared."""
     if not (seen.misuse or seen.error or expected.error) and _is_identical(expected, seen):
         return
@@ -60,14 +60,18 @@ def differences(expected: Stage, seen: Stage) -> Iterator[Failed]:
             yield from _in_messages(expected, seen, shared, expected.messages, seen.messages)
 
 
-def _is_identical(expected: Stage, seen: Stage) -> bool:
+def _is_identical(expected: Simulation, seen: Simulation) -> bool:
     """The usual case, and much quicker to tell."""
     ours = expected.returned, expected.messages, expected.exchanges
     return ours == (seen.returned, seen.messages, seen.exchanges)
 
 
 def _in_messages(
-    expected: Stage, seen: Stage, index: int, ours: Sequence[Message], theirs: Sequence[Message]
+    expected: Simulation,
+    seen: Simulation,
+    index: int,
+    ours: Sequence[Message],
+    theirs: Sequence[Message],
 ) -> Iterator[Failed]:
     """The history as it stood after `index` replies."""
     before = seen.exchanges[index - 1].sent if index else list(seen.case.opening)
@@ -96,7 +100,7 @@ def _in_tools_offered(ours: Exchange, theirs: Exchange, turn: int) -> Iterator[F
         yield fault("needless_specs", f"On turn {turn}, the model should be offered no tools.")
 
 
-def _in_calls_run(expected: Stage, index: int, theirs: Exchange) -> Iterator[Failed]:
+def _in_calls_run(expected: Simulation, index: int, theirs: Exchange) -> Iterator[Failed]:
     ours = expected.exchanges[index]
     for planned in ours.turn.calls:
         wanted, ran, call_id = ours.runs_of(planned), theirs.runs_of(planned), planned.call.id
@@ -119,7 +123,7 @@ def _in_calls_run(expected: Stage, index: int, theirs: Exchange) -> Iterator[Fai
             yield fault("runs_too_rarely", f"{sentence}, but it {did}.")
 
 
-def _went_on(expected: Stage, seen: Stage) -> Failed:
+def _went_on(expected: Simulation, seen: Simulation) -> Failed:
     wanted, asked, cap = len(expected.exchanges), len(seen.exchanges), seen.case.limits.max_turns
     ending = describe_ending(expected.returned, text=False)
     should = f"The run should end {ending} on turn {wanted}"
@@ -137,7 +141,7 @@ def _went_on(expected: Stage, seen: Stage) -> Failed:
     return fault(mistake, f"{should}, but the model was asked again.")
 
 
-def _stopped_early(expected: Stage, seen: Stage) -> Failed:
+def _stopped_early(expected: Simulation, seen: Simulation) -> Failed:
     asked, got = len(seen.exchanges), seen.returned
     limits, reason = seen.case.limits, getattr(got, "reason", None)
     sentence = f"It ended {describe_ending(got, text=False)} after {asked} of the"
@@ -160,7 +164,7 @@ def _stopped_early(expected: Stage, seen: Stage) -> Failed:
     return fault("results_unread", f"{call_id} ran, but the model never saw its result.")
 
 
-def _in_ending(expected: Stage, seen: Stage) -> Iterator[Failed]:
+def _in_ending(expected: Simulation, seen: Simulation) -> Iterator[Failed]:
     wanted, got = expected.ending, seen.returned
     if not isinstance(got, Ending):
         yield fault("no_ending", f"It returned {got!r:.80}, which is not an ending.")
@@ -183,7 +187,7 @@ def _in_ending(expected: Stage, seen: Stage) -> Iterator[Failed]:
         yield fault(mistake, f"`partial_text` should be {ours}, but was {theirs}.")
 
 
-def _wrong_status(expected: Stage, seen: Stage) -> str:
+def _wrong_status(expected: Simulation, seen: Simulation) -> str:
     wanted, got = expected.ending, seen.ending
     if wanted.status in SUCCESS and got.status in SUCCESS and not got.reason:
         return "errors_forgotten" if got.status == Status.COMPLETED else "false_alarm"

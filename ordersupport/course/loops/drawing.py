@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ordersupport.course.loops.scenario import leaks
-from ordersupport.course.loops.stage import Exchange, Stage
+from ordersupport.course.loops.simulation import Exchange, Simulation
 from ordersupport.course.result import Step
 from ordersupport.course.watchdog import Stop
 from ordersupport.messages import Message, ToolCall
@@ -36,29 +36,29 @@ def describe_ending(ending: object, text: bool = True) -> str:
     return f"{words}, keeping {quoted(ending.partial_text)}" if keeps else words
 
 
-def draw(stage: Stage, most_turns: int) -> list[Step]:
-    opening, limits = stage.case.opening, stage.case.limits
+def draw(simulation: Simulation, most_turns: int) -> list[Step]:
+    opening, limits = simulation.case.opening, simulation.case.limits
     set_limits = [f"{name}={value}" for name, value in vars(limits).items()]
-    steps = [Step("given", ", ".join(set_limits))] if stage.case.tools else []
+    steps = [Step("given", ", ".join(set_limits))] if simulation.case.tools else []
     if len(opening) > 2:
         steps.append(Step("given", f"{len(opening) - 2} messages from an earlier question"))
     steps.append(Step("user", opening[-1].text))
-    histories = [*(each.sent for each in stage.exchanges[1:]), stage.messages]
-    shown = zip(stage.exchanges[:most_turns], histories, strict=False)
+    histories = [*(each.sent for each in simulation.exchanges[1:]), simulation.messages]
+    shown = zip(simulation.exchanges[:most_turns], histories, strict=False)
     for number, (exchange, history) in enumerate(shown, 1):
-        steps.append(_model_step(stage, number, exchange))
+        steps.append(_model_step(simulation, number, exchange))
         steps += _added_steps(exchange, history[len(exchange.sent) :])
-    if more := stage.exchanges[most_turns:]:
+    if more := simulation.exchanges[most_turns:]:
         steps.append(Step("model", f"{len(more)} more model call{'s' * (len(more) > 1)}"))
-    if stage.error:
-        how = "stopped by the check" if isinstance(stage.error, Stop) else "raised "
-        return [*steps, Step("ending", how + type(stage.error).__name__ * how.endswith(" "))]
-    return [*steps, Step("ending", describe_ending(stage.returned))]
+    if simulation.error:
+        how = "stopped by the check" if isinstance(simulation.error, Stop) else "raised "
+        return [*steps, Step("ending", how + type(simulation.error).__name__ * how.endswith(" "))]
+    return [*steps, Step("ending", describe_ending(simulation.returned))]
 
 
-def _model_step(stage: Stage, number: int, exchange: Exchange) -> Step:
+def _model_step(simulation: Simulation, number: int, exchange: Exchange) -> Step:
     reply, count = exchange.turn.reply, len(exchange.sent)
-    tools = f" and {len(exchange.offered) or 'no'} tools" if stage.case.tools else ""
+    tools = f" and {len(exchange.offered) or 'no'} tools" if simulation.case.tools else ""
     said = "raises ModelError"
     if reply:
         said = f"{reply.stop} {quoted(reply.text)} {', '.join(map(_call, reply.calls))}".strip()

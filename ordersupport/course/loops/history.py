@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ordersupport.course.exercise import Failed
 from ordersupport.course.loops.drawing import quoted, says_enough
 from ordersupport.course.loops.scenario import leaks
-from ordersupport.course.loops.stage import Exchange
+from ordersupport.course.loops.simulation import Exchange
 from ordersupport.course.mistakes import fault
 from ordersupport.messages import ERRORS, Message
 

@@ -11,7 +11,7 @@ from ordersupport.course.loops.differences import SUCCESS, differences
 from ordersupport.course.loops.drawing import draw, quoted
 from ordersupport.course.loops.reference import standard_loop
 from ordersupport.course.loops.scenario import Scenario, Turn
-from ordersupport.course.loops.stage import Stage
+from ordersupport.course.loops.simulation import Simulation
 from ordersupport.course.loops.writer import SHOP, Setting, Writer
 from ordersupport.course.mistakes import fault
 from ordersupport.course.result import Step
@@ -25,31 +25,33 @@ OTHER_WORDS = ("FINAL ANSWER: All done, finished and complete. Done. DONE.", "It
 
 
 @dataclass(eq=False)
-class LoopTask(Task[Stage]):
+class LoopTask(Task[Simulation]):
     is_quick = True  # the model notes which code calls it
     cases: Scenarios = everything
     # Builds a loop around an answer that is only part of one, and around its reference.
     as_loop: Callable[[Any], Loop] = field(default=lambda loop: loop, kw_only=True)
     setting: Setting = field(default=SHOP, kw_only=True)
-    stage: type[Stage] = field(default=Stage, kw_only=True)  # for the answer alone
+    simulation: type[Simulation] = field(default=Simulation, kw_only=True)  # for the answer alone
 
     def write_cases(self, seed: int) -> Iterable[Scenario]:
         return self.cases(Writer(f"{self.answer} {seed}", self.setting))
 
-    def begin(self, case: Scenario, is_reference: bool) -> Stage:
-        return Stage(case, is_reference) if is_reference else self.stage(case)
+    def begin(self, case: Scenario, is_reference: bool) -> Simulation:
+        return Simulation(case, is_reference) if is_reference else self.simulation(case)
 
-    def play(self, function: Any, seen: Stage) -> None:
+    def play(self, function: Any, seen: Simulation) -> None:
         seen.perform(self.as_loop(function))
 
-    def differences(self, expected: Stage, seen: Stage) -> Iterator[Failed]:
+    def differences(self, expected: Simulation, seen: Simulation) -> Iterator[Failed]:
         return differences(expected, seen)
 
-    def draw(self, expected: Stage, seen: Stage) -> tuple[list[Step], list[Step]]:
+    def draw(self, expected: Simulation, seen: Simulation) -> tuple[list[Step], list[Step]]:
         turns = len(expected.exchanges) + 1
         return draw(expected, turns), draw(seen, turns)
 
-    def explain(self, found: Failed, expected: Stage, again: Callable[[Any], Stage]) -> Failed:
+    def explain(
+        self, found: Failed, expected: Simulation, again: Callable[[Any], Simulation]
+    ) -> Failed:
         """Two causes of a wrong ending show only when the reply is changed."""
         reply = expected.exchanges[0].turn.reply if len(expected.exchanges) == 1 else None
         if not reply or reply.calls or reply.is_empty:

@@ -24,11 +24,16 @@ def _read(path: Path) -> dict[str, Mistake]:
     }
 
 
-NAMED = {
-    name: mistake
-    for path in sorted(Path(__file__).parent.glob("*.toml"))
-    for name, mistake in _read(path).items()
-}
+NAMED: dict[str, Mistake] = {}
+
+
+def add_mistakes(folder: Path) -> None:
+    """Make the mistakes in every TOML file under `folder` known by name."""
+    for path in sorted(folder.rglob("*.toml")):
+        NAMED.update(_read(path))
+
+
+add_mistakes(Path(__file__).parent)
 
 # For a difference that no named mistake explains. It has no hints, because they would be guesses.
 DIFFERS = Mistake("differs", "Differs from what the task describes")

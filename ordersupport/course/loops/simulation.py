@@ -55,7 +55,7 @@ class Exchange:
         return next((outcome for each, outcome in self.tries[::-1] if each is planned), None)
 
 
-class Stage(Observation):
+class Simulation(Observation):
     """One run of a scenario. It is also the model."""
 
     info = ScriptedModel.info
@@ -183,7 +183,7 @@ class Stage(Observation):
 class Toolbox(RealToolbox):
     """Plays each call's planned outcome at once, with no thread and no waiting."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Simulation) -> None:
         self.specs, self.stage = list(stage.case.specs), stage
 
     def execute(self, call: ToolCall) -> ToolResult:
