@@ -4,7 +4,6 @@ Each check imports what it needs, so that a missing package is a finding and not
 """
 
 import platform
-import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +11,9 @@ from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Literal
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from ordersupport.display import wording
 from ordersupport.model import Model
@@ -23,7 +25,7 @@ from ordersupport_classroom.workspace import course_files, read_manifest
 QUESTION = "Where is my order 1042?"
 
 Level = Literal["ok", "warning", "problem"]
-Verdict = tuple[Level, str]
+Assessment = tuple[Level, str]
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Finding:
 
 def diagnose(make_model: Callable[[], Model]) -> list[Finding]:
     """Every check, whatever the earlier ones found."""
-    checks: dict[str, Callable[[], Verdict]] = {
+    checks: dict[str, Callable[[], Assessment]] = {
         "python": lambda: ("ok", f"{platform.python_version()} at {sys.executable}"),
         "packages": _packages,
         "kernel": _kernel,
@@ -58,7 +60,7 @@ def diagnose(make_model: Callable[[], Model]) -> list[Finding]:
     return findings
 
 
-def try_model(model: Model) -> Verdict:
+def try_model(model: Model) -> Assessment:
     from ordersupport.shop.assistant import Assistant
 
     run = Assistant(model).ask(QUESTION)
@@ -70,23 +72,29 @@ def try_model(model: Model) -> Verdict:
     return "ok", f"{answered} through a tool, in {wording.duration(run.spans[0].milliseconds)}"
 
 
-def _packages() -> Verdict:
-    installed = {_canonical(each.name): each.version for each in metadata.distributions()}
+def _packages() -> Assessment:
+    installed = {
+        canonicalize_name(each.name or ""): each.version for each in metadata.distributions()
+    }
     if "ordersupport" not in installed:
         return "problem", "ordersupport is not installed. Run: python start.py install"
-    required = [line for line in metadata.requires("ordersupport") or [] if "extra" not in line]
-    names = [_canonical(re.split(r"[^\w.-]", line)[0]) for line in required]
-    if missing := [name for name in names if name not in installed]:
+    if missing := [name for name in required_packages() if name not in installed]:
         return "problem", f"Missing. Run: {sys.executable} -m pip install {' '.join(missing)}"
     shown = ("ordersupport", "jupyterlab", "ipywidgets", "matplotlib")
-    return "ok", ", ".join(f"{name} {installed[name]}" for name in shown)
+    return "ok", ", ".join(f"{name} {installed[canonicalize_name(name)]}" for name in shown)
 
 
-def _canonical(package: str | None) -> str:
-    return re.sub(r"[-_.]+", "-", package or "").lower()
+def required_packages() -> list[str]:
+    """The names of our dependencies, without those of any extra."""
+    requirements = map(Requirement, metadata.requires("ordersupport") or [])
+    return [
+        canonicalize_name(each.name)
+        for each in requirements
+        if not each.marker or each.marker.evaluate({"extra": ""})
+    ]
 
 
-def _kernel() -> Verdict:
+def _kernel() -> Assessment:
     """A kernel left by another installation is why `import ordersupport` fails in a notebook."""
     from jupyter_client.kernelspec import NoSuchKernel, get_kernel_spec
 
@@ -104,7 +112,7 @@ def _kernel() -> Verdict:
     return "warning", f"Notebooks run in {program}. To use this one: {fix}"
 
 
-def _course() -> Verdict:
+def _course() -> Assessment:
     folder = data_folder().parent
     if folder == COURSE_ROOT:
         hint = "`ordersupport new DIR` makes a copy to work in"
@@ -116,7 +124,7 @@ def _course() -> Verdict:
     return "ok", f"a workspace, in {folder}"
 
 
-def _data() -> Verdict:
+def _data() -> Assessment:
     from ordersupport.display.quiz import read_questions
     from ordersupport.providers.tape import read_recording
     from ordersupport.shop.help_centre import HelpCentre
@@ -138,14 +146,14 @@ def _data() -> Verdict:
     return "ok", f"{', '.join(counts)}, the help centre and the lessons' questions all open"
 
 
-def _settings(provider: str) -> Verdict:
+def _settings(provider: str) -> Assessment:
     usual = DEFAULT_OLLAMA_MODEL if provider == "ollama" else "not named"
     model = setting(provider, "MODEL") or usual
     key = "key set" if setting(provider, "API_KEY") else "no key"
     return "ok", f"set to {without_credentials(default_url(provider))}, model {model}, {key}"
 
 
-def _recording() -> Verdict:
+def _recording() -> Assessment:
     from ordersupport.providers.recording import RECORD_SWITCH, switched_on
 
     if provider := switched_on():
@@ -154,7 +162,7 @@ def _recording() -> Verdict:
     return "ok", "lessons replay their recordings, and need no server"
 
 
-def _traces() -> Verdict:
+def _traces() -> Assessment:
     from ordersupport.storage.export import traces_endpoint
 
     if endpoint := traces_endpoint():

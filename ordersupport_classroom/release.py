@@ -11,6 +11,7 @@ from ordersupport.course.exercise import PLACEHOLDER, Exercise
 from ordersupport.course.handin import GENERATED, generated_block, read_side_files
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile, read_json, write_json
+from ordersupport.storage.text import read_text
 
 VERSION = 1
 SOLUTION_ONLY = "solution-only"  # a cell with this tag is left out
@@ -97,6 +98,13 @@ def is_untouched(notebook: Notebook) -> bool:
     return isinstance(stamp, dict) and stamp.get("released") == _cells_digest(notebook["cells"])
 
 
+def released_digests(folder: Path) -> dict[str, str]:
+    """The digest of each side file as it was released, by its path inside the folder."""
+    if not (folder / MANIFEST).exists():
+        return {}
+    return read_json(folder / MANIFEST, _Manifest, "a list of released files", VERSION).files
+
+
 def templates_from(folder: Path) -> dict[str, str]:
     """The starter of each side file, by its path inside the folder."""
     paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
@@ -104,7 +112,7 @@ def templates_from(folder: Path) -> dict[str, str]:
         path.as_posix(): without_solutions(text, str(folder / path))
         for path in paths
         if not any(part.startswith((".", "__pycache__")) for part in path.parts)
-        and not _SAVED_RUN.search(text := _read(folder / path))
+        and not _SAVED_RUN.search(text := read_text(folder / path))
     }
 
 
@@ -201,34 +209,28 @@ def _write_notebook(path: Path, notebook: Notebook) -> Released:
 
 
 def _write_templates(folder: Path, templates: dict[str, str]) -> list[Released]:
-    manifest, digests = folder / MANIFEST, {}
-    if manifest.exists():
-        digests = read_json(manifest, _Manifest, "a list of released files", VERSION).files
+    digests = released_digests(folder)
     report = []
     for name, text in templates.items():
         path = folder / name
-        present = _read(path) if path.exists() else None
-        if present not in (None, text) and _digest(present or "") != digests.get(name):
+        present = read_text(path) if path.exists() else None
+        if present not in (None, text) and digest_of(present or "") != digests.get(name):
             report.append(Released(path, "kept"))
             continue
         if present != text:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8", newline="\n")
         report.append(Released(path, "current" if present == text else "written"))
-        digests[name] = _digest(text)
+        digests[name] = digest_of(text)
     if templates:
-        write_json(manifest, {"version": VERSION, "files": digests})
+        write_json(folder / MANIFEST, {"version": VERSION, "files": digests})
     return report
-
-
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
 def _cells_digest(cells: list[dict[str, Any]]) -> str:
     """Running a notebook is not working in it: outputs and empty cells do not count."""
-    return _digest("\0".join(filter(None, (source_of(cell).strip() for cell in cells))))
+    return digest_of("\0".join(filter(None, (source_of(cell).strip() for cell in cells))))
 
 
-def _digest(text: str) -> str:
+def digest_of(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()

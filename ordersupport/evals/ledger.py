@@ -1,8 +1,6 @@
 """The cost ledger: a CSV file with one row for each run, which a spreadsheet may save again."""
 
-import csv
-import io
-from dataclasses import dataclass
+from codecs import BOM_UTF8
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,8 +8,9 @@ from filelock import FileLock, Timeout
 
 from ordersupport.evals.cost import spans_in, tokens_of
 from ordersupport.run import Run
-from ordersupport.storage.jsonfile import MAX_FILE_BYTES, BadFile
+from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.redaction import redact_keys
+from ordersupport.storage.tables import Row, Table, as_text, read_table
 
 # The header is the format's version: these names do not change.
 COLUMNS = (
@@ -25,31 +24,19 @@ COLUMNS = (
     "duration_ms",
     "notes",
 )
-SEPARATORS = ",;\t|"
-HEADER_WITHIN_LINES = 100
 LOCK_SECONDS = 60
-FORMULA_STARTS = ("=", "+", "-", "@")
-
-
-@dataclass(frozen=True)
-class _Sheet:
-    """A ledger as it was last saved."""
-
-    separator: str
-    header: list[str]  # in the file's order, with any columns that its owner added
-    rows: list[list[str]]
 
 
 def append_to_ledger(path: str | Path, *runs: Run, request_type: str, notes: str = "") -> None:
     """Add a row for each run, starting the ledger if need be. What is there is never rewritten."""
     path = Path(path)
-    rows = [_row(run, request_type, notes) for run in runs]
+    entries = [_entry(run, request_type, notes) for run in runs]
     path.parent.mkdir(parents=True, exist_ok=True)
     real = path.resolve()
     try:
         # Two programs that both found no header would both write one.
         with FileLock(real.with_name(f".{real.name}.lock"), timeout=LOCK_SECONDS):
-            _append(path, rows)
+            _append(path, entries)
     except Timeout:
         raise TimeoutError(f"Another program is still writing to {path}. Try again.") from None
     except PermissionError:
@@ -59,33 +46,52 @@ def append_to_ledger(path: str | Path, *runs: Run, request_type: str, notes: str
         ) from None
 
 
-def _append(path: Path, rows: list[dict[str, str | int | None]]) -> None:
-    text = _text_of(path) if path.exists() else ""
-    sheet = _sheet_in(text, path) if text.strip() else _Sheet(",", list(COLUMNS), [])
-    newline = "\r\n" if "\r\n" in text else "\n"
-    added = io.StringIO()
-    if text and not text.endswith(("\n", "\r")):
-        added.write(newline)
-    writer = csv.writer(added, delimiter=sheet.separator, lineterminator=newline)
-    if not text.strip():
-        writer.writerow(COLUMNS)
-    for row in rows:
-        writer.writerow(row.get(column) for column in sheet.header)  # None is written as blank
-    with path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(added.getvalue())
+def _append(path: Path, entries: list[dict[str, str | int | None]]) -> None:
+    saved = path.read_bytes() if path.exists() else b""
+    if saved.removeprefix(BOM_UTF8).strip():
+        table, new_rows = _read(path), []
+    else:
+        table = Table(path, Row(1, list(COLUMNS)), [], line_ending="\n")
+        new_rows = [table.header]
+    for entry in entries:
+        new_rows.append(row := Row(0, [""] * len(table.header.cells)))
+        for name, value in entry.items():
+            row[_column(table, name)] = "" if value is None else str(value)
+    added = b"".join(map(table.line, new_rows)).decode()
+    if saved and not saved.endswith(tuple(each.encode(table.encoding) for each in "\r\n")):
+        added = table.line_ending + added
+    if table.warning and not added.isascii():  # only ASCII is the same in every code page
+        raise BadFile(f'{path} is not UTF-8, so it cannot take this row. Save it as "CSV UTF-8".')
+    with path.open("ab") as file:
+        file.write(added.encode(table.encoding))
 
 
 def read_ledger(path: str | Path) -> list[dict[str, str]]:
     """The ledger's nine columns, as the text that stands in them. A blank count is unknown."""
-    path = Path(path)
-    sheet = _sheet_in(_text_of(path), path)
-    rows = (dict(zip(sheet.header, cells, strict=False)) for cells in sheet.rows)
-    entries = ({column: row.get(column, "").strip() for column in COLUMNS} for row in rows)
-    # An empty row, a row of totals or a remark names neither of these.
+    table = _read(Path(path))
+    columns = {name: _column(table, name) for name in COLUMNS}
+    rows = (row for row in table.rows if not row.has(*COLUMNS))  # joined ledgers repeat the header
+    cells = (dict(enumerate(row.cells)) for row in rows)
+    entries = ({name: row.get(at, "").strip() for name, at in columns.items()} for row in cells)
+    # A row of totals or a remark names neither of these.
     return [entry for entry in entries if entry["request_type"] or entry["model"]]
 
 
-def _row(run: Run, request_type: str, notes: str) -> dict[str, str | int | None]:
+def _read(path: Path) -> Table:
+    def is_header(row: Row, below: Row) -> bool:
+        return sum(map(row.has, COLUMNS)) > len(COLUMNS) / 2
+
+    expected = f"a cost ledger's columns: {', '.join(COLUMNS)}"
+    return read_table(path, is_header, expected, allow_extra_cells=True)
+
+
+def _column(table: Table, name: str) -> int:
+    if (column := table.column(name)) is None:
+        raise BadFile(f"{table.path} lacks the column {name}. Add it, or name a new file.")
+    return column
+
+
+def _entry(run: Run, request_type: str, notes: str) -> dict[str, str | int | None]:
     request, tokens = run.spans[0], tokens_of(run)
     facts = [run.model.kind, run.reason or run.status, f"trace {run.trace_id}"]
     return {
@@ -103,45 +109,4 @@ def _row(run: Run, request_type: str, notes: str) -> dict[str, str | int | None]
 
 def _as_text(value: str) -> str:
     """One line with no key in it, which a spreadsheet will not run as a formula."""
-    line = " ".join(redact_keys(value).split())
-    return f"'{line}" if line.startswith(FORMULA_STARTS) else line
-
-
-def _text_of(path: Path) -> str:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise BadFile(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Start a new ledger.")
-    try:
-        return path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadFile(f'{path} is not UTF-8 text. Save it again as "CSV UTF-8".') from None
-
-
-def _sheet_in(text: str, path: Path) -> _Sheet:
-    """Find the header, under any title and with any separator, and read the rows below it."""
-    lines = io.StringIO(text, newline="").readlines()
-    missing = list(COLUMNS)
-    try:
-        for number, line in enumerate(lines[:HEADER_WITHIN_LINES]):
-            for separator in SEPARATORS:
-                [cells] = csv.reader([line], delimiter=separator, skipinitialspace=True)
-                header = _column_names(cells)
-                if lacking := [column for column in COLUMNS if column not in header]:
-                    missing = min(missing, lacking, key=len)
-                    continue
-                if twice := [column for column in COLUMNS if header.count(column) > 1]:
-                    raise BadFile(f"{path} has the column {twice[0]} twice. Rename one.")
-                # Strict, because an unclosed quotation mark would swallow the rows that we add.
-                rows = csv.reader(lines[number + 1 :], delimiter=separator, strict=True)
-                # Two ledgers that were joined have the header twice.
-                runs = [cells for cells in rows if _column_names(cells) != header]
-                return _Sheet(separator, header, runs)
-    except csv.Error as error:
-        raise BadFile(f"{path} is not readable CSV ({error}). Check its quotation marks.") from None
-    raise BadFile(
-        f"{path} is not a cost ledger: its header lacks {', '.join(missing)}. "
-        f"Put a full header in the first {HEADER_WITHIN_LINES} lines, or name a new file."
-    )
-
-
-def _column_names(cells: list[str]) -> list[str]:
-    return ["_".join(cell.lower().replace("-", " ").split()) for cell in cells]
+    return as_text(" ".join(redact_keys(value).split()))

@@ -7,13 +7,15 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import decode, log
 
-MAX_TABLE_BYTES = 20_000_000
-MAX_ROWS_ABOVE_HEADER = 30
+MAX_TABLE_BYTES = 50_000_000
+HEADER_WITHIN_ROWS = 100
+SEPARATORS = ",;\t|"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NUMBER = re.compile(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)")
 
@@ -27,6 +29,10 @@ class Row:
         """The cell as a person sees it."""
         text = self.cells[column].strip() if column is not None and column < len(self.cells) else ""
         return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
+
+    @property
+    def is_empty(self) -> bool:
+        return not "".join(self.cells).strip()
 
     def has(self, *headings: str) -> bool:
         return set(map(plain_key, headings)) <= set(map(plain_key, self.cells))
@@ -86,67 +92,79 @@ class Table:
 
     def to_bytes(self) -> bytes:
         lines = map(self.line, (*self.above, self.header, *self.rows))
-        return codecs.BOM_UTF8 * self.has_bom + b"".join(lines)
+        return (codecs.BOM_UTF8 if self.has_bom else b"") + b"".join(lines)
 
 
-def read_table(path: Path, is_header: Callable[[Row, Row], bool], expected: str) -> Table:
-    """Read a CSV. The separator is the one under which some early row has the right headings.
+def read_table(
+    path: Path,
+    is_header: Callable[[Row, Row], bool],
+    expected: str,
+    *,
+    allow_extra_cells: bool = False,
+) -> Table:
+    """Read a CSV file. `is_header` is given a row, and the next one that holds something.
 
-    `is_header` is given a row, and the next one that holds something.
+    A cell past the last heading usually means that the row has shifted, so it is refused.
     """
     if not path.is_file():
         raise BadFile(f"There is no file {path}. Check the path.")
     if path.stat().st_size > MAX_TABLE_BYTES:
-        raise BadFile(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB. Export one course alone.")
+        raise BadFile(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB. Split it into smaller files.")
     raw = path.read_bytes()
     decoded = decode(raw, path)
-    text = decoded.text
-    for separator in ",;\t|":
-        start = _rows(path, text[:100_000], separator, strict=False)[:MAX_ROWS_ABOVE_HEADER]
-        start = [row for row in start if "".join(row.cells).strip()]
-        for header, below in zip(start, [*start[1:], Row(0, [])], strict=False):
+    found = _find_header(path, decoded.text, is_header)
+    if found is None:
+        raise BadFile(f"{path} has no header row that we know. Expected CSV UTF-8 with {expected}.")
+    header, separator = found
+    rows = _rows(path, decoded.text, separator, strict=True)
+    under = [row for row in rows[header.number :] if not row.is_empty]
+    if not allow_extra_cells:
+        _refuse_extra_cells(path, header, under)
+    if decoded.warning:
+        log.warning(decoded.warning)
+    return Table(
+        path,
+        header,
+        under,
+        separator,
+        line_ending="\r\n" if "\r" in decoded.text else "\n",
+        has_bom=not raw.startswith(decoded.text[:10_000].encode()),
+        above=rows[: header.number - 1],
+        encoding=decoded.encoding,
+        warning=decoded.warning,
+    )
+
+
+def _find_header(
+    path: Path, text: str, is_header: Callable[[Row, Row], bool]
+) -> tuple[Row, str] | None:
+    """The separator is the one under which some early row has the right headings."""
+    for separator in SEPARATORS:
+        early = _rows(path, text[:100_000], separator, strict=False)[:HEADER_WITHIN_ROWS]
+        filled = [row for row in early if not row.is_empty]
+        for header, below in pairwise([*filled, Row(0, [])]):
             if len(header.cells) > 1 and is_header(header, below):
-                rows = _rows(path, text, separator, strict=True)
-                ending = "\r\n" if "\r" in text else "\n"
-                has_bom = not raw.startswith(text[:10_000].encode())
-                under, above = (
-                    _filled(path, header, rows[header.number :]),
-                    rows[: header.number - 1],
-                )
-                if decoded.warning:
-                    log.warning(decoded.warning)
-                return Table(
-                    path,
-                    header,
-                    under,
-                    separator,
-                    ending,
-                    has_bom,
-                    above,
-                    decoded.encoding,
-                    decoded.warning,
-                )
-    raise BadFile(f"{path} has no header row that we know. Expected CSV UTF-8 with {expected}.")
+                return header, separator
+    return None
 
 
 def _rows(path: Path, text: str, separator: str, strict: bool) -> list[Row]:
-    rows: list[Row] = []
+    stream, rows = io.StringIO(text, newline=""), list[Row]()
     try:
-        for cells in csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=strict):
+        for cells in csv.reader(stream, delimiter=separator, strict=strict):
             rows.append(Row(len(rows) + 1, cells))
     except csv.Error as error:
         raise BadFile(f"{path}, row {len(rows) + 1}: {error}. Look for a stray quote.") from None
     return rows
 
 
-def _filled(path: Path, header: Row, rows: list[Row]) -> list[Row]:
+def _refuse_extra_cells(path: Path, header: Row, rows: list[Row]) -> None:
     for row in rows:
         if "".join(row.cells[len(header.cells) :]).strip():
             raise BadFile(
                 f"{path}, row {row.number} has more cells than there are headings. Give each "
                 "column a heading, and put a cell that contains the separator directly in quotes."
             )
-    return [row for row in rows if "".join(row.cells).strip()]
 
 
 def folded(text: str) -> str:

@@ -1,11 +1,18 @@
 """The files that a student sees: a workspace, as `ordersupport new` writes it, with no answers."""
 
-import hashlib
 import shutil
 from pathlib import Path
 
-from ordersupport.storage.jsonfile import read_json, write_json
-from ordersupport_classroom.release import MANIFEST, is_untouched, read_notebook, source_of
+from ordersupport.storage.jsonfile import write_json
+from ordersupport.storage.text import read_text
+from ordersupport_classroom.release import (
+    MANIFEST,
+    digest_of,
+    is_untouched,
+    read_notebook,
+    released_digests,
+    source_of,
+)
 from ordersupport_classroom.workspace import course_files, write_workspace
 
 VERSION = 1
@@ -37,11 +44,8 @@ def _is_worked_in(course: Path, name: str) -> bool:
     folder = course.joinpath(*name.split("/")[:2])
     if not (folder / MANIFEST).is_file():  # an installed package has none, and nobody works in it
         return False
-    released = read_json(folder / MANIFEST, dict, "a list of released files")
-    digests: dict[str, str] = released.get("files", {})
-    text = (course / name).read_text(encoding="utf-8-sig", errors="replace")
-    digest = hashlib.sha256(text.encode()).hexdigest()
-    return digests.get((course / name).relative_to(folder).as_posix()) != digest
+    inside = (course / name).relative_to(folder).as_posix()
+    return released_digests(folder).get(inside) != digest_of(read_text(course / name))
 
 
 def _prepare(path: Path, name: str) -> None:
@@ -60,6 +64,6 @@ def _prepare(path: Path, name: str) -> None:
                 "outputs": cell.get("outputs", []),
             }
     text = "\0".join(map(source_of, notebook["cells"]))
-    edition = hashlib.sha256(text.encode()).hexdigest()[:16]
+    edition = digest_of(text)[:16]
     notebook.setdefault("metadata", {})[KEY] = {"version": VERSION, "edition": edition}
     write_json(path, notebook)

@@ -50,10 +50,8 @@ def _check(folder: Path, course: Path) -> None:
         raise NotADirectoryError(f"{folder} is a file. Name a folder for the site.")
     if Path.cwd().resolve().is_relative_to(folder):
         raise ValueError(f"The build replaces {folder}. Run it from outside that folder.")
-    if any(
-        folder.is_relative_to(course / name)
-        for name in (*FOLDERS, *(each.name for each in PACKAGES))
-    ):
+    own_folders = [*FOLDERS, *(package.name for package in PACKAGES)]
+    if any(folder.is_relative_to(course / name) for name in own_folders):
         raise ValueError(f"{folder} is among the course's own files. Name another folder.")
 
 

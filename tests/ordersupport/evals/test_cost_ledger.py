@@ -6,9 +6,9 @@ from threading import Barrier
 import pytest
 
 from ordersupport import Assistant, ModelError, ScriptedModel, ToolCall, asks, says, unfinished
-from ordersupport.evals import ledger
 from ordersupport.evals.cost import Prices, cost_of, cost_row, tokens_of
 from ordersupport.evals.ledger import append_to_ledger, read_ledger
+from ordersupport.storage import tables
 from ordersupport.storage.jsonfile import BadFile
 
 HEADER = (
@@ -108,25 +108,39 @@ def test_appending_follows_the_ledger_as_it_was_saved(path, saved, separator):
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [
-        (HEADER.replace("duration_ms", "time").encode(), "lacks duration_ms\\."),
-        (b"name,mark\n", "not a cost ledger"),
-        (f"{HEADER},Model\n".encode(), "model twice"),
-        (f'{HEADER}\n2026-10-01,"old\n'.encode(), "quotation marks"),
+        (HEADER.replace("duration_ms", "time").encode(), "lacks the column duration_ms\\."),
+        (b"name,mark\n", "a cost ledger's columns"),
+        (f"{HEADER},Model\n".encode(), "two columns called 'model'"),
+        (f'{HEADER}\n2026-10-01,"old\n'.encode(), "stray quote"),
         (f"{HEADER}\n{OLD_ROW}\n".encode("cp1252"), "CSV UTF-8"),
-        (HEADER.encode("utf-16"), "CSV UTF-8"),
     ],
 )
 def test_a_file_that_cannot_take_a_row_is_left_alone(path, saved, cause):
     path.write_bytes(saved)
     with pytest.raises(BadFile, match=cause):
-        append_to_ledger(path, RUN, request_type="status")
+        append_to_ledger(path, RUN, request_type="état")
     assert path.read_bytes() == saved
+
+
+@pytest.mark.parametrize(("encoding", "is_guess"), [("cp1252", True), ("utf-16", False)])
+def test_a_ledger_that_excel_saved_opens_and_keeps_its_encoding(path, caplog, encoding, is_guess):
+    path.write_bytes(f"{HEADER}\r\n{OLD_ROW}\r\n".encode(encoding))
+    append_to_ledger(path, RUN, request_type="status")
+    old, new = read_ledger(path)
+    assert (old["notes"], new["request_type"]) == ("café", "status")
+    assert len(path.read_bytes().decode(encoding).splitlines()) == 3
+    assert ("is not UTF-8" in caplog.text) == is_guess
+
+
+def test_a_remark_past_the_last_column_is_no_fault(path):
+    path.write_text(f"{HEADER}\n{OLD_ROW},look at this one\n", "utf-8")
+    assert [row["notes"] for row in read_ledger(path)] == ["café"]
 
 
 def test_a_ledger_past_the_limit_is_refused(path, monkeypatch):
     append_to_ledger(path, RUN, request_type="status")
-    monkeypatch.setattr(ledger, "MAX_FILE_BYTES", 100)
-    with pytest.raises(BadFile, match="Start a new ledger"):
+    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 100)
+    with pytest.raises(BadFile, match="Split it"):
         append_to_ledger(path, RUN, request_type="status")
 
 
