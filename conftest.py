@@ -5,6 +5,26 @@ import os
 SETTING_PREFIXES = ("OPENAI_", "ANTHROPIC_", "OTEL_", "OTLP_", "ORDERSUPPORT_RECORD")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out slow and browser tests.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Slow files go first, so that no process is left to finish one alone at the end."""
+    slow = {item for item in items if is_slow(item)}
+    if config.option.quick:
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
+    else:
+        slow_files = {item.path for item in slow}
+        items.sort(key=lambda item: item.path not in slow_files)
+
+
+def is_slow(item):
+    marked = item.get_closest_marker("slow") or item.get_closest_marker("browser")
+    return marked or "site" in getattr(item, "fixturenames", ())
+
+
 def pytest_configure(config):
     """Keep the tester's own keys, viewer and model server out of the tests."""
     live = config.option.markexpr.strip() == "live"

@@ -40,7 +40,7 @@ dependencies:
   - nbval>=0.11
   - playwright-python
   - pytest
-  - pytest-xdist
+  - pytest-xdist>=3.8
   - pip
   - pip:
       - bm25s>=0.2

@@ -2,6 +2,7 @@
 
 python start.py [JupyterLab options]     open the first lesson
 python start.py test [pytest options]    add the test tools, and run the tests
+python start.py test --quick             leave out the browser tests and other slow ones
 python start.py install [EXTRA ...]      only install, and add these extras:
 
     mcp           for lesson 15
@@ -31,6 +32,8 @@ PYTHON = VENV / "Scripts" / "python.exe" if os.name == "nt" else VENV / "bin" / 
 STAMP = VENV / "installed-by-start"  # empty until the install has finished
 # Wheels only: a missing one is then a clear message, and not a compiler's error.
 PIP = "-m pip install --disable-pip-version-check --no-deps --only-binary :all:"
+# One process for each core, but few enough that their browsers and kernels fit in memory.
+IN_PARALLEL = ("--numprocesses=logical", "--maxprocesses=4")
 # Compiling every module would add 100 MB. Importing these compiles the ones that get used.
 WARM_UP = "bm25s, ipykernel.kernelapp, ipywidgets, jupyterlab.labapp, ordersupport.shop.assistant"
 
@@ -122,7 +125,7 @@ def main() -> None:
         install(*(EXTRAS if "test" in arguments else arguments[1:]))
     elif first == "test":
         install(*EXTRAS)
-        hand_over("pytest", *arguments[1:])
+        hand_over("pytest", *IN_PARALLEL, *arguments[1:])
     elif first.startswith("-") and first not in ("-h", "--help"):
         install()
         lesson = "--LabApp.default_url=/lab/tree/notebooks/00_the_whole_system.ipynb"

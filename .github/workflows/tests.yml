@@ -50,4 +50,5 @@ jobs:
       - run: .venv/bin/ruff check .
       - run: .venv/bin/ruff format --check .
       - run: .venv/bin/mypy
+      - run: .venv/bin/lint-imports
       - run: .venv/bin/python scripts/check_wheels.py

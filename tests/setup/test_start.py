@@ -136,7 +136,7 @@ def test_an_install_that_did_not_finish_begins_again(start):
     ("arguments", "expected"),
     [
         ([], "jupyterlab --LabApp.default_url=/lab/tree/notebooks/00_the_whole_system.ipynb"),
-        (["test", "-k", "loop"], "pytest -k loop"),
+        (["test", "-k", "loop"], "pytest --numprocesses=logical --maxprocesses=4 -k loop"),
     ],
 )
 def test_what_it_hands_over_to(start, monkeypatch, arguments, expected):
