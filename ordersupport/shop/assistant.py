@@ -7,9 +7,7 @@ from typing import Any
 from opentelemetry.trace import TracerProvider
 from pydantic import BaseModel
 
-from ordersupport.agent import MAX_QUESTION_CHARACTERS as MAX_QUESTION_CHARACTERS
-from ordersupport.agent import Agent, Tools, ToolsForUser
-from ordersupport.agent import BadQuestion as BadQuestion
+from ordersupport.agent import Agent, BadQuestion, Tools, ToolsForUser
 from ordersupport.loop import Loop, tool_loop
 from ordersupport.model import Model
 from ordersupport.run import Limits, Run
@@ -25,7 +23,7 @@ ToolMaker = Callable[[Store, str], Iterable[Tool]]
 
 
 class Assistant(Agent):
-    """Answers customers' questions. `tools` is a list, or a ToolMaker like `shop_tools`."""
+    """The agent that answers customers. `tools` is a list, or a ToolMaker like `shop_tools`."""
 
     def __init__(
         self,
@@ -60,14 +58,13 @@ class Assistant(Agent):
         question: str,
         customer_id: str | None = USUAL_CUSTOMER,
         *,
-        after: Run | None = None,
         user: str | None = None,
         **options: Any,
     ) -> Run:
         """As `Agent.ask`. The user is a customer, under either name."""
         if user is not None and customer_id not in (user, USUAL_CUSTOMER, None):
             raise BadQuestion("`user` and `customer_id` name two customers. Pass only one.")
-        return super().ask(question, customer_id if user is None else user, after=after, **options)
+        return super().ask(question, customer_id if user is None else user, **options)
 
     def signed_in(self, user: str | None) -> str:
         customer = USUAL_CUSTOMER if user is None else user
@@ -75,9 +72,6 @@ class Assistant(Agent):
             known = ", ".join(self.users)
             raise BadQuestion(f"Unknown customer {customer!r}. Choose one of: {known}.")
         return customer
-
-    def tools_for(self, customer_id: str | None) -> list[Tool]:
-        return super().tools_for(USUAL_CUSTOMER if customer_id is None else customer_id)
 
     def _once_for_each_customer(self, make: ToolMaker) -> ToolsForUser:
         """A customer keeps their tools, and so whatever those remember, between questions."""

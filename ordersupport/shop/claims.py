@@ -1,4 +1,4 @@
-"""Finds where an answer states an order's status. It matches patterns, and understands nothing."""
+"""Where an answer states an order's status. This matches patterns, and understands nothing."""
 
 import re
 from collections.abc import Iterator

@@ -26,7 +26,7 @@ NOT_APPROVED = ToolAnswer("Staff did not approve this, so the order is unchanged
 
 
 @dataclass(frozen=True)
-class Change:
+class OrderChange:
     """A cancellation or, with an address, a change of address."""
 
     customer_id: str
@@ -34,8 +34,8 @@ class Change:
     address: str | None = None
 
     @classmethod
-    def of(cls, customer_id: str, orderId: str, address: str | None = None) -> "Change":
-        """Tidied, so that "#1043" and "1043" are one change."""
+    def of(cls, customer_id: str, orderId: str, address: str | None = None) -> "OrderChange":
+        """The change in a normal form, so that "#1043" and "1043" are one change."""
         tidy_address = address and " ".join(address.split())
         return cls(customer_id, orderId.strip().removeprefix("#"), tidy_address)
 
@@ -59,7 +59,7 @@ class Receipt:
 
 
 class OrderDesk:
-    """Changes orders: check, ask a person, check again, then act, once."""
+    """The part of the shop that changes orders: it checks, asks, checks again, and acts once."""
 
     def __init__(
         self, approver: Approver | None = None, *, store: Store | None = None, seconds: float = 60
@@ -83,19 +83,19 @@ class OrderDesk:
 
         def cancel_order(orderId: OrderId) -> ToolAnswer:
             """Cancel one order that has not been shipped."""
-            return self._apply(Change.of(customer_id, orderId))
+            return self._apply(OrderChange.of(customer_id, orderId))
 
         def change_address(orderId: OrderId, address: Address) -> ToolAnswer:
             """Change the delivery address of one order that has not been shipped."""
-            return self._apply(Change.of(customer_id, orderId, address))
+            return self._apply(OrderChange.of(customer_id, orderId, address))
 
         def gate(call: ToolCall) -> ToolAnswer | None:
-            return self._gate(call, Change.of(customer_id, **call.arguments))
+            return self._gate(call, OrderChange.of(customer_id, **call.arguments))
 
         changing = [Tool(cancel_order, gate=gate), Tool(change_address, gate=gate)]
         return [*shop_tools(self.store, customer_id), Tool(read_order_note), *changing]
 
-    def _gate(self, call: ToolCall, change: Change) -> ToolAnswer | None:
+    def _gate(self, call: ToolCall, change: OrderChange) -> ToolAnswer | None:
         """Nobody is asked about a change that could not be made anyway."""
         with self._lock:
             order = self._check(change, "before_approval")
@@ -105,7 +105,7 @@ class OrderDesk:
             return None
         return NOT_APPROVED
 
-    def _apply(self, change: Change) -> ToolAnswer:
+    def _apply(self, change: OrderChange) -> ToolAnswer:
         """People take their time, and meanwhile an order can ship. So check again."""
         with self._lock:
             order = self._check(change, "before_change")
@@ -123,13 +123,13 @@ class OrderDesk:
                 self._receipts[order.order_id] = Receipt(change.key, answer)
             return answer
 
-    def _check(self, change: Change, stage: str) -> Order | ToolAnswer:
+    def _check(self, change: OrderChange, stage: str) -> Order | ToolAnswer:
         """The order to change, or the answer to give instead."""
         with span("change.check", {"change.stage": stage, "change.key": change.key}) as check:
             check.attributes["change.outcome"], found = self._verdict(change)
         return found
 
-    def _verdict(self, change: Change) -> tuple[str, Order | ToolAnswer]:
+    def _verdict(self, change: OrderChange) -> tuple[str, Order | ToolAnswer]:
         order = own_order(self.store, change.customer_id, change.order_id)
         if isinstance(order, ToolAnswer):
             return str(order.outcome), order
@@ -152,5 +152,5 @@ class OrderDesk:
 
 
 def _about(order: Order, outcome: Outcome = Outcome.OK, **details: object) -> ToolAnswer:
-    """Shaped like a lookup's result, so that the status guard can rest on it."""
+    """An answer in the shape of a lookup's result, so that the status guard can read it."""
     return ToolAnswer({"orderId": order.order_id, "status": order.status, **details}, outcome)

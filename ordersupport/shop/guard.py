@@ -12,6 +12,7 @@ from ordersupport.guardrails.answers import with_guard
 from ordersupport.loop import Loop, tool_loop
 from ordersupport.messages import Message
 from ordersupport.shop.claims import Claim, order_numbers, status_claims
+from ordersupport.storage.jsonfile import parse_json
 from ordersupport.tracing import current_span
 
 BLOCKED = "The answer was withheld: it stated a status that no lookup supports."
@@ -50,7 +51,7 @@ def statuses_looked_up(messages: Sequence[Message]) -> dict[str, str]:
     for message in messages:
         if message.role == "tool" and not message.is_error:
             try:
-                order = json.loads(message.text)
+                order = parse_json(message.text)
                 statuses[str(order["orderId"])] = order["status"].upper()
             except (ValueError, KeyError, TypeError, AttributeError):
                 continue  # a policy or a "not found"

@@ -57,7 +57,7 @@ def test_the_person_sees_the_exact_call():
     desk = OrderDesk(lambda request: seen.append(request) or request.approve())
     run_on(desk, move('Flat "B", Ünter Weg 1'))
     assert seen[0].call == r'change_address(orderId="1043", address="Flat \"B\", Ünter Weg 1")'
-    assert seen[0].customer_id == "C-100"
+    assert seen[0].user == "C-100"
     assert "12 Example Road" in seen[0].effect
     assert desk.store.orders["1043"].address == 'Flat "B", Ünter Weg 1'
 
