@@ -1,13 +1,11 @@
 """Approving and denying a change with real clicks, in a real kernel."""
 
-import nbformat
 import pytest
-from lab import PATIENCE_SECONDS, jupyter_lab
-from nbformat.v4 import new_code_cell, new_notebook
+from lab import save_notebook
+from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.browser
-expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 ADDRESS = "1 <b>Bold</b> Road"
 CELL = f"""
@@ -24,15 +22,11 @@ WIDGETS = [
 
 
 @pytest.fixture(scope="module")
-def forms(browser_found, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("approval")
-    cells = [new_code_cell(source) for source in (CELL, *WIDGETS)]
-    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(new_notebook(cells=cells, metadata=metadata), folder / "approval.ipynb")
-    with jupyter_lab(folder) as lab:
-        page = lab.open("approval.ipynb")
-        lab.run_all(page)
-        yield page.locator(".jp-OutputArea-output:has(.widget-text)")
+def forms(served, folder):
+    save_notebook(folder / "approval.ipynb", *map(new_code_cell, (CELL, *WIDGETS)))
+    page = served.open("approval.ipynb")
+    served.run_all(page)
+    return page.locator(".jp-OutputArea-output:has(.widget-text)")
 
 
 def button(form, name):

@@ -9,7 +9,7 @@ from mock_server import down_url, hang, ok, serving, streamed
 from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 AWKWARD = "It costs $5 or $6, \\(x\\) <b>bold</b> 你好"
 ANSWER = "Order 1042 is on its way, and will arrive on Tuesday."
