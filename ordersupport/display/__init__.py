@@ -7,51 +7,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ordersupport.display.answer import render_run
-    from ordersupport.display.asking import question_widget
-    from ordersupport.display.canvas import picture
-    from ordersupport.display.costs import context_growth, time_and_tokens
-    from ordersupport.display.diff import loop_diff
-    from ordersupport.display.quiz import predict
-    from ordersupport.display.sequence import system_diagram
-    from ordersupport.display.states import state_diagram
-    from ordersupport.display.tables import runs_table, table
-    from ordersupport.display.transcript import conversation, conversation_html
-    from ordersupport.display.waterfall import timeline
+    from ordersupport.display.costs import context_growth as context_growth
+    from ordersupport.display.costs import time_and_tokens as time_and_tokens
+    from ordersupport.display.diff import loop_diff as loop_diff
+    from ordersupport.display.figures import picture as picture
+    from ordersupport.display.question_form import question_widget as question_widget
+    from ordersupport.display.quiz import predict as predict
+    from ordersupport.display.run_view import render_run as render_run
+    from ordersupport.display.sequence import system_diagram as system_diagram
+    from ordersupport.display.states import state_diagram as state_diagram
+    from ordersupport.display.tables import runs_table as runs_table
+    from ordersupport.display.tables import table as table
+    from ordersupport.display.timeline_chart import timeline as timeline
+    from ordersupport.display.transcript import conversation as conversation
 
 _MODULES = {
     "context_growth": "costs",
     "conversation": "transcript",
-    "conversation_html": "transcript",
     "loop_diff": "diff",
-    "picture": "canvas",
+    "picture": "figures",
     "predict": "quiz",
-    "question_widget": "asking",
-    "render_run": "answer",
+    "question_widget": "question_form",
+    "render_run": "run_view",
     "runs_table": "tables",
     "state_diagram": "states",
     "system_diagram": "sequence",
     "table": "tables",
     "time_and_tokens": "costs",
-    "timeline": "waterfall",
+    "timeline": "timeline_chart",
 }
 
-__all__ = [
-    "context_growth",
-    "conversation",
-    "conversation_html",
-    "loop_diff",
-    "picture",
-    "predict",
-    "question_widget",
-    "render_run",
-    "runs_table",
-    "state_diagram",
-    "system_diagram",
-    "table",
-    "time_and_tokens",
-    "timeline",
-]
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

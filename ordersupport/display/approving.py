@@ -6,10 +6,10 @@ from functools import partial
 
 import ipywidgets as widgets
 
-from ordersupport.display import wording
-from ordersupport.display.background import Job, Paused, has_threads, wait_for_click
-from ordersupport.display.controls import COLUMN, FITTED, on_enter, row, text_box
-from ordersupport.display.run_panel import RunPanel
+from ordersupport.display.background import Job, Paused, wait_for_click
+from ordersupport.display.controls import button, row, text_box
+from ordersupport.display.form import RunForm
+from ordersupport.display.live import LiveView
 from ordersupport.display.tables import table
 from ordersupport.display.view import View, render
 from ordersupport.guardrails.approval import ApprovalRequest, Decision
@@ -19,7 +19,7 @@ from ordersupport.run import Run
 from ordersupport.shop.desk import OrderDesk
 from ordersupport.tracing import advance_clock, current_span
 
-WORDS = {
+DECISION_LABELS = {
     Decision.APPROVED: "Approved",
     Decision.DENIED: "Denied",
     Decision.TIMED_OUT: "No decision in time, so denied",
@@ -29,12 +29,11 @@ WORDS = {
 
 def approval_widget(
     model: Model, question: str, customer_id: str = "C-100", *, seconds: float = 60
-) -> View:
+) -> LiveView:
     """A form with a shop of its own, in which each change waits `seconds` for your click."""
-    text = f"Approval widget, starting from: {question}"
+    form = ApprovalForm(model, question, customer_id, seconds)
     purpose = "Send the message, then approve or deny each call that the model asks for."
-    still = render("form", title="You are the approver.", purpose=purpose, question=question)
-    return View(still, text, ApprovalForm(model, question, customer_id, seconds))
+    return form.view("Approval widget", "You are the approver.", purpose)
 
 
 def orders_table(desk: OrderDesk, customer_id: str) -> View:
@@ -51,26 +50,30 @@ def orders_table(desk: OrderDesk, customer_id: str) -> View:
 
 
 class ApprovalCard(widgets.VBox):  # type: ignore[misc]
-    """Its buttons belong to one request, so a late click can never land on the next one."""
+    """A card whose buttons belong to one request, so a late click cannot decide the next one."""
 
-    def __init__(self, request: ApprovalRequest) -> None:
-        self.request = request
-        self.words = widgets.HTML()
-        self.approve = widgets.Button(description="Approve", button_style="success")
-        self.deny = widgets.Button(description="Deny", button_style="danger")
-        self.approve.on_click(lambda _: request.approve())
-        self.deny.on_click(lambda _: request.deny())
+    def __init__(
+        self, request: ApprovalRequest, on_click: Callable[["ApprovalCard"], None]
+    ) -> None:
+        def decide(decision: Decision) -> None:
+            request.decide(decision)
+            on_click(self)
+
+        self.request, self.words = request, widgets.HTML()
+        approve, deny = partial(decide, Decision.APPROVED), partial(decide, Decision.DENIED)
+        self.approve = button("Approve", approve, button_style="success", layout={})
+        self.deny = button("Deny", deny, button_style="danger", layout={})
         super().__init__([self.words, widgets.HBox([self.approve, self.deny])])
         self.draw()
 
     def draw(self) -> None:
         decision = self.request.decision
         self.approve.disabled = self.deny.disabled = decision is not None
-        self.words.value = render("approval", request=self.request, decision=decision, words=WORDS)
+        self.words.value = render("approval", request=self.request, labels=DECISION_LABELS)
 
 
-class RememberingModel:
-    """Asks the model once for each turn of one question, however often the run is repeated."""
+class CachedModel:
+    """A model that is asked once for each turn of a question, however often the run is repeated."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.info = model, info_of(model)
@@ -88,76 +91,58 @@ class RememberingModel:
         return reply
 
 
-class ApprovalForm(widgets.VBox):  # type: ignore[misc]
-    """`desk` is its shop, and `runs` holds every run that it has made.
+class ApprovalForm(RunForm):
+    """A form with a shop of its own, `desk`, and a card for each call that needs approval.
 
     Where a run cannot wait for a click, it is paused. The click then resumes it, by repeating
     everything in a new shop with the same replies and decisions.
     """
 
     def __init__(self, model: Model, question: str, customer_id: str, seconds: float) -> None:
-        self.customer_id = customer_id
+        super().__init__(text_box(customer_id, question), "Send", self._ask)
+        self.model, self.customer_id = model, customer_id
         self.desk = OrderDesk(self._ask_a_person, seconds=seconds)
-        self.assistant = self.desk.assistant(model)
-        self.runs: list[Run] = []
-        self.job: Job | None = None
         self._requests: list[ApprovalRequest] = []
         self._repeating: deque[ApprovalRequest] = deque()
         self._resume: Callable[[], None] | None = None
 
-        self.question = text_box(customer_id, question)
-        self.submit = widgets.Button(description="Send", button_style="primary", layout=FITTED)
-        self.stop = widgets.Button(description="Stop", disabled=True, layout=FITTED)
-        self.submit.on_click(lambda _: self._send())
-        on_enter(self.question, self._send)
-        self.stop.on_click(lambda _: self.job and self.job.cancel.set())
-        self.cards, self.notice, self.panel = widgets.VBox(), widgets.HTML(), RunPanel()
+        self.cards = widgets.VBox()
         self.orders = widgets.HTML(orders_table(self.desk, customer_id).html)
-        top = row(self.question, self.submit, *([self.stop] if has_threads() else []))
-        super().__init__([top, self.cards, self.notice, self.orders, self.panel], layout=COLUMN)
+        top = row(self.question, *self.buttons)
+        self.children = [top, self.cards, self.notice, self.orders, self.panel]
 
-    def _send(self) -> None:
-        if self.submit.disabled:  # the second half of a double click
-            return
-        self.submit.disabled, self.stop.disabled = True, False
+    def _ask(self) -> None:
+        self.set_running(True)
         self.cards.children = ()
         self.panel.show(None)
-        self._start(self.question.value, RememberingModel(self.assistant.model))
+        self._start(self.question.value, CachedModel(self.model))
 
     def _start(self, question: str, model: Model) -> None:
         def work(job: Job) -> Run:
-            assistant = self.assistant.replace(model=model)
-            return assistant.ask(question, self.customer_id, cancel=job.cancel)
+            return self.desk.assistant(model).ask(question, self.customer_id, cancel=job.cancel)
 
-        self._waiting_for("the model")
-        self.job = Job(work, partial(self._finish, question, model), needs_clicks=True)
+        def finish_or_pause(outcome: Run | BaseException) -> None:
+            self.orders.value = orders_table(self.desk, self.customer_id).html
+            if isinstance(outcome, Paused):
+                self._resume = partial(self._repeat, question, model)
+            else:
+                self.say("")
+                self.finish(outcome)
+
+        self.say("Waiting for the model.", "waiting")
+        self.job = Job(work, finish_or_pause, needs_clicks=True)
         self.job.start()
-
-    def _finish(self, question: str, model: Model, outcome: Run | BaseException) -> None:
-        self.orders.value = orders_table(self.desk, self.customer_id).html
-        if isinstance(outcome, Paused):
-            self._resume = partial(self._repeat, question, model)
-            return
-        if isinstance(outcome, Run):
-            self.runs.append(outcome)
-            self.panel.show(outcome)
-            self.notice.value = ""
-        else:
-            self.notice.value = render("notice", text=wording.trouble(outcome), tone="error")
-        self.submit.disabled, self.stop.disabled = False, True
 
     def _ask_a_person(self, request: ApprovalRequest) -> None:
         if self._repeating:
             request.decide(self._repeating.popleft().decision or Decision.DENIED)
             return
         self._requests.append(request)
-        card = ApprovalCard(request)
-        for button in (card.approve, card.deny):
-            button.on_click(lambda _: self._decided(card))
+        card = ApprovalCard(request, self._decided)
         self.cards.children += (card,)
-        self._waiting_for("your decision")
+        self.say("Waiting for your decision.", "waiting")
         wait_for_click(request.wait)
-        self._waiting_for("the model")
+        self.say("Waiting for the model.", "waiting")
         card.draw()
 
     def _decided(self, card: ApprovalCard) -> None:
@@ -169,11 +154,7 @@ class ApprovalForm(widgets.VBox):  # type: ignore[misc]
     def _repeat(self, question: str, model: Model) -> None:
         self._repeating = deque(self._requests)
         self.desk = OrderDesk(self._ask_a_person, seconds=self.desk.seconds)
-        self.assistant = self.desk.assistant(self.assistant.model)
         for run in self.runs:
             script = ScriptedModel(*run.replies, ModelError(run.reason or "", run.message))
-            self.assistant.replace(model=script).ask(run.question, self.customer_id)
+            self.desk.assistant(script).ask(run.question, self.customer_id)
         self._start(question, model)
-
-    def _waiting_for(self, what: str) -> None:
-        self.notice.value = render("notice", text=f"Waiting for {what}.", tone="waiting")

@@ -23,7 +23,7 @@ class Abandoned(Exception):
 
 
 class Paused(BaseException):
-    """Unwinds work that needs a click, where none can arrive while the work is running."""
+    """The work needs a click, and none can arrive while the work is running."""
 
 
 def in_a_kernel() -> bool:
@@ -35,7 +35,7 @@ def has_threads() -> bool:
 
 
 class Job:
-    """Calls `work`, `draw` now and then meanwhile, and `finish` with its result or exception."""
+    """A job calls `work`, `draw` now and then meanwhile, and `finish` with its result or error."""
 
     def __init__(
         self,
@@ -111,7 +111,7 @@ def wait_for_click(wait: Callable[[], object]) -> None:
 
 
 def later(seconds: float, callback: Callable[[], object]) -> None:
-    """Let the kernel read its next messages first."""
+    """Call `callback` after `seconds`, so that the kernel reads its next messages first."""
     if loop := _kernel_loop():
         loop.call_later(seconds, callback)
     else:
@@ -125,7 +125,7 @@ class CellThread:
         self._loop = _kernel_loop() if in_a_kernel() and has_threads() else None
 
     def calling(self, function: Callable[..., Any], cancel: Event) -> Callable[..., Any]:
-        """`function`, for a job to call. It waits for any cell that is running."""
+        """Wrap `function` so that a job runs it on this thread, after any cell that is running."""
         if (loop := self._loop) is None:
             return function
 

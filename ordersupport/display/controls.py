@@ -9,7 +9,6 @@ from ordersupport.display.background import later
 
 ENTER_SECONDS = 0.5  # how long new text may take to follow its Enter key
 COLUMN = {"max_width": "764px"}  # as wide as a picture
-FITTED = {"width": "auto", "flex": "none"}
 LABEL = {"description_width": "64px"}
 BESIDE_ITS_LABEL = {
     "display": "grid",
@@ -17,6 +16,21 @@ BESIDE_ITS_LABEL = {
     "align_items": "baseline",
     "margin": "2px",
 }
+
+
+def button(label: str, on_click: Callable[[], object], **options: object) -> widgets.Button:
+    """A button that is as wide as its label, unless `options` has a layout."""
+    options.setdefault("layout", {"width": "auto", "flex": "none"})
+    made = widgets.Button(description=label, **options)
+    made.on_click(lambda _: on_click())
+    return made
+
+
+def number_box(
+    label: str, value: int, maximum: int, *, width: int, label_width: int = 64
+) -> widgets.BoundedIntText:
+    style, layout = {"description_width": f"{label_width}px"}, {"width": f"{width}px"}
+    return widgets.BoundedIntText(value, 1, maximum, description=label, style=style, layout=layout)
 
 
 def choice(options: Sequence[str], label: str = "") -> widgets.ToggleButtons:
@@ -32,7 +46,7 @@ def choice(options: Sequence[str], label: str = "") -> widgets.ToggleButtons:
 def text_box(
     label: str, text: str = "", *, width: int = 220, placeholder: str = ""
 ) -> widgets.Text:
-    """Sends its text whole. Sent letter by letter, the text can arrive after the click on Ask."""
+    """A box that sends its text whole. Letter by letter, it can arrive after a click on Ask."""
     return widgets.Text(
         text,
         description=label,
@@ -66,5 +80,5 @@ def row(*children: widgets.Widget) -> widgets.HBox:
 
 
 def show_if(condition: object, widget: widgets.Widget) -> None:
-    """Uses "" and not None, which the browser edition's kernel leaves out of an update."""
+    # "" and not None, which the browser edition's kernel leaves out of an update.
     widget.layout.display = "" if condition else "none"

@@ -1,36 +1,18 @@
 """Bar charts of what runs cost, in time and in tokens."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 from ordersupport.display import wording
-from ordersupport.display.drawing import COLOURS, PAPER, SOFT_INK, WASH, WIDTH, Drawing
-from ordersupport.display.spans import Row, call_of, rows_of, tokens_of
+from ordersupport.display.bar_chart import Bar, Panel, bar_chart
+from ordersupport.display.drawing import COLOURS
+from ordersupport.display.spans import SpanRow, rows_of, tokens_of
 from ordersupport.display.view import View
 from ordersupport.run import Run, Span
 
-TOP, ROW_HEIGHT, NAMES_WIDTH = 52, 28, 190
-UNKNOWN = "tokens not reported"
+TIME_COLOUR, TOKEN_COLOUR = COLOURS["model"], COLOURS["other"]
+UNKNOWN = Bar(0, "tokens not reported", TOKEN_COLOUR)
 
 Runs = Run | Mapping[str, Run]
-
-
-@dataclass(frozen=True)
-class Bar:
-    """Two stacked amounts, and the words beside them."""
-
-    first: float
-    second: float
-    words: str
-
-
-@dataclass(frozen=True)
-class Panel:
-    title: str
-    legend: tuple[str, str]
-    colour: str
-    bars: list[Bar]
 
 
 def time_and_tokens(runs: Runs) -> View:
@@ -43,16 +25,14 @@ def time_and_tokens(runs: Runs) -> View:
     times, tokens = [], []
     for _, whole, spans in groups:
         calls = [span for span in spans if span.name == "model.call"]
-        waiting = sum(span.milliseconds for span in calls)
-        times.append(
-            Bar(waiting, whole.milliseconds - waiting, wording.duration(whole.milliseconds))
-        )
+        total, in_model = whole.milliseconds, sum(span.milliseconds for span in calls)
+        times.append(Bar(in_model, wording.duration(total), TIME_COLOUR, total - in_model))
         tokens.append(_token_bar(calls))
     panels = [
-        Panel("Time", ("model", "tools and application"), COLOURS["model"], times),
-        Panel("Tokens", ("in (prompt)", "out (reply)"), COLOURS["other"], tokens),
+        Panel("Time", times, legend=("model", "tools and application")),
+        Panel("Tokens", tokens, legend=("in (prompt)", "out (reply)")),
     ]
-    return _chart([name for name, *_ in groups], panels, runs)
+    return _view([name for name, *_ in groups], panels, runs)
 
 
 def context_growth(runs: Runs) -> View:
@@ -64,70 +44,39 @@ def context_growth(runs: Runs) -> View:
             prompt, _ = tokens_of(span)
             names.append(f"{wording.shorten(name, 19)}, turn {turn}" if name else f"turn {turn}")
             if prompt is None:
-                bars.append(Bar(0, 0, UNKNOWN))
+                bars.append(UNKNOWN)
             elif before is None:
-                bars.append(Bar(prompt, 0, f"{prompt:,}"))
+                bars.append(Bar(prompt, f"{prompt:,}", TOKEN_COLOUR))
             else:
-                words = f"{prompt:,} ({prompt - before:+,})"
-                bars.append(Bar(min(before, prompt), max(prompt - before, 0), words))
+                label = f"{prompt:,} ({prompt - before:+,})"
+                bars.append(Bar(min(before, prompt), label, TOKEN_COLOUR, max(prompt - before, 0)))
             before = prompt
     legend = ("the prompt so far", "added since the turn before")
-    return _chart(names, [Panel("Prompt tokens", legend, COLOURS["other"], bars)], runs)
+    return _view(names, [Panel("Prompt tokens", bars, legend=legend)], runs)
 
 
 def _named(runs: Runs) -> Mapping[str, Run]:
     return {"": runs} if isinstance(runs, Run) else runs
 
 
-def _step_name(row: Row) -> str:
-    if row.span.name == "tool.call":
-        return call_of(row.span).name
+def _step_name(row: SpanRow) -> str:
+    if row.call:
+        return row.call.name
     return f"model, {row.subject}" if row.span.name == "model.call" else row.span.name
 
 
 def _token_bar(calls: Sequence[Span]) -> Bar:
     counts = [tokens_of(span) for span in calls]
     if any(None in pair for pair in counts):  # a sum with a gap in it would pass for the total
-        return Bar(0, 0, UNKNOWN)
+        return UNKNOWN
     prompt, output = (sum(pair[side] or 0 for pair in counts) for side in (0, 1))
-    return Bar(prompt, output, f"{prompt:,} in, {output:,} out" if calls else "none")
+    return Bar(prompt, f"{prompt:,} in, {output:,} out" if calls else "none", TOKEN_COLOUR, output)
 
 
-def _chart(names: list[str], panels: list[Panel], runs: Runs) -> View:
-    labels = wording.model_labels(_named(runs).values())
-    drawing = Drawing(TOP + ROW_HEIGHT * len(names), f"Model: {labels}")
-    for index, name in enumerate(names):
-        top = TOP + index * ROW_HEIGHT
-        if index % 2 == 0:
-            drawing.box(0, top, WIDTH, ROW_HEIGHT, facecolor=WASH)
-        drawing.text(12, top + ROW_HEIGHT / 2, wording.shorten(name, 28), size=12.5)
-    width = (WIDTH - NAMES_WIDTH) / len(panels)
-    for index, panel in enumerate(panels):
-        _draw_panel(drawing, panel, NAMES_WIDTH + index * width, width)
-    lines = [
-        f"{name}: {'; '.join(panel.bars[index].words for panel in panels)}"
-        for index, name in enumerate(names)
-    ]
+def _view(names: list[str], panels: list[Panel], runs: Runs) -> View:
+    models = wording.model_labels(_named(runs).values())
     title = " and ".join(panel.title.lower() for panel in panels)
-    text = "\n".join([f"Bar chart of {title} ({labels}):", *lines])
-    return drawing.view(text)
-
-
-def _draw_panel(drawing: Drawing, panel: Panel, left: float, width: float) -> None:
-    solid: dict[str, Any] = {"facecolor": panel.colour, "edgecolor": panel.colour, "linewidth": 1}
-    hollow = solid | {"facecolor": PAPER}
-    drawing.text(left, 17, panel.title, weight="bold")
-    x = left
-    for words, style in zip(panel.legend, (solid, hollow), strict=True):
-        drawing.box(x, 32, 10, 10, 0, **style)
-        drawing.text(x + 15, 37, words, SOFT_INK, 11.5)
-        x += 32 + 6 * len(words)
-    room = width - 24 - 6.5 * max((len(bar.words) for bar in panel.bars), default=0)
-    scale = room / (max((bar.first + bar.second for bar in panel.bars), default=0) or 1)
-    for index, bar in enumerate(panel.bars):
-        x, middle = left, TOP + (index + 0.5) * ROW_HEIGHT
-        for amount, style in ((bar.first, solid), (bar.second, hollow)):
-            if amount > 0:
-                drawing.box(x, middle - 7, amount * scale, 14, 0, **style)
-                x += amount * scale
-        drawing.text(x + 6 * (x > left), middle, bar.words, size=12)
+    lines = [f"Bar chart of {title} ({models}):"]
+    for row, name in enumerate(names):
+        lines.append(f"{name}: {'; '.join(panel.bars[row].label for panel in panels)}")
+    return bar_chart(names, panels, f"Model: {models}").view("\n".join(lines))

@@ -1,8 +1,6 @@
 """Pictures written directly as SVG: quick, safe on any thread, and light or dark like the page."""
 
 import base64
-import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
@@ -13,7 +11,7 @@ from markupsafe import Markup
 from ordersupport.display import wording
 from ordersupport.display.view import View, render
 
-WIDTH, LINE = 760, 15
+WIDTH, MARGIN, LINE = 760, 12, 15
 NARROW = 720  # below this many pixels, a picture with two layouts shows its narrow one
 MAX_ALT_TEXT = 900
 INK, SOFT_INK, FAINT, WASH, PAPER = "#1c2430", "#566070", "#c3c9d2", "#f3f5f8", "#ffffff"
@@ -42,45 +40,25 @@ IN_THE_DARK = {
 Point = tuple[float, float]
 
 
-def wrap(text: str, width: int, most_lines: int) -> list[str]:
-    """Lines of at most `width` columns; the last ends in an ellipsis if there was more."""
-    text = wording.shorten(text, width * most_lines + 1)
-    letters = width * len(text) // max(wording.columns(text), 1)  # fewer, in a wide script
-    text = re.sub(r"(?<=\d) (?=m?s\b)", "\N{NO-BREAK SPACE}", text)  # a time keeps its unit
-    lines = textwrap.wrap(text, max(letters, 1))
-    lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])]
-    return [wording.shorten(line, width) for line in lines if line]
-
-
-def arrow_parts(points: Sequence[Point]) -> tuple[list[Point], list[Point]]:
-    """The shaft of an arrow through `points`, and the corners of its head."""
-    before, tip = (complex(x, y) for x, y in points[-2:])
-    forwards = (tip - before) / abs(tip - before)
-    neck = tip - 9 * forwards
-    head = [tip, neck + 4.5j * forwards, neck - 4.5j * forwards]
-    return [*points[:-1], (neck.real, neck.imag)], [(each.real, each.imag) for each in head]
-
-
 def image(svg: str, alt: str, width: int, fluid_height: float | None = None) -> Markup:
-    """As an <img>, which an untrusted notebook still shows, and in which no script can run."""
+    """The SVG as an <img>, which an untrusted notebook shows, and in which no script can run."""
     encoded = base64.b64encode(wording.printable(svg).encode()).decode()
     return render("picture", encoded=encoded, alt=alt, width=width, fluid_height=fluid_height)
 
 
 class Drawing:
-    """Draws in pixels, from the top left. The options have the names that matplotlib gives them.
+    """A picture that is drawn in pixels, from the top left.
 
     A narrow page shrinks a drawing as a whole. A `fluid` one keeps its size of text instead, and
     has two layouts: see `layout`.
     """
 
     def __init__(self, height: float, footnote: str = "", *, fluid: bool = False) -> None:
-        lines = wrap(footnote, 68 if fluid else 130, 5)
+        lines = wording.wrap(footnote, 68 if fluid else 130, 5)
         self.height, self.fluid = height + LINE * len(lines) + 10, fluid
         self._parts: list[str] = []
         self._stretching = False
-        for number, line in enumerate(lines, start=1):
-            self.text(12, height + number * LINE - 2, line, SOFT_INK, 11.5)
+        self.paragraph(MARGIN, height + LINE - 2, lines, SOFT_INK, 11.5)
 
     @contextmanager
     def layout(self, name: Literal["wide", "narrow"]) -> Iterator[None]:
@@ -99,14 +77,21 @@ class Drawing:
         colour: str = INK,
         size: float = 13,
         *,
-        ha: str = "left",
-        weight: str | None = None,
+        anchor: Literal["middle", "end"] | None = None,
+        bold: bool = False,
     ) -> None:
-        """One line, with `y` through its middle."""
+        """Draw one line, with `y` through its middle. `anchor` is the part of it that is at `x`."""
         if text:
-            anchor = {"left": None, "center": "middle", "right": "end"}[ha]
-            font = {"font_size": size, "font_weight": weight, "text_anchor": anchor}
-            self._add("text", text, x=self._across(x), y=y + size * 0.35, fill=colour, **font)
+            font = {"font_size": size, "font_weight": "bold" if bold else None}
+            place = {"x": self._across(x), "y": y + size * 0.35, "text_anchor": anchor}
+            self._add("text", text, **place, fill=colour, **font)
+
+    def paragraph(
+        self, x: float, y: float, lines: Sequence[str], colour: str = INK, size: float = 13
+    ) -> None:
+        """Draw lines of text, with `y` through the middle of the first."""
+        for number, line in enumerate(lines):
+            self.text(x, y + number * LINE, line, colour, size)
 
     def box(
         self,
@@ -114,30 +99,37 @@ class Drawing:
         y: float,
         width: float,
         height: float,
-        radius: float = 0,
+        fill: str,
         *,
-        facecolor: str,
-        edgecolor: str | None = None,
-        linewidth: float | None = None,
-        ls: str = "-",
+        radius: float | None = None,
+        outline: str | None = None,
+        thickness: float | None = None,
+        dashed: bool = False,
     ) -> None:
         place = {"x": self._across(x), "y": y, "width": self._across(width), "height": height}
-        outline = _stroke(edgecolor, linewidth, ls)
-        self._add("rect", "", **place, rx=radius or None, fill=facecolor, **outline)
+        self._add("rect", "", **place, rx=radius, fill=fill, **_stroke(outline, thickness, dashed))
 
     def line(
-        self, points: Sequence[Point], colour: str = FAINT, *, linewidth: float = 1, ls: str = "-"
+        self,
+        points: Sequence[Point],
+        colour: str = FAINT,
+        thickness: float = 1,
+        dashed: bool = False,
     ) -> None:
-        outline = _stroke(colour, linewidth, ls)
-        self._add("polyline", "", points=_listed(points), fill="none", **outline)
+        stroke = _stroke(colour, thickness, dashed)
+        self._add("polyline", "", points=_listed(points), fill="none", **stroke)
 
     def arrow(
-        self, points: Sequence[Point], colour: str, *, linewidth: float = 1, ls: str = "-"
+        self, points: Sequence[Point], colour: str, thickness: float = 1, dashed: bool = False
     ) -> None:
-        """A line through `points`, with a head on the last."""
-        shaft, head = arrow_parts(points)
-        self.line(shaft, colour, linewidth=linewidth, ls=ls)
-        self._add("polygon", "", points=_listed(head), fill=colour)
+        """Draw a line through `points`, with a head on the last."""
+        before, tip = (complex(x, y) for x, y in points[-2:])
+        forwards = (tip - before) / abs(tip - before)
+        base = tip - 9 * forwards
+        head = [tip, base + 4.5j * forwards, base - 4.5j * forwards]
+        self.line([*points[:-1], (base.real, base.imag)], colour, thickness, dashed)
+        corners = [(each.real, each.imag) for each in head]
+        self._add("polygon", "", points=_listed(corners), fill=colour)
 
     def view(self, text: str) -> View:
         """`text` says in words what was drawn. Its beginning is the alt text."""
@@ -164,8 +156,8 @@ class Drawing:
         self._parts.append(f"<{tag}{written}>{escape(text)}</{tag}>")
 
 
-def _stroke(colour: str | None, width: float | None, style: str) -> dict[str, float | str | None]:
-    dashes = {"-": None, "--": "5 3"}[style]
+def _stroke(colour: str | None, width: float | None, dashed: bool) -> dict[str, float | str | None]:
+    dashes = "5 3" if dashed else None
     return {"stroke": colour, "stroke_width": width, "stroke_dasharray": dashes}
 
 

@@ -5,32 +5,26 @@ from contextlib import contextmanager
 
 import ipywidgets as widgets
 
-from ordersupport.display.controls import LABEL, choice, row, show_if, text_box
+from ordersupport.display.controls import choice, number_box, row, show_if, text_box
 from ordersupport.model import Model
 from ordersupport.providers.connect import ADAPTERS, connect
 from ordersupport.providers.settings import DEFAULT_OLLAMA_MODEL, Settings, default_url, setting
 from ordersupport.storage.redaction import without_credentials
 
 LIVE = {f"live: {provider}": provider for provider in ADAPTERS}
-MAX_TIMEOUT_SECONDS = 3600
+MAX_TIMEOUT = 3600  # seconds
 
 
 class ModelPicker(widgets.VBox):  # type: ignore[misc]
-    """Offers `models`, and then each provider. It takes no key: a notebook gets shared."""
+    """A choice of `models`, and then of each provider. It takes no key: a notebook gets shared."""
 
     def __init__(self, models: Mapping[str, Callable[[], Model]]) -> None:
         self.models = models
         self.choice = choice(list({**models, **LIVE}), "Model")
         self.name = text_box("Name", width=190)
         self.address = text_box("Server", width=270)
-        self.timeout = widgets.BoundedIntText(
-            int(Settings.timeout_seconds),
-            min=1,
-            max=MAX_TIMEOUT_SECONDS,
-            description="Timeout (s)",
-            style={**LABEL, "description_width": "76px"},
-            layout={"width": "150px"},
-        )
+        seconds = int(Settings.timeout_seconds)
+        self.timeout = number_box("Timeout (s)", seconds, MAX_TIMEOUT, width=150, label_width=76)
         self.server = row(self.name, self.address, self.timeout)
         self.choice.observe(self._offer_settings, "value")
         self._offer_settings()

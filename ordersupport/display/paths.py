@@ -6,24 +6,12 @@ from ordersupport.run import Run, Status
 ABNORMAL = {"output_limit", "refusal", "leaked_call", "unknown_stop", "empty_reply", "missing_call"}
 LIMITS = {"turn_cap", "tool_cap", "deadline"}
 
-# Each state, as the diagram names it. "failed_tools" is "tools", left with a failed result.
-STATES = {
-    "question": "Question",
-    "model": "Ask the model",
-    "reply": "Read the reply",
-    "tools": "Run the tools",
-    "failed_tools": "Run the tools (one failed)",
-    "completed": "Completed",
-    "completed_with_errors": "Completed with errors",
-    "abnormal": "Unfinished: abnormal",
-    "limit": "Unfinished: limit",
-    "error": "Error",
-    "other": "Unfinished: other",
-}
-
 
 def path_of(run: Run) -> list[str]:
-    """The states that a run passed through, in order. The last is its ending."""
+    """The states that a run passed through, in order. The last is its ending.
+
+    "failed_tools" is the state "tools", when the run left it with a failed result.
+    """
     path = ["question"]
     for span in run.spans:
         if span.name == "model.call":

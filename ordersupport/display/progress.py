@@ -5,8 +5,8 @@ from time import monotonic
 
 import ipywidgets as widgets
 
+from ordersupport.display.timeline_chart import timeline
 from ordersupport.display.view import render
-from ordersupport.display.waterfall import timeline
 from ordersupport.messages import Message, Reply
 from ordersupport.model import Model, ModelInfo, ToolSpec, info_of
 from ordersupport.run import Limits, Run, Span, Status
@@ -69,7 +69,7 @@ def _words(progress: Progress) -> str:
 
 
 class AnnouncedModel:
-    """Says which turn it is before each call, because a live model can take many seconds."""
+    """A model that announces each turn before its call, because a call can take many seconds."""
 
     def __init__(self, model: Model, announce: Callable[[str], None]) -> None:
         self.model, self.announce, self.info = model, announce, info_of(model)

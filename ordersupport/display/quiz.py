@@ -1,15 +1,18 @@
 """Predict, then reveal. The questions are in data/questions/, so no cell gives one away."""
 
 import tomllib
+from functools import partial
 from typing import Self
 
 import ipywidgets as widgets
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
 
-from ordersupport.display.controls import COLUMN
-from ordersupport.display.view import View, render
+from ordersupport.display.controls import COLUMN, button
+from ordersupport.display.live import LiveView
+from ordersupport.display.view import render
 from ordersupport.storage.folders import data_folder
 from ordersupport.storage.jsonfile import BadFile, first_problem
+from ordersupport.storage.text import read_text
 
 VERSION = 1
 MAX_FILE_BYTES = 1_000_000
@@ -36,14 +39,14 @@ class Question(BaseModel):
         return self
 
 
-def predict(lesson: str, name: str) -> View:
+def predict(lesson: str, name: str) -> LiveView:
     """Ask the question `name` of data/questions/LESSON.toml, and explain the option chosen."""
     questions = read_questions(lesson)
     if name not in questions:
         raise BadFile(f"{lesson}.toml has no question {name!r}. It has: {', '.join(questions)}.")
     question = questions[name]
     text = "\n".join([f"Predict: {question.question}", *(f"- {o.text}" for o in question.options)])
-    return View(render("prediction", question=question), text, _widget(question))
+    return LiveView(render("prediction", question=question), text, _widget(question))
 
 
 def read_questions(lesson: str) -> dict[str, Question]:
@@ -51,11 +54,11 @@ def read_questions(lesson: str) -> dict[str, Question]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ValueError(f"it is over {MAX_FILE_BYTES // 10**6} MB")
-        questions = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        questions = tomllib.loads(read_text(path))
     except OSError as error:
         raise BadFile(f"Cannot read {path}: {error.strerror}. Check the lesson's name.") from None
     except (ValueError, RecursionError) as error:
-        raise BadFile(f"{path} is not readable UTF-8 TOML ({error}). Correct it there.") from None
+        raise BadFile(f"{path} is not readable TOML ({error}). Correct it there.") from None
     if (version := questions.pop("version", VERSION)) != VERSION:
         raise BadFile(f"{path} has format version {version!r}. Upgrade ordersupport to open it.")
     try:
@@ -68,20 +71,19 @@ def _widget(question: Question) -> widgets.Widget:
     verdict = widgets.HTML()
     name = f"prediction-{verdict.model_id}"
     verdict.add_class(name)
-    verdict.value = render("cover", name=name)  # hides the answer, until a verdict replaces it
+    verdict.value = render(
+        "hide_answer", name=name
+    )  # hides the answer, until a verdict replaces it
+
+    def reveal(chosen: Option, letter: str) -> None:
+        verdict.value = render("verdict", chosen=chosen, letter=letter)
+
     rows = []
     for index, option in enumerate(question.options):
-        letter = chr(ord("A") + index)
-        button = widgets.Button(
-            description=letter, tooltip=option.text, layout={"width": "44px", "flex": "none"}
-        )
-
-        def reveal(_: object, chosen: Option = option, letter: str = letter) -> None:
-            verdict.value = render("verdict", chosen=chosen, letter=letter)
-
-        button.on_click(reveal)
+        letter, layout = chr(ord("A") + index), {"width": "44px", "flex": "none"}
+        choose = button(letter, partial(reveal, option, letter), tooltip=option.text, layout=layout)
         # Not the button's own label, which is cut to one line and would read $ as mathematics.
         label = widgets.HTML(render("prose", text=option.text, lead=""))
-        rows.append(widgets.HBox([button, label], layout={"align_items": "center"}))
+        rows.append(widgets.HBox([choose, label], layout={"align_items": "center"}))
     heading = widgets.HTML(render("prose", text=question.question, lead="Predict."))
     return widgets.VBox([heading, *rows, verdict], layout=COLUMN)

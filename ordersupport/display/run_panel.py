@@ -1,6 +1,7 @@
-"""The lower half of the question widget: one run, in the view that the student picks."""
+"""The lower half of a form: one run, in the view that the student picks."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import takewhile
 
 import ipywidgets as widgets
@@ -9,9 +10,9 @@ from ordersupport.display import wording
 from ordersupport.display.controls import LABEL, choice, row, show_if
 from ordersupport.display.sequence import system_diagram
 from ordersupport.display.states import state_diagram
-from ordersupport.display.transcript import conversation_html
+from ordersupport.display.timeline_chart import timeline
+from ordersupport.display.transcript import conversation
 from ordersupport.display.view import View, render
-from ordersupport.display.waterfall import timeline
 from ordersupport.messages import Message
 from ordersupport.run import Run, Span
 
@@ -56,7 +57,7 @@ class RunPanel(widgets.VBox):  # type: ignore[misc]
 
 
 def _turn_html(run: Run, turn: int) -> str:
-    history = conversation_html(history_after(run, turn), run.results, run.model.label)
+    history = conversation(replace(run, messages=history_after(run, turn))).html
     return render("notice", text=what_happened(run, turn), tone="model") + history
 
 

@@ -1,36 +1,13 @@
 """Views of an evaluation: every case with its trace, two versions side by side, and a chart."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
 
-from ordersupport.display.drawing import COLOURS, SOFT_INK, WIDTH, Drawing
+from ordersupport.display.bar_chart import Bar, Panel, bar_chart
+from ordersupport.display.drawing import COLOURS
 from ordersupport.display.text import timeline_as_text
 from ordersupport.display.view import View, render
-
-NAMES_WIDTH, ROW_HEIGHT = 150, 24
-
-
-# What the views need of ordersupport.evals, which this layer does not import.
-class Evaluation(Protocol):
-    @property
-    def model(self) -> str: ...
-    @property
-    def results(self) -> Sequence[Any]: ...
-    @property
-    def categories(self) -> Mapping[str, int]: ...
-    @property
-    def score(self) -> str: ...
-
-
-class Comparison(Protocol):
-    @property
-    def before(self) -> Evaluation: ...
-    @property
-    def after(self) -> Evaluation: ...
-    @property
-    def names(self) -> tuple[str, str]: ...
-    @property
-    def changes(self) -> Mapping[str, str]: ...
+from ordersupport.evals.comparison import Comparison
+from ordersupport.evals.evaluation import Evaluation
 
 
 def scorecard(evaluation: Evaluation) -> View:
@@ -63,21 +40,11 @@ def failure_chart(evaluations: Mapping[str, Evaluation]) -> View:
     most = max((count for each in counts for count in each.values()), default=1)
     models = "; ".join(dict.fromkeys(each.model for each in evaluations.values()))
     footnote = f"Cases that fail in each way; one can fail in several. Model: {models}"
-    drawing = Drawing(56 + ROW_HEIGHT * len(categories), footnote)
-    width = (WIDTH - NAMES_WIDTH) / max(len(evaluations), 1)
-    rows = {name: 64 + ROW_HEIGHT * number for number, name in enumerate(categories)}
-    for category, y in rows.items():
-        drawing.text(12, y, category)
-    lines = []
-    for number, (name, evaluation) in enumerate(evaluations.items()):
-        left = NAMES_WIDTH + number * width
-        drawing.text(left, 18, name, weight="bold")
-        drawing.text(left, 36, evaluation.score, SOFT_INK)
-        for category, y in rows.items():
-            count = counts[number].get(category, 0)
-            length = (width - 44) * count / most
-            drawing.box(left, y - 8, max(length, 1), 16, facecolor=COLOURS["error"])
-            drawing.text(left + length + 6, y, str(count))
-        failures = "".join(f"; {kind} {count}" for kind, count in counts[number].items())
+    panels, lines = [], []
+    for (name, evaluation), failed in zip(evaluations.items(), counts, strict=True):
+        amounts = [failed.get(category, 0) for category in categories]
+        bars = [Bar(amount, str(amount), COLOURS["error"]) for amount in amounts]
+        panels.append(Panel(name, bars, subtitle=evaluation.score))
+        failures = "".join(f"; {category} {count}" for category, count in failed.items())
         lines.append(f"{name}: {evaluation.score}{failures}")
-    return drawing.view("\n".join([*lines, footnote]))
+    return bar_chart(categories, panels, footnote, most).view("\n".join([*lines, footnote]))

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ordersupport.display import wording
-from ordersupport.display.drawing import COLOURS, FAINT, INK, LINE, PAPER, Drawing, wrap
-from ordersupport.display.spans import call_of, rows_of
+from ordersupport.display.drawing import COLOURS, FAINT, LINE, PAPER, Drawing
+from ordersupport.display.spans import rows_of
 from ordersupport.display.view import View
-from ordersupport.messages import Reply, StopReason
+from ordersupport.loop import NORMAL_STOPS
+from ordersupport.messages import Reply, ToolCall
 from ordersupport.run import Run, Span
 
 MAX_ARROWS = 60
 TOP = 56
-LANES = {"User": 56, "Application": 280, "Model": 584, "Tool": 704}
-LANE_COLOURS = {"User": "plain", "Application": "other", "Model": "model", "Tool": "good"}
+POSITIONS = {"User": 56, "Application": 280, "Model": 584, "Tool": 704}
+PARTY_COLOURS = {"User": "plain", "Application": "other", "Model": "model", "Tool": "good"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Arrow:
 
     def label(self) -> list[str]:
         words = self.words.replace(',"', ', "')  # gives compact JSON somewhere to break
-        return wrap(words, 30 if "User" in (self.sender, self.receiver) else 43, 4)
+        return wording.wrap(words, 30 if "User" in (self.sender, self.receiver) else 43, 4)
 
 
 def system_diagram(run: Run) -> View:
@@ -37,10 +38,10 @@ def system_diagram(run: Run) -> View:
     left_out = f"The first {MAX_ARROWS} of {len(arrows):,} steps. " if shown != arrows else ""
     bottom = TOP + sum(heights) + 4
     drawing = Drawing(bottom, f"{left_out}Model: {run.model.label}")
-    for name, x in LANES.items():
-        drawing.line([(x, 42), (x, bottom)], FAINT, linewidth=1.5)
-        drawing.box(x - 46, 12, 92, 30, 8, facecolor=COLOURS[LANE_COLOURS[name]])
-        drawing.text(x, 27, name, PAPER, ha="center")
+    for name, x in POSITIONS.items():
+        drawing.line([(x, 42), (x, bottom)], FAINT, 1.5)
+        drawing.box(x - 46, 12, 92, 30, COLOURS[PARTY_COLOURS[name]], radius=8)
+        drawing.text(x, 27, name, PAPER, anchor="middle")
     y = TOP - 10
     for number, (arrow, lines, height) in enumerate(zip(shown, labels, heights, strict=True), 1):
         y += height
@@ -62,8 +63,8 @@ def _arrows(run: Run) -> Iterator[Arrow]:
         if span.name == "model.call":
             yield Arrow("Application", "Model", offer if run.tools else "the history")
             yield _reply_arrow(span, None if span.error else next(replies, None))
-        elif span.name == "tool.call":
-            yield from _tool_arrows(span, run)
+        elif row.call:
+            yield from _tool_arrows(row.call, span, run)
         elif row.depth == 1:
             yield Arrow("Application", "Application", f"{span.name} {row.detail}")
     if run.answer is None:
@@ -78,13 +79,13 @@ def _reply_arrow(span: Span, reply: Reply | None) -> Arrow:
         return Arrow("Model", "Application", f"no reply: {span.error}", "error")
     calls = ", ".join(map(wording.call_as_text, reply.calls))
     words = f"asks for {calls}" if calls else reply.text or "an empty reply"
-    if reply.stop in (StopReason.END_TURN, StopReason.TOOL_USE):
+    if reply.stop in NORMAL_STOPS:
         return Arrow("Model", "Application", words)
     return Arrow("Model", "Application", f"({reply.stop}) {words}", "stopped")
 
 
-def _tool_arrows(span: Span, run: Run) -> Iterator[Arrow]:
-    call, outcome = call_of(span), span.attributes.get("tool.outcome", "")
+def _tool_arrows(call: ToolCall, span: Span, run: Run) -> Iterator[Arrow]:
+    outcome = span.attributes.get("tool.outcome", "")
     tone = wording.tone_of_outcome(outcome)
     if not span.attributes.get("tool.ran"):
         yield Arrow("Application", "Application", f"does not run {call.name} ({outcome})", tone)
@@ -95,18 +96,15 @@ def _tool_arrows(span: Span, run: Run) -> Iterator[Arrow]:
 
 
 def _draw_arrow(drawing: Drawing, number: int, arrow: Arrow, lines: list[str], y: float) -> None:
-    colour = COLOURS[arrow.colour or LANE_COLOURS[arrow.sender]]
-    start, end = LANES[arrow.sender], LANES[arrow.receiver]
+    colour = COLOURS[arrow.colour or PARTY_COLOURS[arrow.sender]]
+    start, end = POSITIONS[arrow.sender], POSITIONS[arrow.receiver]
     left = min(start, end)
     if start == end:
         corners = [(start, y - 8), (start + 26, y - 8), (start + 26, y + 4), (start, y + 4)]
-        drawing.arrow(corners, colour, linewidth=1.5)
+        drawing.arrow(corners, colour, 1.5)
     else:
-        drawing.arrow(
-            [(start, y), (end, y)], colour, linewidth=1.5, ls="--" if end < start else "-"
-        )
+        drawing.arrow([(start, y), (end, y)], colour, 1.5, dashed=end < start)
     top = y - LINE * len(lines) + 2 - (6 if start == end else 0)
-    drawing.box(left + 7, top - 9, 18, 18, 9, facecolor=colour)
-    drawing.text(left + 16, top, str(number), PAPER, 11, ha="center")
-    for index, line in enumerate(lines):
-        drawing.text(left + 32, top + index * LINE, line, INK, 12)
+    drawing.box(left + 7, top - 9, 18, 18, colour, radius=9)
+    drawing.text(left + 16, top, str(number), PAPER, 11, anchor="middle")
+    drawing.paragraph(left + 32, top, lines, size=12)

@@ -1,29 +1,43 @@
 """The loop's state diagram, with the paths that runs really took highlighted."""
 
 from collections import Counter
+from dataclasses import dataclass
 from itertools import pairwise
 
 from ordersupport.display import wording
 from ordersupport.display.drawing import COLOURS, FAINT, INK, PAPER, SOFT_INK, WASH, Drawing, Point
-from ordersupport.display.paths import STATES, ending_state, path_of
+from ordersupport.display.paths import ending_state, path_of
 from ordersupport.display.view import View
 from ordersupport.run import Run
 
 Edge = tuple[str, str]
 
 ROW, TOOLS_ROW, ENDINGS_LEFT, BOX_HEIGHT = 150, 42, 592, 42
-# The left edge, middle line and width of each box, and its colour when lit.
+
+
+@dataclass(frozen=True)
+class StateBox:
+    name: str
+    tone: str  # its colour when a run has visited it
+    middle: float
+    left: float = ENDINGS_LEFT
+    width: float = 158
+    cause: str = ""  # for an ending: the label of the arrow to it
+
+
 BOXES = {
-    "question": (12, ROW, 76, "plain"),
-    "model": (122, ROW, 124, "model"),
-    "reply": (304, ROW, 116, "model"),
-    "tools": (240, TOOLS_ROW, 156, "model"),
-    "completed": (ENDINGS_LEFT, 42, 158, "good"),
-    "completed_with_errors": (ENDINGS_LEFT, 96, 158, "no"),
-    "abnormal": (ENDINGS_LEFT, ROW, 158, "stopped"),
-    "limit": (ENDINGS_LEFT, 204, 158, "stopped"),
-    "error": (ENDINGS_LEFT, 258, 158, "error"),
-    "other": (ENDINGS_LEFT, 312, 158, "stopped"),
+    "question": StateBox("Question", "plain", ROW, left=12, width=76),
+    "model": StateBox("Ask the model", "model", ROW, left=122, width=124),
+    "reply": StateBox("Read the reply", "model", ROW, left=304, width=116),
+    "tools": StateBox("Run the tools", "model", TOOLS_ROW, left=240, width=156),
+    "completed": StateBox("Completed", "good", 42, cause="an answer"),
+    "completed_with_errors": StateBox(
+        "Completed with errors", "no", 96, cause="after a failed call"
+    ),
+    "abnormal": StateBox("Unfinished: abnormal", "stopped", ROW, cause="cut off, refused, …"),
+    "limit": StateBox("Unfinished: limit", "stopped", 204, cause="cap or deadline"),
+    "error": StateBox("Error", "error", 258, cause="model call failed"),
+    "other": StateBox("Unfinished: other", "stopped", 312, cause="the loop's own rule"),
 }
 # The arrows inside the loop: their corners, and where their label goes.
 ROUTES: dict[Edge, tuple[list[Point], Point, str]] = {
@@ -43,18 +57,10 @@ WAYS_OUT: dict[str, list[Point]] = {
     "model": [(184, 171), (184, 258), (444, 258)],
     "question": [(50, 171), (50, 312), (428, 312)],
 }
-ENDING_LABELS = {
-    "completed": "an answer",
-    "completed_with_errors": "after a failed call",
-    "abnormal": "cut off, refused, …",
-    "limit": "cap or deadline",
-    "error": "model call failed",
-    "other": "the loop's own rule",
-}
 # The rest, such as a loop that asks again with no tool run, are drawn only when taken.
 USUAL_EDGES = [
-    *list(ROUTES)[:5],
-    *(("reply", ending) for ending in list(ENDING_LABELS)[:4]),
+    *(edge for edge in ROUTES if edge not in {("reply", "model"), ("model", "model")}),
+    *(("reply", ending) for ending in ("completed", "completed_with_errors", "abnormal", "limit")),
     ("model", "error"),
 ]
 PLAIN_TEXT = (
@@ -65,7 +71,7 @@ PLAIN_TEXT = (
 
 
 def state_diagram(*runs: Run) -> View:
-    """The plain diagram; or, given runs, the same with their paths lit and counted."""
+    """The plain diagram; or, given runs, the same with their paths highlighted and counted."""
     paths = [path_of(run) for run in runs]
     taken = Counter(_edge(*step) for path in paths for step in pairwise(path))
     visited = {state.removeprefix("failed_") for path in paths for state in path}
@@ -76,20 +82,22 @@ def state_diagram(*runs: Run) -> View:
 
     for edge in USUAL_EDGES:
         if edge not in taken:
-            drawing.arrow(_corners(edge), FAINT if runs else SOFT_INK, ls="--" if runs else "-")
+            drawing.arrow(_corners(edge), FAINT if runs else SOFT_INK, dashed=bool(runs))
     for edge in taken:
-        drawing.arrow(_corners(edge), INK, linewidth=2.6)
+        drawing.arrow(_corners(edge), INK, 2.6)
     _draw_labels(drawing, taken, always_count=len(runs) > 1)
     for state in BOXES:
         if state != "other" or state in visited:
             reasons = (run.reason or "" for run in runs if ending_state(run) == state)
             note = ", ".join(dict.fromkeys(reasons))
-            _draw_state(drawing, state, note, lit=state in visited, faded=bool(runs))
+            _draw_state(drawing, BOXES[state], note, visited=state in visited, faded=bool(runs))
     if not runs:
         return drawing.view(PLAIN_TEXT)
 
+    names = {state: box.name for state, box in BOXES.items()}
+    names["failed_tools"] = f"{names['tools']} (one failed)"
     lines = [
-        " -> ".join(STATES[state] for state in path) + (f" ({run.reason})" if run.reason else "")
+        " -> ".join(names[state] for state in path) + (f" ({run.reason})" if run.reason else "")
         for run, path in zip(runs, paths, strict=True)
     ]
     text = "\n".join([f"State diagram, with the paths taken ({labels}):", *lines])
@@ -103,7 +111,7 @@ def _edge(start: str, end: str) -> Edge:
 def _corners(edge: Edge) -> list[Point]:
     if edge in ROUTES:
         return ROUTES[edge][0]
-    way_out, y = WAYS_OUT[edge[0]], BOXES[edge[1]][1]
+    way_out, y = WAYS_OUT[edge[0]], BOXES[edge[1]].middle
     return [*way_out, (way_out[-1][0], y), (ENDINGS_LEFT, y)]
 
 
@@ -113,24 +121,28 @@ def _draw_labels(drawing: Drawing, taken: Counter[Edge], always_count: bool) -> 
         for edge, (_, place, label) in ROUTES.items()
         if edge in USUAL_EDGES or edge in taken
     ]
-    for ending, label in ENDING_LABELS.items():
+    for ending, box in BOXES.items():
         sources = Counter({start: n for (start, end), n in taken.items() if end == ending})
-        if ending == "error" and set(sources) - {"model"}:
-            label = "something failed"
-        if ending != "other" or sources:
-            labels.append(((520, BOXES[ending][1] - 12), label, sources.total()))
+        if box.cause and (ending != "other" or sources):
+            other_error = ending == "error" and set(sources) - {"model"}
+            label = "something failed" if other_error else box.cause
+            labels.append(((520, box.middle - 12), label, sources.total()))
     for (x, y), label, count in labels:
         times = f" ×{count}" if count > 1 or (count and always_count) else ""
-        drawing.text(x, y, f"{label}{times}".strip(), INK if count else SOFT_INK, 12, ha="center")
+        drawing.text(
+            x, y, f"{label}{times}".strip(), INK if count else SOFT_INK, 12, anchor="middle"
+        )
 
 
-def _draw_state(drawing: Drawing, state: str, note: str, lit: bool, faded: bool) -> None:
-    left, middle, width, tone = BOXES[state]
-    if lit:
-        fill, outline, ink = COLOURS[tone], COLOURS[tone], PAPER
+def _draw_state(drawing: Drawing, box: StateBox, note: str, visited: bool, faded: bool) -> None:
+    colour = COLOURS[box.tone]
+    if visited:
+        fill, outline, ink = colour, colour, PAPER
     else:
-        fill, outline, ink = (PAPER, FAINT, SOFT_INK) if faded else (WASH, COLOURS[tone], INK)
-    top = middle - BOX_HEIGHT / 2
-    drawing.box(left, top, width, BOX_HEIGHT, 8, facecolor=fill, edgecolor=outline, linewidth=1.3)
-    drawing.text(left + width / 2, middle - (8 if note else 0), STATES[state], ink, ha="center")
-    drawing.text(left + width / 2, middle + 9, wording.shorten(note, 24), ink, 11.5, ha="center")
+        fill, outline, ink = (PAPER, FAINT, SOFT_INK) if faded else (WASH, colour, INK)
+    top, centre = box.middle - BOX_HEIGHT / 2, box.left + box.width / 2
+    drawing.box(
+        box.left, top, box.width, BOX_HEIGHT, fill, radius=8, outline=outline, thickness=1.3
+    )
+    drawing.text(centre, box.middle - (8 if note else 0), box.name, ink, anchor="middle")
+    drawing.text(centre, box.middle + 9, wording.shorten(note, 24), ink, 11.5, anchor="middle")

@@ -1,4 +1,4 @@
-"""A run as plain text: for a terminal, and as the twin of each picture."""
+"""A run as plain text: for a terminal, and for those who cannot see its picture."""
 
 from ordersupport.display import wording
 from ordersupport.display.spans import rows_of
@@ -24,6 +24,5 @@ def timeline_as_text(run: Run) -> str:
     lines = [f"Model: {run.model.label}"]
     for name, row in zip(names, rows, strict=True):
         notes = filter(None, [wording.shorten(row.subject, 240), wording.shorten(row.detail, 200)])
-        took = wording.duration(row.span.milliseconds)
-        lines.append(f"{name:<{width}}{took:>9}  {' -> '.join(notes)}".rstrip())
+        lines.append(f"{name:<{width}}{row.duration:>9}  {' -> '.join(notes)}".rstrip())
     return "\n".join(lines)

@@ -7,21 +7,19 @@ from collections.abc import Sequence
 import ipywidgets as widgets
 
 from ordersupport.display.drawing import COLOURS, FAINT, INK, PAPER, SOFT_INK, WASH, WIDTH, Drawing
+from ordersupport.display.live import LiveView
 from ordersupport.display.tables import table
 from ordersupport.display.view import View, render
-from ordersupport.shop.relevance import Fate, ScoredQuestion, tally
+from ordersupport.shop.relevance import GateOutcome, ScoredQuestion, tally
 
-LEFT, RIGHT, TOP, LANE_HEIGHT = 120, WIDTH - 12, 34, 112
-AXIS = TOP + 2 * LANE_HEIGHT
+LEFT, RIGHT, TOP, ROW_HEIGHT = 120, WIDTH - 12, 34, 112
+AXIS = TOP + 2 * ROW_HEIGHT
 MARK = 11  # pixels: marks that would overlap are stacked
-MISTAKES = (Fate.MISLED, Fate.WASTED)
+MISTAKES = (GateOutcome.WRONGLY_ANSWERED, GateOutcome.WRONGLY_ESCALATED)
 KEY = "A cross is a mistake by the relevance gate. The shaded part is escalated to a person."
 
-# By whether the search found the answer: a lane's top, its name, and its fates left and right.
-LANES = {
-    True: (TOP, ("Search found", "the right article"), Fate.WASTED, Fate.ANSWERED),
-    False: (TOP + LANE_HEIGHT, ("Wrong article,", "or none"), Fate.SPARED, Fate.MISLED),
-}
+# The name of each row, by whether the search found the answer.
+ROW_NAMES = {True: ("Search found", "the right article"), False: ("Wrong article,", "or none")}
 
 
 def score_plot(questions: Sequence[ScoredQuestion], threshold: float) -> View:
@@ -33,35 +31,33 @@ def score_plot(questions: Sequence[ScoredQuestion], threshold: float) -> View:
     def x_of(score: float) -> float:
         return LEFT + 14 + (RIGHT - LEFT - 28) * score / highest
 
-    drawing.box(LEFT, TOP, x_of(threshold) - LEFT, AXIS - TOP, facecolor=WASH)
-    drawing.line([(x_of(threshold), TOP - 8), (x_of(threshold), AXIS)], INK, linewidth=1.5)
+    drawing.box(LEFT, TOP, x_of(threshold) - LEFT, AXIS - TOP, WASH)
+    drawing.line([(x_of(threshold), TOP - 8), (x_of(threshold), AXIS)], INK, 1.5)
     label_x = min(x_of(threshold), WIDTH - 55)
-    drawing.text(label_x, TOP - 19, f"threshold {threshold:.2f}", weight="bold", ha="center")
-    for found, (top, name, below, above) in LANES.items():
-        floor = top + LANE_HEIGHT
-        drawing.line([(12, floor), (RIGHT, floor)], FAINT)
-        for index, line in enumerate(name):
-            drawing.text(12, top + 48 + 17 * index, line)
-        for fate, x, side in ((below, LEFT + 8, "left"), (above, RIGHT - 8, "right")):
-            weight = "bold" if fate in MISTAKES else "normal"
-            words = f"{counts[fate]} {fate}"
+    drawing.text(label_x, TOP - 19, f"threshold {threshold:.2f}", bold=True, anchor="middle")
+    for top, (found, name) in zip((TOP, TOP + ROW_HEIGHT), ROW_NAMES.items(), strict=True):
+        bottom = top + ROW_HEIGHT
+        drawing.line([(12, bottom), (RIGHT, bottom)], FAINT)
+        drawing.paragraph(12, top + 49, name)
+        for answered in False, True:
+            outcome = GateOutcome.of(answered, found)
+            words, bold = f"{counts[outcome]} {outcome}", outcome in MISTAKES
             width = 7 * len(words) + 8  # a backing, as the threshold's line may pass behind
-            left = x - 4 if side == "left" else x + 4 - width
-            drawing.box(left, top + 7, width, 20, facecolor=PAPER, edgecolor=FAINT)
-            drawing.text(
-                left + width / 2, top + 17, words, _colour(fate), ha="center", weight=weight
-            )
-        lane = [each for each in questions if each.found_the_answer == found]
-        _draw_marks(drawing, [(x_of(each.score), each.fate(threshold)) for each in lane], floor)
+            left = RIGHT - 4 - width if answered else LEFT + 4
+            drawing.box(left, top + 7, width, 20, PAPER, outline=FAINT)
+            middle = left + width / 2
+            drawing.text(middle, top + 17, words, _colour(outcome), anchor="middle", bold=bold)
+        row = [each for each in questions if each.found_the_answer == found]
+        _draw_marks(drawing, [(x_of(each.score), each.outcome(threshold)) for each in row], bottom)
     for tick in range(0, highest + 1, math.ceil(highest / 12)):
-        drawing.text(x_of(tick), AXIS + 14, str(tick), SOFT_INK, 12, ha="center")
+        drawing.text(x_of(tick), AXIS + 14, str(tick), SOFT_INK, 12, anchor="middle")
     drawing.text(12, AXIS + 14, "Top score", SOFT_INK, 12)
     text = f"Top scores of {len(questions)} model-labelled questions. At {threshold:.2f}: "
-    text += "; ".join(f"{count} {fate}" for fate, count in counts.items()) + "."
+    text += "; ".join(f"{count} {outcome}" for outcome, count in counts.items()) + "."
     return drawing.view(text)
 
 
-def threshold_slider(questions: Sequence[ScoredQuestion], threshold: float = 1) -> View:
+def threshold_slider(questions: Sequence[ScoredQuestion], threshold: float = 1) -> LiveView:
     """The plot under a slider, with the questions that the gate gets wrong."""
     slider = widgets.FloatSlider(
         threshold,
@@ -78,7 +74,8 @@ def threshold_slider(questions: Sequence[ScoredQuestion], threshold: float = 1) 
         panel.value = _plot_and_mistakes(questions, round(slider.value, 2)).html
 
     slider.observe(redraw, "value")
-    return View(start.html + render("revive"), start.text, widgets.VBox([slider, panel]))
+    html = start.html + render("needs_kernel")
+    return LiveView(html, start.text, widgets.VBox([slider, panel]))
 
 
 def _plot_and_mistakes(questions: Sequence[ScoredQuestion], threshold: float) -> View:
@@ -88,29 +85,29 @@ def _plot_and_mistakes(questions: Sequence[ScoredQuestion], threshold: float) ->
             "score": f"{each.score:.2f}",
             "question": each.question,
             "found": each.found or "none",
-            "mistake": each.fate(threshold),
+            "mistake": each.outcome(threshold),
         }
         for each in sorted(questions, key=lambda each: each.score)
-        if each.fate(threshold) in MISTAKES
+        if each.outcome(threshold) in MISTAKES
     )
     return View(plot.html + mistakes.html, f"{plot.text}\n{mistakes.text}")
 
 
-def _draw_marks(drawing: Drawing, marks: list[tuple[float, Fate]], floor: float) -> None:
+def _draw_marks(drawing: Drawing, marks: list[tuple[float, GateOutcome]], bottom: float) -> None:
     columns = [round(x / MARK) for x, _ in marks]
     tallest = max(Counter(columns).values(), default=1)
-    rise = min(MARK, (LANE_HEIGHT - 42) / tallest)
-    for index, (x, fate) in enumerate(marks):
-        y = floor - 10 - rise * columns[:index].count(columns[index])
-        if fate in MISTAKES:
+    rise = min(MARK, (ROW_HEIGHT - 42) / tallest)
+    for index, (x, outcome) in enumerate(marks):
+        y = bottom - 10 - rise * columns[:index].count(columns[index])
+        if outcome in MISTAKES:
             for side in (-4, 4):
-                drawing.line([(x - 4, y - side), (x + 4, y + side)], _colour(fate), linewidth=2.6)
+                drawing.line([(x - 4, y - side), (x + 4, y + side)], _colour(outcome), 2.6)
         else:
-            drawing.box(x - 5, y - 5, 10, 10, 5, facecolor=_colour(fate), edgecolor=PAPER)
+            drawing.box(x - 5, y - 5, 10, 10, _colour(outcome), radius=5, outline=PAPER)
 
 
-def _colour(fate: Fate) -> str:
-    return COLOURS["error" if fate in MISTAKES else "good"]
+def _colour(outcome: GateOutcome) -> str:
+    return COLOURS["error" if outcome in MISTAKES else "good"]
 
 
 def _highest(questions: Sequence[ScoredQuestion]) -> int:

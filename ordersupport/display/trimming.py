@@ -17,7 +17,7 @@ def trimming_diagram(messages: Sequence[Message], kept: Sequence[Message]) -> Vi
     calls = {call.id for message in kept for call in message.calls}
     results = {message.call_id for message in kept if message.role == "tool"}
 
-    def fate(message: Message) -> str:
+    def status_of(message: Message) -> str:
         if id(message) not in sent:
             return DROPPED
         if message.role == "tool" and message.call_id not in calls:
@@ -25,26 +25,28 @@ def trimming_diagram(messages: Sequence[Message], kept: Sequence[Message]) -> Vi
         has_results = all(call.id in results for call in message.calls)
         return SENT if has_results else "sent without its result"
 
-    rows = [(fate(message), message.role, _content(message)) for message in messages[-MAX_ROWS:]]
+    rows = [
+        (status_of(message), message.role, _content(message)) for message in messages[-MAX_ROWS:]
+    ]
     summary = f"{len(kept):,} of {len(messages):,} messages are sent."
     if len(rows) < len(messages):
         summary += f" The last {MAX_ROWS} are shown."
     drawing = Drawing(ROW_HEIGHT * len(rows) + 8, f"{summary} A line starts each exchange.")
-    for number, (what, role, content) in enumerate(rows):
+    for number, (status, role, content) in enumerate(rows):
         top = 4 + number * ROW_HEIGHT
-        middle, ink = top + ROW_HEIGHT / 2, SOFT_INK if what == DROPPED else INK
+        middle, ink = top + ROW_HEIGHT / 2, SOFT_INK if status == DROPPED else INK
         mark, colour = {SENT: ("✓", COLOURS["good"]), DROPPED: ("–", SOFT_INK)}.get(
-            what, ("✗", COLOURS["error"])
+            status, ("✗", COLOURS["error"])
         )
-        if what != DROPPED:
-            drawing.box(0, top, WIDTH, ROW_HEIGHT, facecolor=WASH)
-            drawing.box(0, top, 4, ROW_HEIGHT, facecolor=colour)
+        if status != DROPPED:
+            drawing.box(0, top, WIDTH, ROW_HEIGHT, WASH)
+            drawing.box(0, top, 4, ROW_HEIGHT, colour)
         if role == "user":
-            drawing.line([(0, top), (WIDTH, top)], FAINT, linewidth=1.5)
-        drawing.text(12, middle, role, ink, 12.5, weight="bold")
+            drawing.line([(0, top), (WIDTH, top)], FAINT, 1.5)
+        drawing.text(12, middle, role, ink, 12.5, bold=True)
         drawing.text(84, middle, content, ink, 12.5)
-        drawing.text(WIDTH - 10, middle, f"{mark} {what}", colour, 12.5, ha="right")
-    lines = [f"{what}: {role}: {content}" for what, role, content in rows]
+        drawing.text(WIDTH - 10, middle, f"{mark} {status}", colour, 12.5, anchor="end")
+    lines = [f"{status}: {role}: {content}" for status, role, content in rows]
     return drawing.view("\n".join([summary, *lines]))
 
 

@@ -1,10 +1,11 @@
-"""The words that every view uses for a duration, a call and an ending."""
+"""The words that every view uses for a duration, a call and an ending, and how to fit them."""
 
 import json
 import re
+import textwrap
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Literal
-from unicodedata import east_asian_width
 
 from ordersupport.messages import ERRORS, Outcome, ToolCall
 from ordersupport.run import Ending, Run, Status
@@ -30,6 +31,8 @@ WHY_NO_ANSWER = {
     "escalated": "The application escalated the question to a person.",
 }
 
+MAX_CHARACTERS_PER_COLUMN = 8  # accents have no width, so columns alone do not limit a text
+
 # Control characters and lone surrogates, which neither XML nor UTF-8 can carry.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -38,19 +41,33 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def columns(text: str) -> int:
-    """How wide text is, counted in Latin letters."""
-    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
+def columns(line: str) -> int:
+    """How wide a printable line is, counted in Latin letters."""
+    if line.isascii():
+        return len(line)
+    from wcwidth import wcswidth  # imported late: its tables are slow to load
+
+    return wcswidth(line)
 
 
 def shorten(text: str, width: int) -> str:
-    """One line of at most `width` columns."""
-    line = printable(" ".join(text.split()))[: width + 1]
-    if columns(line) <= width:
+    """The text as one printable line of at most `width` columns."""
+    whole = printable(" ".join(text.split()))
+    line = whole[: width * MAX_CHARACTERS_PER_COLUMN]
+    if line == whole and columns(line) <= width:
         return line
-    while columns(line) >= width:
-        line = line[:-1]
-    return f"{line}…"
+    too_long = bisect_left(range(len(line)), width, key=lambda length: columns(line[:length]))
+    return f"{line[: too_long - 1]}…"
+
+
+def wrap(text: str, width: int, most_lines: int) -> list[str]:
+    """The text as lines of at most `width` columns. An ellipsis ends them if there was more."""
+    text = shorten(text, width * most_lines + 1)
+    letters = width * len(text) // max(columns(text), 1)  # fewer, in a wide script
+    text = re.sub(r"(?<=\d) (?=m?s\b)", "\N{NO-BREAK SPACE}", text)  # a time keeps its unit
+    lines = textwrap.wrap(text, max(letters, 1))
+    lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])]
+    return [shorten(line, width) for line in lines if line]
 
 
 def duration(milliseconds: float) -> str:
@@ -83,13 +100,6 @@ def status_of(ending: Ending) -> str:
 
 def why_no_answer(ending: Ending) -> str:
     return ending.message or WHY_NO_ANSWER.get(ending.reason or "", "The loop stopped early.")
-
-
-def trouble(error: BaseException) -> str:
-    """An exception that kept a form from making a run."""
-    if isinstance(error, KeyboardInterrupt):
-        return "Interrupted. You can ask again."
-    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
 
 
 def model_labels(runs: Iterable[Run]) -> str:

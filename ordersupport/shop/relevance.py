@@ -36,13 +36,19 @@ def with_relevance_gate(loop: Loop, centre: HelpCentre, threshold: float) -> Loo
     return gated
 
 
-class Fate(StrEnum):
-    """What a gate does with a question. The middle two are its mistakes."""
+class GateOutcome(StrEnum):
+    """What a gate does with a question, and whether that is right."""
 
-    ANSWERED = "answered, right article"
-    MISLED = "answered, wrong or no article"
-    WASTED = "escalated needlessly"
-    SPARED = "escalated rightly"
+    RIGHTLY_ANSWERED = "answered, right article"
+    WRONGLY_ANSWERED = "answered, wrong or no article"
+    WRONGLY_ESCALATED = "escalated needlessly"
+    RIGHTLY_ESCALATED = "escalated rightly"
+
+    @classmethod
+    def of(cls, answered: bool, found_the_answer: bool) -> "GateOutcome":
+        if answered:
+            return cls.RIGHTLY_ANSWERED if found_the_answer else cls.WRONGLY_ANSWERED
+        return cls.WRONGLY_ESCALATED if found_the_answer else cls.RIGHTLY_ESCALATED
 
 
 @dataclass(frozen=True)
@@ -60,10 +66,8 @@ class ScoredQuestion(LabelledQuestion):
     def found_the_answer(self) -> bool:
         return self.article is not None and self.found == self.article
 
-    def fate(self, threshold: float) -> Fate:
-        if self.score >= threshold:
-            return Fate.ANSWERED if self.found_the_answer else Fate.MISLED
-        return Fate.WASTED if self.found_the_answer else Fate.SPARED
+    def outcome(self, threshold: float) -> GateOutcome:
+        return GateOutcome.of(self.score >= threshold, self.found_the_answer)
 
 
 @dataclass
@@ -92,7 +96,7 @@ def scored_questions(
     return scored
 
 
-def tally(questions: Iterable[ScoredQuestion], threshold: float) -> dict[Fate, int]:
-    """How many questions meet each fate at this threshold."""
-    fates = [each.fate(threshold) for each in questions]
-    return {fate: fates.count(fate) for fate in Fate}
+def tally(questions: Iterable[ScoredQuestion], threshold: float) -> dict[GateOutcome, int]:
+    """How many questions have each outcome at this threshold."""
+    outcomes = [each.outcome(threshold) for each in questions]
+    return {outcome: outcomes.count(outcome) for outcome in GateOutcome}

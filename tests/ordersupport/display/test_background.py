@@ -11,6 +11,7 @@ from ordersupport.display.approving import approval_widget
 from ordersupport.model import current_listener
 
 PATIENCE = 60
+CANCEL = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +29,8 @@ def no_threads(monkeypatch):
     monkeypatch.setattr("ordersupport._runtime.threads.idle", [])
 
 
-def test_a_loop_that_ignores_stop_is_left_behind():
+def test_a_loop_that_ignores_stop_is_left_behind(monkeypatch):
+    monkeypatch.setattr(background, "STOP_SECONDS", 0.05)
     release = Event()
     form = question_widget(lambda *_: release.wait(PATIENCE) and completed("Late.")).widget
     form.ask.click()
@@ -68,19 +70,34 @@ def test_with_no_threads_the_progress_still_shows(no_threads):
 
 def test_with_no_threads_a_click_resumes_an_approval(no_threads):
     move = asks(ToolCall("", "change_address", {"orderId": "1043", "address": "1 New Road"}))
-    cancel = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
-    model = ScriptedModel(move, *cancel, *cancel, *cancel)
+    model = ScriptedModel(move, *CANCEL, *CANCEL, *CANCEL)
     form = approval_widget(model, "Change it.").widget
 
-    form.submit.click()
+    form.ask.click()
     form.cards.children[0].approve.click()
     assert "1 New Road" in form.orders.value and not form.runs
     form.cards.children[0].deny.click()  # a late click on the first card
     form.cards.children[1].deny.click()
     assert [str(result.outcome) for result in form.runs[0].results] == ["ok", "denied"]
 
-    form.submit.click()
+    form.ask.click()
     form.cards.children[0].approve.click()
-    form.submit.click()  # a repeat, about which nobody is asked
+    form.ask.click()  # a repeat, about which nobody is asked
     assert len(form.runs) == 3 and len(form.desk.refunds) == 1 and len(model.requests) == 7
     assert "1 New Road" in form.orders.value and "CANCELLED" in form.orders.value
+
+
+def test_a_click_that_arrives_late_changes_nothing():
+    form = approval_widget(ScriptedModel(*CANCEL), "Cancel 1043.", seconds=0.01).widget
+    form.ask.click()
+    assert form.job.done.wait(PATIENCE) and not form.ask.disabled
+    form.cards.children[0].approve.click()
+    assert form.cards.children[0].request.decision == "timed_out"
+    assert (form.runs[0].results[0].outcome, form.desk.refunds) == ("denied", [])
+
+
+def test_a_refused_question_is_shown_and_the_form_still_works():
+    form = approval_widget(ScriptedModel(), " ").widget
+    form.ask.click()
+    assert form.job.done.wait(PATIENCE) and not form.ask.disabled
+    assert "The question is empty" in form.notice.value

@@ -6,7 +6,7 @@ import pytest
 from sample_runs import AWKWARD, answered, lookup, run_of
 
 from ordersupport import Message, asks, says
-from ordersupport.display import conversation, conversation_html, loop_diff, runs_table, table
+from ordersupport.display import conversation, loop_diff, runs_table, table
 from ordersupport.display.transcript import NO_CALL, NO_RESULT, pair_up
 
 TWO_CALLS = asks(lookup("1042", "a"), lookup("1043", "b")).message
@@ -18,7 +18,7 @@ def result(call_id):
 
 def test_results_are_paired_by_id_whatever_their_order():
     (entry,) = pair_up([TWO_CALLS, result("b"), result("a")])
-    assert [each.result.text for each in entry.exchanges] == ["result of a", "result of b"]
+    assert [each.result.text for each in entry.calls] == ["result of a", "result of b"]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,9 @@ def test_hidden_reasoning_never_shows():
 
 def test_outside_text_is_escaped_everywhere():
     messages = [asks(lookup(AWKWARD, AWKWARD), text=AWKWARD).message, result(AWKWARD)]
-    for html in (conversation_html(messages, label=AWKWARD), table([{AWKWARD: AWKWARD}]).html):
+    run = answered()
+    run = replace(run, messages=messages, model=replace(run.model, note=AWKWARD))
+    for html in (conversation(run).html, table([{AWKWARD: AWKWARD}]).html):
         assert "&lt;img" in html and "<img" not in html and html.encode()
 
 
@@ -70,6 +72,7 @@ def test_a_table_of_runs_names_the_model():
     assert lines[2].startswith("Model: scripted")
 
 
+@pytest.mark.slow
 def test_a_diff_reads_functions_from_notebook_cells(tmp_path):
     cells = [
         "def once(m):\n    r = m()\n    return r",

@@ -23,12 +23,12 @@ from ordersupport import (
     tool_loop,
     unfinished,
 )
-from ordersupport.display.answer import run_view
-from ordersupport.display.canvas import Canvas
-from ordersupport.display.drawing import COLOURS, IN_THE_DARK, INK, PAPER, WASH, WIDTH, wrap
+from ordersupport.display.bar_chart import Bar, Panel, bar_chart
+from ordersupport.display.drawing import COLOURS, IN_THE_DARK, INK, PAPER, WASH, WIDTH
 from ordersupport.display.paths import path_of
+from ordersupport.display.run_view import run_view
 from ordersupport.display.text import run_as_text
-from ordersupport.display.wording import duration
+from ordersupport.display.wording import columns, duration, shorten, wrap
 from ordersupport.tracing import span
 
 PICTURES = [
@@ -135,12 +135,46 @@ def test_each_colour_can_be_read_in_both_themes(ink):
     assert contrast(IN_THE_DARK[ink], IN_THE_DARK[WASH]) >= 4.5
 
 
-def test_a_canvas_takes_any_matplotlib_style():
-    canvas = Canvas(80, "A footnote")
-    canvas.box(10, 10, 50, 20, 4, facecolor="red", hatch="//")
-    canvas.arrow([(10, 50), (90, 50)], "blue", alpha=0.5)
-    canvas.text(100, 40, "Tilted", rotation=30)
-    assert words_in(canvas.view("A box and an arrow").html) == ["A footnote", "Tilted"]
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("abcde", "abcde"),
+        ("abcdef", "abcd…"),
+        (" a\n b ", "a b"),
+        ("你好你好", "你好…"),
+        ("e\u0301" * 5, "e\u0301" * 5),
+        ("e\u0301" * 6, "e\u0301" * 4 + "…"),
+    ],
+)
+def test_text_is_shortened_by_its_width_on_the_page(text, expected):
+    assert shorten(text, 5) == expected and columns(expected) <= 5
+
+
+def test_text_with_no_width_is_still_shortened():
+    line = shorten("e" + "\u0301" * 100_000, 5)
+    assert len(line) < 50 and line.endswith("…")
+
+
+def test_a_timeline_shows_the_call_that_ran_when_the_loop_changed_it():
+    def changing_loop(model, toolbox, messages, limits):
+        (call,) = model.reply(messages).calls
+        return completed(toolbox.run(replace(call, arguments={"orderId": "1043"})).content)
+
+    text = display.timeline(run_of(asks(lookup("1042")), loop=changing_loop)).text
+    assert 'orderId="1043"' in text and 'orderId="1042"' not in text
+
+
+def bar_lengths(panels, maximum=None):
+    bars = svg_of(bar_chart(["row"], panels, "", maximum).view("").html)
+    return [float(each.get("width")) for each in bars.iterfind(".//{*}rect[@fill='red']")]
+
+
+def test_panels_share_a_scale_only_when_the_chart_has_a_maximum():
+    panels = [Panel("A", [Bar(10, "10", "red")]), Panel("B", [Bar(5, "5", "red")])]
+    longer, shorter = bar_lengths(panels, maximum=10)
+    assert longer == pytest.approx(2 * shorter, abs=0.2)
+    first, second = bar_lengths(panels)
+    assert first == pytest.approx(second, rel=0.05)
 
 
 def test_errors_and_calls_not_run_are_marked_in_words():
@@ -231,9 +265,9 @@ def test_durations_keep_the_form_that_nbval_sanitises():
 def test_views_and_pictures_load_no_plotting_or_widget_library():
     code = (
         "import sys, ordersupport.display.text\n"
-        "from ordersupport.display import conversation_html, state_diagram, table, timeline\n"
+        "from ordersupport.display import conversation, state_diagram, table, timeline\n"
         "state_diagram()\n"
-        "conversation_html([])\n"
+        "conversation([])\n"
         "print({'matplotlib', 'IPython', 'ipywidgets'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

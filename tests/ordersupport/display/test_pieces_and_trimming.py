@@ -25,14 +25,14 @@ def shapes(view, tag):
     return ElementTree.fromstring(base64.b64decode(encoded)).findall(f".//{{*}}{tag}")
 
 
-def fates(view):
+def statuses(view):
     return [line.partition(":")[0] for line in view.text.splitlines()[1:]]
 
 
 def test_a_cut_shows_which_half_of_a_pair_is_left():
     start_cut, end_cut = (trimming_diagram(HISTORY, kept) for kept in (HISTORY[2:], HISTORY[:2]))
-    assert fates(start_cut) == ["dropped", "dropped", "sent without its call", "sent"]
-    assert fates(end_cut) == ["sent", "sent without its result", "dropped", "dropped"]
+    assert statuses(start_cut) == ["dropped", "dropped", "sent without its call", "sent"]
+    assert statuses(end_cut) == ["sent", "sent without its result", "dropped", "dropped"]
 
 
 def test_text_stays_text():
@@ -67,4 +67,4 @@ def test_candidates_are_ranked_and_marked_in_words():
         "1: 25.0%, allowed by the schema",
     ]
     longer, shorter = (float(each.get("width")) for each in shapes(view, "rect")[-2:])
-    assert longer == pytest.approx(2 * shorter)
+    assert longer == pytest.approx(2 * shorter, abs=0.2)

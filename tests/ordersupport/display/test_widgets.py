@@ -37,13 +37,14 @@ right = true
 
 def asked(form=None, **controls):
     form = form or question_widget().widget
+    in_picker = {"model": form.picker.choice, "model_name": form.picker.name}
     for name, value in controls.items():
-        getattr(form, name).value = value
+        (in_picker.get(name) or getattr(form, name)).value = value
     form.ask.click()
     return form
 
 
-def test_a_widget_is_one_output_with_a_fallback_and_a_steady_twin():
+def test_a_widget_is_one_output_with_a_fallback_and_the_same_text_each_time():
     first, second = (question_widget()._repr_mimebundle_() for _ in range(2))
     assert set(first) == {WIDGET, "text/html", "text/plain"}
     assert first["text/plain"] == second["text/plain"]
@@ -102,10 +103,10 @@ def test_a_conversation_is_shown_and_kept_until_a_new_one_starts():
 
 def test_each_customer_has_a_separate_conversation():
     form = asked(question="Where is 1043?")
-    form.customer.value = "C-200"
+    form.sign_in.value = "C-200"
     assert not form.earlier.value + form.panel.body.value + form.panel.ending.value
     assert "1043" not in str(asked(form, question="When will it arrive?").last_run.messages)
-    form.customer.value = "C-100"
+    form.sign_in.value = "C-100"
     assert "Order 1043 is processing" in form.panel.ending.value
 
 
@@ -168,9 +169,9 @@ def test_it_works_for_any_agent(users):
 
     model = ScriptedModel(asks(ToolCall("a", "loans", {})), lambda history: says(history[-1].text))
     view = question_widget(Agent(model, tools_of, "You help a library."), users=users)
-    form = asked(view.widget, customer="m-7", question="What have I borrowed?")
-    assert form.last_run.answer == "m-7 has Dune." and form.model.value == "scripted"
-    shown = [view.html, form.customer.description, form.panel.ending.value]
+    form = asked(view.widget, sign_in="m-7", question="What have I borrowed?")
+    assert form.last_run.answer == "m-7 has Dune." and form.picker.choice.value == "scripted"
+    shown = [view.html, form.sign_in.description, form.panel.ending.value]
     shown += [draw(form.last_run).text for draw in PICTURES.values()]
     assert not re.search(r"customer|shop|C-100|1042", " ".join(shown), re.IGNORECASE)
 
@@ -223,7 +224,7 @@ def questions(tmp_path, monkeypatch):
     return tmp_path / "data/questions/lesson.toml"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_prediction_explains_only_the_option_chosen(questions, encoding):
     questions.write_text(QUESTIONS, encoding=encoding, newline="\r\n")
     view = predict("lesson", "status")

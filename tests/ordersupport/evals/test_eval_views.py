@@ -1,7 +1,4 @@
-import time
-
-from ordersupport import Assistant, ScriptedModel, ToolCall, asks, says
-from ordersupport.display.approving import approval_widget
+from ordersupport import Assistant, ScriptedModel, says
 from ordersupport.display.scorecard import failure_chart, scorecard, side_by_side
 from ordersupport.evals.comparison import compare
 from ordersupport.evals.evaluation import evaluate
@@ -11,18 +8,10 @@ CASES = [
     {"id": name, "input": MARKUP, "expect": {"answerMentions": ["yes"]}}
     for name in ("steady", "mended", f"broken{MARKUP}")
 ]
-CANCEL = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
 
 
 def judged(*answers):
     return evaluate(Assistant(ScriptedModel(*map(says, answers))), CASES)
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_scorecard_holds_each_trace_and_shows_text_as_text():
@@ -44,19 +33,3 @@ def test_the_chart_counts_cases_and_needs_no_failure():
         "old: 1 of 3 passed; missing fact 2\nnew: 3 of 3 passed\n" in failure_chart(versions).text
     )
     assert "3 of 3" in failure_chart({"new": versions["new"]}).text
-
-
-def test_a_click_that_arrives_late_changes_nothing():
-    form = approval_widget(ScriptedModel(*CANCEL), "Cancel 1043.", seconds=0.01).widget
-    form.submit.click()
-    until(lambda: not form.submit.disabled)
-    form.cards.children[0].approve.click()
-    assert form.cards.children[0].request.decision == "timed_out"
-    assert (form.runs[0].results[0].outcome, form.desk.refunds) == ("denied", [])
-
-
-def test_a_refused_question_is_shown_and_the_form_still_works():
-    form = approval_widget(ScriptedModel(), " ").widget
-    form.submit.click()
-    until(lambda: not form.submit.disabled)
-    assert "The question is empty" in form.notice.value

@@ -9,7 +9,7 @@ from ordersupport.loop import tool_loop
 from ordersupport.shop.citations import with_citations
 from ordersupport.shop.help_centre import Article, HelpCentre, search_tool
 from ordersupport.shop.relevance import (
-    Fate,
+    GateOutcome,
     ScoredQuestion,
     scored_questions,
     tally,
@@ -130,7 +130,9 @@ def test_the_tally_says_what_the_gate_really_does():
     gated = with_relevance_gate(tool_loop, CENTRE, 1.6)
     for each in questions:
         escalated = ask(each.question, says("."), loop=gated).reason == "escalated"
-        assert escalated == (each.fate(1.6) in (Fate.WASTED, Fate.SPARED))
+        assert escalated == (
+            each.outcome(1.6) in (GateOutcome.WRONGLY_ESCALATED, GateOutcome.RIGHTLY_ESCALATED)
+        )
     assert list(tally(questions, 1.6).values()) == [18, 3, 3, 16]
 
 
@@ -143,8 +145,13 @@ def test_the_slider_redraws_with_the_counts_that_the_lesson_quotes():
 
 def test_finding_nothing_where_there_is_nothing_is_not_finding_the_answer():
     nothing = ScoredQuestion("Zeppelins?", None, None, 0.0)
-    assert (nothing.fate(0), nothing.fate(1)) == (Fate.MISLED, Fate.SPARED)
-    assert replace(nothing, article="a", found="b", score=2).fate(1) == Fate.MISLED
+    assert (nothing.outcome(0), nothing.outcome(1)) == (
+        GateOutcome.WRONGLY_ANSWERED,
+        GateOutcome.RIGHTLY_ESCALATED,
+    )
+    assert (
+        replace(nothing, article="a", found="b", score=2).outcome(1) == GateOutcome.WRONGLY_ANSWERED
+    )
 
 
 def test_held_out_questions_are_not_among_those_for_tuning():

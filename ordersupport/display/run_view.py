@@ -1,8 +1,8 @@
 """How a Run shows itself: the answer or why there is none, above its timeline."""
 
 from ordersupport.display.text import run_as_text
+from ordersupport.display.timeline_chart import timeline
 from ordersupport.display.view import View, render
-from ordersupport.display.waterfall import timeline
 from ordersupport.run import Run
 
 

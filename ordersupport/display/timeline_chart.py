@@ -5,18 +5,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from ordersupport.display import wording
-from ordersupport.display.drawing import (
-    COLOURS,
-    FAINT,
-    LINE,
-    PAPER,
-    SOFT_INK,
-    WASH,
-    WIDTH,
-    Drawing,
-    wrap,
-)
-from ordersupport.display.spans import Row, rows_of
+from ordersupport.display.drawing import COLOURS, FAINT, LINE, PAPER, SOFT_INK, WASH, WIDTH, Drawing
+from ordersupport.display.spans import SpanRow, rows_of
 from ordersupport.display.text import timeline_as_text
 from ordersupport.display.view import View
 from ordersupport.run import Run
@@ -29,7 +19,7 @@ SPAN_COLOURS = {"assistant.request": "plain", "model.call": "model", "tool.call"
 
 
 @dataclass(frozen=True)
-class Scale:
+class TimeScale:
     """Where a time goes, between two edges."""
 
     start_ns: int
@@ -40,8 +30,8 @@ class Scale:
     def x(self, milliseconds: float) -> float:
         return self.left + (self.right - self.left) * milliseconds / self.total_ms
 
-    def bar(self, row: Row) -> tuple[float, float]:
-        """Its left edge and width."""
+    def bar(self, row: SpanRow) -> tuple[float, float]:
+        """The left edge and the width of a span's bar."""
         width = self.x(row.span.milliseconds) - self.left
         return self.x((row.span.start_ns - self.start_ns) / 1e6), max(width, THINNEST_BAR)
 
@@ -59,60 +49,54 @@ def timeline(run: Run) -> View:
     total_ms = max((max((span.end_ns for span in run.spans), default=0) - start_ns) / 1e6, 0.01)
 
     for _, top, bottom in places[::2]:
-        drawing.box(0, top, WIDTH, bottom - top, facecolor=WASH)
+        drawing.box(0, top, WIDTH, bottom - top, WASH)
     with drawing.layout("wide"):  # bars beside their labels
-        scale = Scale(start_ns, total_ms, BARS_LEFT, BARS_RIGHT)
+        scale = TimeScale(start_ns, total_ms, BARS_LEFT, BARS_RIGHT)
         _draw_ticks(drawing, scale, edges[-1])
         for row, top, bottom in places:
             end = _draw_bar(drawing, row, scale, (top + bottom) / 2 - 7, 14)
-            drawing.text(end + 6, (top + bottom) / 2, _took(row), size=12)
+            drawing.text(end + 6, (top + bottom) / 2, row.duration, size=12)
     with drawing.layout("narrow"):  # bars under their labels
-        scale = Scale(start_ns, total_ms, 24, WIDTH - 36)
+        scale = TimeScale(start_ns, total_ms, 24, WIDTH - 36)
         _draw_ticks(drawing, scale, TOP)
         for row, _, bottom in places:
             _draw_bar(drawing, row, scale, bottom - 9, 6)
-            drawing.text(WIDTH - 10, bottom - 18, _took(row), size=12, ha="right")
+            drawing.text(WIDTH - 10, bottom - 18, row.duration, size=12, anchor="end")
     for (row, top, _), (title, detail) in zip(places, labels, strict=True):
         x = 12 + 14 * min(row.depth, 4)
-        for number, line in enumerate(title):
-            drawing.text(x, top + 12 + number * LINE, line)
-        for number, line in enumerate(detail, start=len(title)):
-            drawing.text(x, top + 12 + number * LINE, line, COLOURS[row.tone], 12)
+        drawing.paragraph(x, top + 12, title)
+        drawing.paragraph(x, top + 12 + LINE * len(title), detail, COLOURS[row.tone], 12)
     return drawing.view(timeline_as_text(run))
 
 
-def _label(row: Row) -> tuple[list[str], list[str]]:
+def _label(row: SpanRow) -> tuple[list[str], list[str]]:
     """The lines of a row's title and of its detail. A call's arguments wrap, to stay in sight."""
     title = f"{row.span.name} · {row.subject}" if row.subject else row.span.name
-    return wrap(title, 54, 5), wrap(f"{wording.MARKS[row.tone]} {row.detail}", 54, 5)
+    return wording.wrap(title, 54, 5), wording.wrap(
+        f"{wording.MARKS[row.tone]} {row.detail}", 54, 5
+    )
 
 
-def _took(row: Row) -> str:
-    return wording.duration(row.span.milliseconds)
-
-
-def _draw_ticks(drawing: Drawing, scale: Scale, bottom: float) -> None:
+def _draw_ticks(drawing: Drawing, scale: TimeScale, bottom: float) -> None:
     power = 10 ** math.floor(math.log10(scale.total_ms / 4))
     step = next(power * each for each in (1, 2, 5, 10) if scale.total_ms / (power * each) <= 4)
     for tick in (step * number for number in range(int(scale.total_ms / step) + 1)):
         label = f"{tick / 1000:g} s" if scale.total_ms >= 1000 else f"{tick:g} ms"
-        drawing.box(scale.x(tick), TOP - 4, 0.8, bottom - TOP + 4, facecolor=FAINT)
-        drawing.text(scale.x(tick), TOP - 14, label, SOFT_INK, 11, ha="center")
+        drawing.box(scale.x(tick), TOP - 4, 0.8, bottom - TOP + 4, FAINT)
+        drawing.text(scale.x(tick), TOP - 14, label, SOFT_INK, 11, anchor="middle")
 
 
-def _draw_bar(drawing: Drawing, row: Row, scale: Scale, top: float, height: float) -> float:
-    """Returns where the bar ends."""
+def _draw_bar(drawing: Drawing, row: SpanRow, scale: TimeScale, top: float, height: float) -> float:
+    """Draw the span's bar, and return where it ends."""
     left, width = scale.bar(row)
     own_colour = COLOURS[SPAN_COLOURS.get(row.span.name, "other")]
     colour = own_colour if row.tone in ("plain", "good") else COLOURS[row.tone]
     if row.tone in ("error", "stopped"):  # hollow, and dashed for an error: not colour alone
-        width, ls = max(width, 7), "--" if row.tone == "error" else "-"
-        drawing.box(
-            left, top, width, height, facecolor=PAPER, edgecolor=colour, linewidth=1.5, ls=ls
-        )
+        width, dashed = max(width, 7), row.tone == "error"
+        drawing.box(left, top, width, height, PAPER, outline=colour, thickness=1.5, dashed=dashed)
     else:
-        drawing.box(left, top, width, height, facecolor=colour)
+        drawing.box(left, top, width, height, colour)
     if (waited := row.span.attributes.get("model.first_token_ms")) is not None:
         x = left + scale.x(waited) - scale.left
-        drawing.box(x - 0.75, top - 3, 1.5, height + 6, facecolor=SOFT_INK)
+        drawing.box(x - 0.75, top - 3, 1.5, height + 6, SOFT_INK)
     return left + width

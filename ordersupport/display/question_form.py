@@ -4,31 +4,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import ipywidgets as widgets
 
 from ordersupport.agent import Agent
-from ordersupport.display import background, wording
 from ordersupport.display.background import CellThread, Job
-from ordersupport.display.controls import (
-    COLUMN,
-    FITTED,
-    LABEL,
-    choice,
-    on_enter,
-    row,
-    show_if,
-    text_box,
-)
+from ordersupport.display.controls import button, choice, number_box, row, show_if, text_box
 from ordersupport.display.edits import Edits, reads_limits
 from ordersupport.display.faults import Fault, FaultyModel, faulty_tools
-from ordersupport.display.model_picker import LIVE as LIVE
+from ordersupport.display.form import RunForm
+from ordersupport.display.live import LiveView
 from ordersupport.display.model_picker import ModelPicker
-from ordersupport.display.progress import AnnouncedModel as AnnouncedModel
-from ordersupport.display.progress import Progress, ProgressPanel
-from ordersupport.display.run_panel import RunPanel
-from ordersupport.display.view import View, render
+from ordersupport.display.progress import AnnouncedModel, Progress, ProgressPanel
+from ordersupport.display.view import render
 from ordersupport.loop import Loop, tool_loop
 from ordersupport.model import Model, info_of
 from ordersupport.providers.connect import connect
@@ -51,7 +39,7 @@ def question_widget(
     instructions: str = INSTRUCTIONS,
     store: Store | None = None,
     users: Sequence[str] | None = None,
-) -> View:
+) -> LiveView:
     """A form for an agent of your own or, given a loop, for the shop's assistant with that loop.
 
     `models` are offered before the live ones, in place of the agent's own model. Each is a
@@ -67,72 +55,50 @@ def question_widget(
         question = SHOP_QUESTION if question is None else question
     info = info_of(agent.model)
     own_model = {info.name if info.kind == "live" else info.kind: lambda: agent.model}
-    form = QuestionForm(agent, question, models or own_model, users, made_from=[tools])
-    text = f"Question widget, starting from: {question}"
+    form = QuestionForm(agent, question, models or own_model, users or agent.users, tools)
     purpose = "Choose the model, inject a fault, and watch the run."
-    still = render("form", title="Ask your own question.", purpose=purpose, question=question)
-    return View(still, text, form)
+    return form.view("Question widget", "Ask your own question.", purpose)
 
 
-class QuestionForm(widgets.VBox):  # type: ignore[misc]
-    """The controls, and a conversation for each user. `runs` holds every run that it has made."""
+class QuestionForm(RunForm):
+    """The controls, and a conversation for each user."""
 
     def __init__(
         self,
-        assistant: Agent,
+        agent: Agent,
         question: str,
         models: Mapping[str, Callable[[], Model]],
-        users: Sequence[str] | None = None,
-        made_from: Sequence[object] = (),
+        users: Sequence[str] | None,
+        given_tools: object,
     ) -> None:
-        self.assistant, self.models = assistant, models
-        self.runs: list[Run] = []
-        self.job: Job | None = None
+        super().__init__(text_box("Question", question, width=260), "Ask", self._start)
+        self.agent = agent
         self._conversations: dict[str | None, list[Run]] = defaultdict(list)
         self._edits, self._cell_thread = Edits(), CellThread()
-        self._made_from = [assistant, assistant.instructions, *made_from]
+        self._made_from = [agent, agent.instructions, given_tools]
         self._asked: list[object] = []
 
-        self.question = text_box("Question", question, width=260)
-        self.ask = self.follow_up = widgets.Button(
-            description="Ask", button_style="primary", layout=FITTED
-        )
-        self.stop = widgets.Button(description="Stop", layout=FITTED)
-        self.new = widgets.Button(description="New conversation", layout=FITTED)
-        self.customer = _user_control(assistant, users or assistant.users)
+        self.new = button("New conversation", self._start_again)
+        label = "Customer" if isinstance(agent, Assistant) else "User"
+        self.sign_in = choice(users, label) if users else text_box(label, placeholder="optional id")
+        self.sign_in.observe(self._change_user, "value")
         self.picker = ModelPicker(models)
-        self.model, self.model_name = self.picker.choice, self.picker.name
         self.fault = choice([fault.value for fault in Fault], "Fault")
-        self.turn_cap = widgets.BoundedIntText(
-            assistant.limits.max_turns,
-            min=1,
-            max=max(MAX_TURN_CAP, assistant.limits.max_turns),
-            description="Turn cap",
-            style=LABEL,
-            layout={"width": "130px"},
-        )
-        self.earlier, self.notice = widgets.HTML(), widgets.HTML()
-        self.progress, self.panel = ProgressPanel(), RunPanel()
-
-        self.ask.on_click(lambda _: self._start())
-        on_enter(self.question, self._start)
-        self.stop.on_click(lambda _: self.job and self.job.cancel.set())
-        self.new.on_click(self._start_again)
-        self.customer.observe(self._change_user, "value")
-        self._enable(running=False)
-        stop = [self.stop] if background.has_threads() else []
+        turns = agent.limits.max_turns
+        self.turn_cap = number_box("Turn cap", turns, max(MAX_TURN_CAP, turns), width=130)
+        self.earlier, self.progress = widgets.HTML(), ProgressPanel()
+        self.set_running(False)
         rows = [
-            row(self.question, self.ask, *stop, self.new),
-            row(self.customer, self.turn_cap),
+            row(self.question, *self.buttons, self.new),
+            row(self.sign_in, self.turn_cap),
             self.picker,
             row(self.fault),
         ]
-        output = [self.earlier, self.notice, self.progress, self.panel]
-        super().__init__([*rows, *output], layout=COLUMN)
+        self.children = [*rows, self.earlier, self.notice, self.progress, self.panel]
 
     @property
     def user(self) -> str | None:
-        return self.customer.value.strip() or None
+        return self.sign_in.value.strip() or None
 
     @property
     def conversation(self) -> list[Run]:
@@ -144,18 +110,17 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
         return self.conversation[-1] if self.conversation else None
 
     def _start(self) -> None:
-        controls = self.question, self.customer, self.model, self.fault, self.turn_cap
+        controls = self.question, self.sign_in, self.picker.choice, self.fault, self.turn_cap
         asked = [control.value for control in (*controls, *self.picker.server.children)]
-        repeated = self.job and asked == self._asked and self.job.could_be_double_clicked()
-        if self.ask.disabled or repeated:
+        if self.job and asked == self._asked and self.job.could_be_double_clicked():
             return
         self._asked = asked
-        self._enable(running=True)
+        self.set_running(True)
         self._show(latest=None)  # or the last answer would pass for this question's
-        self._say("")
+        self.say("")
         progress = Progress(self.question.value, self.user)
         work, draw = partial(self._run, progress), partial(self.progress.show, progress)
-        self.job = Job(work, self._finish, draw)
+        self.job = Job(work, self.finish, draw)
         self.job.start()
 
     def _run(self, progress: Progress, job: Job) -> Run:
@@ -171,11 +136,11 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
             progress.add_span(span)
             job.progressed()
 
-        fault, loop = Fault(self.fault.value), self._edits.latest(self.assistant.loop)
+        fault, loop = Fault(self.fault.value), self._edits.latest(self.agent.loop)
         # A question that never got a reply is left out, so that asking again does not send two.
         after = next((run for run in reversed(self.conversation) if run.replies), None)
         with self.picker.connected() as model:
-            agent = self.assistant.replace(
+            agent = self.agent.replace(
                 model=FaultyModel(model, fault),
                 # Announcing happens round the traced model, so it is no part of a call's time.
                 loop=lambda traced, *rest: loop(AnnouncedModel(traced, on_turn), *rest),
@@ -183,15 +148,13 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
                 limits=self._limits(),
             )
             progress.model = info_of(agent.model)
-            listeners: dict[str, Any] = {"on_text": on_text, "on_span": on_span}
-            return agent.ask(
-                progress.question, progress.user, after=after, cancel=job.cancel, **listeners
-            )
+            ask = partial(agent.ask, on_text=on_text, on_span=on_span, cancel=job.cancel)
+            return ask(progress.question, progress.user, after=after)
 
     def _tools(self, user: str | None, fault: Fault, job: Job) -> list[Tool]:
-        tools = self.assistant.tools_for(self.assistant.signed_in(user))
+        tools = self.agent.tools_for(self.agent.signed_in(user))
         if stale := self._edits.replaced([*self._made_from, *tools, *(t.handler for t in tools)]):
-            self._say(
+            self.say(
                 f"You have changed {', '.join(stale)}, but this form has the old version. "
                 "To update it, run the cells from your change down to this form.",
                 "stopped",
@@ -204,51 +167,38 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
 
     def _limits(self) -> Limits:
         """The run's deadline must not cut short the timeout that the form shows."""
-        limits, turns = self.assistant.limits, self.turn_cap.value
+        limits, turns = self.agent.limits, self.turn_cap.value
         needed = self.picker.timeout.value * turns if self.picker.provider else 0
         return replace(limits, max_turns=turns, max_seconds=max(limits.max_seconds, needed))
 
-    def _finish(self, outcome: Run | BaseException) -> None:
-        try:
-            self.progress.show(None)
-            if isinstance(outcome, Run):
-                self.runs.append(outcome)
-                self._conversations[outcome.user].append(outcome)
-                self._show(latest=self.last_run)
-            else:
-                self._say(wording.trouble(outcome), "error")
-        finally:
-            self._enable(running=False)
+    def finish(self, outcome: Run | BaseException) -> None:
+        self.progress.show(None)
+        super().finish(outcome)
 
-    def _enable(self, running: bool) -> None:
-        self.ask.disabled = self.customer.disabled = running
-        self.stop.disabled = not running
+    def show_run(self, run: Run) -> None:
+        self._conversations[run.user].append(run)
+        self._show(latest=self.last_run)
+
+    def set_running(self, running: bool) -> None:
+        self.sign_in.disabled = running
         self.new.disabled = running or not self.conversation
-        has_cap = reads_limits(self._edits.latest(self.assistant.loop))
-        show_if(has_cap, self.turn_cap)
+        show_if(reads_limits(self._edits.latest(self.agent.loop)), self.turn_cap)
+        super().set_running(running)
 
     def _show(self, latest: Run | None) -> None:
         earlier = [run for run in self.conversation if run is not latest]
         self.earlier.value = render("earlier", runs=earlier) if earlier else ""
         self.panel.show(latest)
 
-    def _say(self, text: str, tone: str = "plain") -> None:
-        self.notice.value = render("notice", text=text, tone=tone) if text else ""
-
-    def _start_again(self, _: object) -> None:
+    def _start_again(self) -> None:
         if not self.new.disabled:
             self.conversation.clear()
             self._asked = []
             self._show(latest=None)
-            self._enable(running=False)
-            self._say("This is a new conversation.")
+            self.set_running(False)
+            self.say("This is a new conversation.")
 
     def _change_user(self, _: object) -> None:
         self._show(latest=self.last_run)
-        self._enable(running=self.ask.disabled)
-        self._say(f"Signed in as {self.user or 'nobody'}. Each user has a separate conversation.")
-
-
-def _user_control(agent: Agent, users: Sequence[str] | None) -> widgets.Widget:
-    label = "Customer" if isinstance(agent, Assistant) else "User"
-    return choice(users, label) if users else text_box(label, placeholder="optional id")
+        self.set_running(self.ask.disabled)
+        self.say(f"Signed in as {self.user or 'nobody'}. Each user has a separate conversation.")
