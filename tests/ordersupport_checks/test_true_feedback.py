@@ -1,6 +1,7 @@
 """A wrong answer fails in the same way every time, and what it is told is true of it."""
 
 import re
+import tomllib
 
 import pytest
 from notebook_answers import answers_in, code_cells, not_passed, results_of
@@ -12,6 +13,7 @@ from ordersupport.course.registry import exercise_names, load_exercise
 from ordersupport.course.runner import run_check
 from ordersupport.storage.folders import COURSE_ROOT
 
+CHECKS = COURSE_ROOT / "ordersupport_checks"
 EXERCISE_OF = {
     answer: name for name in exercise_names() for answer in load_exercise(name).answer_names
 }
@@ -138,8 +140,18 @@ def test_names_in_backticks_are_set_as_code():
     assert "&lt;code" not in html
 
 
+def mistakes_in(path):
+    return list(tomllib.loads(path.read_text(encoding="utf-8")))
+
+
 def test_each_named_mistake_has_three_different_hints_and_one_definition():
     assert all(len(set(mistake.hints)) == 3 for mistake in NAMED.values())
-    files = (COURSE_ROOT / "ordersupport/course/mistakes").glob("*.toml")
-    ids = [each for f in files for each in re.findall(r"^\[(\w+)\]", f.read_text("utf-8"), re.M)]
-    assert sorted(ids) == sorted(NAMED)
+    files = [*(COURSE_ROOT / "ordersupport/course").rglob("*.toml"), *CHECKS.rglob("*.toml")]
+    assert sorted(each for path in files for each in mistakes_in(path)) == sorted(NAMED)
+
+
+@pytest.mark.parametrize("path", sorted(CHECKS.glob("e*.toml")), ids=lambda path: path.stem)
+def test_the_mistakes_beside_an_exercise_are_named_by_it_alone(path):
+    sources = {each.stem: each.read_text(encoding="utf-8") for each in CHECKS.glob("*.py")}
+    for mistake in mistakes_in(path):
+        assert [name for name, text in sources.items() if f'"{mistake}"' in text] == [path.stem]

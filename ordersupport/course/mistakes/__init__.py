@@ -1,7 +1,7 @@
-"""The course's named mistakes. Each has three hints: where to look, the idea, nearly the fix.
+"""Named mistakes. Each has three hints: where to look, the idea, and nearly the fix.
 
-They are prose, so they are kept in the TOML files beside this one. A title and its hints must be
-true of every answer that gets them.
+The TOML files in this folder hold those that the engine names, and each exercise's own are beside
+its checks. A title and its hints must be true of every answer that gets them.
 """
 
 import tomllib
@@ -10,27 +10,16 @@ from pathlib import Path
 from ordersupport.course.exercise import Failed, Mistake
 from ordersupport.course.result import Area, Stage
 
-
-def _read(path: Path) -> dict[str, Mistake]:
-    return {
-        name: Mistake(
-            name,
-            entry["title"],
-            [entry["look"], entry["idea"], entry["fix"]],
-            entry.get("lesson", ""),
-            {Area[area]: Stage[stage] for area, stage in entry.get("stages", {}).items()},
-        )
-        for name, entry in tomllib.loads(path.read_text(encoding="utf-8")).items()
-    }
-
-
 NAMED: dict[str, Mistake] = {}
 
 
 def add_mistakes(folder: Path) -> None:
     """Make the mistakes in every TOML file under `folder` known by name."""
     for path in sorted(folder.rglob("*.toml")):
-        NAMED.update(_read(path))
+        for name, entry in tomllib.loads(path.read_text(encoding="utf-8")).items():
+            hints = [entry["look"], entry["idea"], entry["fix"]]
+            stages = {Area[area]: Stage[stage] for area, stage in entry.get("stages", {}).items()}
+            NAMED[name] = Mistake(name, entry["title"], hints, entry.get("lesson", ""), stages)
 
 
 add_mistakes(Path(__file__).parent)
