@@ -6,6 +6,8 @@ from functools import cache
 from itertools import zip_longest
 from typing import Any
 
+from markupsafe import Markup, escape
+
 from ordersupport.course.result import Result, Stage, Step, Verdict
 from ordersupport.course.rubric import Standing
 
@@ -14,7 +16,7 @@ MARKS = {Verdict.PASSED: "✓", Verdict.FAILED: "✗", Verdict.NOT_ATTEMPTED: "�
 
 def result_html(result: Result, expanded: bool = True) -> str:
     """One result, as a fragment that carries its own styles."""
-    return str(_macros().result(result, paired_steps(result), expanded))
+    return str(_macros().result(result, _paired_steps(result), expanded))
 
 
 def rubric_html(standings: Sequence[Standing]) -> str:
@@ -33,7 +35,7 @@ def result_text(result: Result, expanded: bool = True) -> str:
     if result.line:
         lines.append(f"    In {result.line}")
     if expanded:
-        rows = paired_steps(result)
+        rows = _paired_steps(result)
         for side, heading in enumerate(("Expected", "Yours")):
             steps = [(step, row[2]) for row in rows if (step := row[:2][side])]
             lines += [f"    {heading}:"] if steps else []
@@ -54,28 +56,25 @@ def rubric_text(standings: Sequence[Standing]) -> str:
 
 def each_cause_once(results: Sequence[Result]) -> list[Result]:
     """One mistake often fails several checks. The later ones only point to the first."""
-    told: dict[tuple[str, ...], Result] = {}
+    first_of: dict[tuple[str, ...], Result] = {}
     shown = []
     for result in results:
-        if result.verdict != Verdict.FAILED:
-            shown.append(result)
-        elif (cause := cause_of(result)) in told:
-            same = f"For the same reason as “{told[cause].title}”."
-            shown.append(Result(result.check, result.title, result.verdict, 0, 0, same))
-        else:
-            shown.append(result)
-            told[cause] = result
+        is_named = result.hints and result.mistake != "crashed"
+        cause = result.answer, result.mistake, result.line or ("" if is_named else result.sentence)
+        if result.verdict == Verdict.FAILED and first_of.setdefault(cause, result) is not result:
+            same = f"For the same reason as “{first_of[cause].title}”."
+            result = Result(result.check, result.title, result.verdict, 0, 0, same)
+        shown.append(result)
     return shown
 
 
-def cause_of(result: Result) -> tuple[str, ...]:
-    """Equal for failures that one account explains: the same mistake in the same answer."""
-    is_named = result.hints and result.mistake != "crashed"
-    return result.answer, result.mistake, result.line or ("" if is_named else result.sentence)
+def with_code(text: str) -> Markup:
+    """The text as escaped HTML, in which names in backticks are set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def paired_steps(result: Result) -> list[tuple[Step | None, Step | None, bool]]:
-    """Expected beside observed, with a flag on the first row in which they differ."""
+def _paired_steps(result: Result) -> list[tuple[Step | None, Step | None, bool]]:
+    """Each expected step beside the observed one, with a flag on the first pair that differs."""
     pairs = list(zip_longest(result.expected, result.observed))
     first = next((row for row, (ours, theirs) in enumerate(pairs) if ours != theirs), None)
     return [(ours, theirs, row == first) for row, (ours, theirs) in enumerate(pairs)]
@@ -83,17 +82,8 @@ def paired_steps(result: Result) -> list[tuple[Step | None, Step | None, bool]]:
 
 @cache
 def _macros() -> Any:
-    # Imported here: a grader's workers run checks and draw nothing.
-    from jinja2 import Environment, PackageLoader
-    from markupsafe import Markup, escape
+    from ordersupport.display.templating import templates_of  # a grader's workers draw nothing
 
-    environment = Environment(
-        loader=PackageLoader("ordersupport.course", "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["with_code"] = lambda text: Markup(
-        re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
-    )
-    return environment.get_template("feedback.html.jinja").make_module({"marks": MARKS})
+    templates = templates_of("ordersupport.course")
+    templates.filters["with_code"] = with_code
+    return templates.get_template("feedback.html").make_module({"marks": MARKS})

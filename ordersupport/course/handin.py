@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ordersupport.course.exercise import PLACEHOLDER, Exercise
+from ordersupport.storage.text import read_text
 
 MAX_SIDE_FILE_BYTES = 2_000_000
 
@@ -31,7 +32,7 @@ def read_side_files(exercise: Exercise, folder: Path) -> dict[str, str]:
         if path.is_file():
             if path.stat().st_size > MAX_SIDE_FILE_BYTES:
                 raise ValueError(f"{path} is over {MAX_SIDE_FILE_BYTES // 10**6} MB. Shorten it.")
-            files[name] = path.read_text(encoding="utf-8-sig", errors="replace")
+            files[name] = read_text(path)
     return files
 
 
@@ -48,9 +49,7 @@ def written_answers(
 
 def _has_prose(text: str) -> bool:
     """Whether there is more than a template holds: headings, prompts in italics, placeholders."""
-    if PLACEHOLDER not in text:
-        return bool(text.strip())
-    return bool(own_words(text))
+    return bool(own_words(text) if PLACEHOLDER in text else text.strip())
 
 
 def own_words(text: str) -> list[str]:

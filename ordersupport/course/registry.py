@@ -1,46 +1,39 @@
-"""Finds exercises: the course's own by name or by content, and an instructor's in a file."""
+"""Finds exercises. The course's own and an instructor's are files of the same form."""
 
 import pkgutil
 import re
 import runpy
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
 from ordersupport.course.exercise import Check, Exercise
 from ordersupport.storage.folders import PACKAGES_FOLDER
 
-COURSE_CHECKS = "ordersupport_checks"
+COURSE_CHECKS = PACKAGES_FOLDER / "ordersupport_checks"
+
+
+@dataclass(frozen=True)
+class _ChecksFile:
+    exercises: Mapping[str, Exercise]  # its EXERCISE by name, if it has one
+    extra_checks: Mapping[str, Sequence[Check]]
 
 
 def exercise_names() -> list[str]:
-    """The course's exercises, in order. Nothing is imported."""
-    return sorted(_modules())
+    """The names of the course's exercises, in order. This loads none of them."""
+    return sorted(_course_modules())
 
 
 def load_exercise(name: str, private: Iterable[Path] = ()) -> Exercise:
     """One exercise, with whatever the instructor's own files add to it or put in its place."""
-    name, own = name.removesuffix(".ipynb"), [_read(path) for path in private]
-    exercise = next((each for each, _ in own if each and each.name == name), None)
-    if exercise is None:
-        if name not in _modules():
-            known = [*exercise_names(), *(each.name for each, _ in own if each)]
-            raise ValueError(
-                f"There is no exercise {name!r}. Choose one of: {', '.join(known)}. For one of your"
-                f' own, name its file: --checks own.py, or check("{name}", "own.py", ...).'
-            )
-        exercise = import_module(f"{COURSE_CHECKS}.{_modules()[name]}").EXERCISE
-    extra = [check for _, checks in own for check in checks.get(name, [])]
-    return replace(exercise, checks=[*exercise.checks, *extra])
+    return _find(name.removesuffix(".ipynb"), [_load(path) for path in private])
 
 
 def all_exercises(private: Iterable[Path] = ()) -> list[Exercise]:
-    private = list(private)
-    own = [_read(path) for path in private]
-    names = [*exercise_names(), *(each.name for each, _ in own if each)]
-    names += [name for _, checks in own for name in checks]  # a misspelt one is refused
-    return [load_exercise(name, private) for name in dict.fromkeys(names)]
+    own = [_load(path) for path in private]
+    extended = [name for file in own for name in file.extra_checks]  # a misspelt one is refused
+    return [_find(name, own) for name in dict.fromkeys([*_known_names(own), *extended])]
 
 
 def recognise(source: str, among: Iterable[Exercise]) -> Exercise | None:
@@ -56,31 +49,52 @@ def recognise(source: str, among: Iterable[Exercise]) -> Exercise | None:
     return winners[0] if best and len(winners) == 1 else None
 
 
-def _modules() -> dict[str, str]:
+def _find(name: str, own: Sequence[_ChecksFile]) -> Exercise:
+    if name not in (known := _known_names(own)):
+        raise ValueError(
+            f"There is no exercise {name!r}. Choose one of: {', '.join(known)}. For one of your"
+            f' own, name its file: --checks own.py, or check("{name}", "own.py", ...).'
+        )
+    found = next((file for file in own if name in file.exercises), None)
+    exercise = (found or _load(_course_modules()[name])).exercises[name]
+    extra = [check for file in own for check in file.extra_checks.get(name, [])]
+    return replace(exercise, checks=[*exercise.checks, *extra])
+
+
+def _known_names(own: Sequence[_ChecksFile]) -> list[str]:
+    return [*exercise_names(), *(name for file in own for name in file.exercises)]
+
+
+def _course_modules() -> dict[str, str]:
     """A module's name cannot start with a digit, so 06_turn_cap is in e06_turn_cap.py."""
-    folder = PACKAGES_FOLDER / COURSE_CHECKS
-    found = (module.name for module in pkgutil.iter_modules([folder]))
-    return {re.sub(r"^e(?=\d)", "", name): name for name in found if not name.startswith("_")}
+    return {
+        re.sub(r"^e(?=\d)", "", module.name): f"{COURSE_CHECKS.name}.{module.name}"
+        for module in pkgutil.iter_modules([COURSE_CHECKS])
+        if not module.name.startswith("_")
+    }
 
 
-def _read(path: Path) -> tuple[Exercise | None, dict[str, list[Check]]]:
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {path}. Check the path of your checks.")
+def _load(source: Path | str) -> _ChecksFile:
+    """A module runs once. A path runs each time, so that an edit shows without a restart."""
+    if isinstance(source, Path) and not source.is_file():
+        raise FileNotFoundError(f"There is no file {source}. Check the path of your checks.")
     try:
-        names = runpy.run_path(str(path))
+        is_path = isinstance(source, Path)
+        names = runpy.run_path(str(source)) if is_path else vars(import_module(str(source)))
     except Exception as error:
         problem = f"{type(error).__name__}: {error}"
-        raise ValueError(f"{path} raised {problem}. Correct it there.") from error
-    exercise, checks = names.get("EXERCISE"), names.get("EXTRA_CHECKS", {})
-    lists = checks.values() if isinstance(checks, dict) else [None]
-    if not (
-        (exercise or checks)
-        and isinstance(exercise, Exercise | None)
-        and all(isinstance(each, list | tuple) for each in lists)
-        and all(isinstance(check, Check) for each in lists for check in each or ())
-    ):
+        raise ValueError(f"{source} raised {problem}. Correct it there.") from error
+    exercise, extra = names.get("EXERCISE"), names.get("EXTRA_CHECKS", {})
+    if not ((exercise or extra) and isinstance(exercise, Exercise | None) and _are_checks(extra)):
         raise ValueError(
-            f"{path} must define EXERCISE = Exercise(...), or "
+            f"{source} must define EXERCISE = Exercise(...), or "
             'EXTRA_CHECKS = {"06_turn_cap": [Check(...)]}, or both.'
         )
-    return exercise, checks
+    return _ChecksFile({exercise.name: exercise} if exercise else {}, extra)
+
+
+def _are_checks(extra: object) -> bool:
+    return isinstance(extra, dict) and all(
+        isinstance(checks, list | tuple) and all(isinstance(each, Check) for each in checks)
+        for checks in extra.values()
+    )

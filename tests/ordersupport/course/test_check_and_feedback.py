@@ -2,17 +2,20 @@
 
 import itertools
 import re
+import subprocess
 import sys
 import threading
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 from sample_loops import ASK, KEEP, RUN, WRONG, plain_loop
 
 from ordersupport.course import check, watchdog
-from ordersupport.course.exercise import PLACEHOLDER
+from ordersupport.course.exercise import PLACEHOLDER, Exercise
+from ordersupport.course.handin import read_side_files
 from ordersupport.course.registry import all_exercises, load_exercise
 from ordersupport.course.result import Result
 from ordersupport.course.runner import MAX_TEXT
@@ -41,7 +44,7 @@ def test_feedback_draws_both_runs_and_marks_the_first_difference():
     html = report._repr_html_()
     assert html.count("First difference") == 1
     assert "<details" in html and "<script" not in html and "<style" not in html
-    assert Result.from_json(report.results[0].as_json()) == report.results[0]
+    assert TypeAdapter(Result).validate_python(asdict(report.results[0])) == report.results[0]
 
 
 def test_an_exception_shows_the_students_own_line():
@@ -206,6 +209,36 @@ def test_an_instructor_can_add_an_exercise_or_a_check(tmp_path):
     found = {each.name: each for each in all_exercises([OWN, extra])}
     assert "order_numbers" in found
     assert found["06_turn_cap"].max_points == load_exercise("06_turn_cap").max_points + 3
+
+
+def test_a_file_of_checks_runs_once_for_all_exercises_and_again_after_an_edit(tmp_path, capsys):
+    own = tmp_path / "own.py"
+    for title in ("First", "Other"):
+        own.write_text(f"print('ran')\n{OWN.read_text().replace('Order numbers', title)}")
+        assert all_exercises([own])[-1].title == title
+        assert capsys.readouterr().out == "ran\n"
+
+
+@pytest.mark.slow
+def test_a_check_loads_no_other_exercise_and_nothing_that_draws_or_decodes():
+    program = (
+        "import sys; from ordersupport.course import check\n"
+        "assert check('13_streaming', assemble=print).results[0].mistake == 'not_a_reply'\n"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert re.findall(r"ordersupport_checks\.([a-z]\w*)", " ".join(loaded)) == ["e13_streaming"]
+    assert {"jinja2", "ipywidgets", "bs4"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "warns"), [("utf-8-sig", False), ("utf-16", False), ("windows-1252", True)]
+)
+def test_a_side_file_is_read_as_it_was_saved(encoding, warns, tmp_path, caplog):
+    (tmp_path / "notes.md").write_bytes("A café.\r\n".encode(encoding))
+    exercise = Exercise("notes", "Notes", [], side_files=["notes.md", "absent.md"])
+    assert read_side_files(exercise, tmp_path) == {"notes.md": "A café.\n"}
+    assert ("notes.md is not UTF-8" in caplog.text) == warns
 
 
 @pytest.mark.parametrize(
