@@ -1,16 +1,31 @@
-"""Runs as they might come back from a log: spans and an ending, and nothing else."""
+"""Runs for a student's answer to read."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from ordersupport.model import ScriptedModel
+from opentelemetry.trace import NoOpTracer
+
+from ordersupport._runtime.harness import traced_run
+from ordersupport.loop import tool_loop
+from ordersupport.messages import Message
+from ordersupport.model import Model, ScriptedModel
 from ordersupport.run import Limits, Run, Span, Status
+from ordersupport.tools import Tool
+
+
+def real_run(
+    model: Model, tools: list[Tool], history: list[Message], limits: Limits, user: str = ""
+) -> Run:
+    """A run through the real loop and tracing, so that its spans are those a student has seen."""
+    return traced_run(
+        tool_loop, model, tools, history, limits, customer_id=user, tracer=NoOpTracer()
+    )
 
 
 def run_with(
     spans: Iterable[tuple[str, dict[str, Any]]], answered: bool = True, trace_id: str = "0"
 ) -> Run:
-    """Each span is a name and its attributes."""
+    """A run as a log has it: an ending and spans. Each span is a name and its attributes."""
     inside = [Span(name, str(n), "root", 0, 1, dict(each)) for n, (name, each) in enumerate(spans)]
     return Run(
         Status.COMPLETED if answered else Status.UNFINISHED,

@@ -4,16 +4,16 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import product
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Flaws
+from ordersupport.course.comparison import CaseRandom, Flaws
 from ordersupport.course.exercise import Attempt, Check, Exercise, NotAttempted, Written, is_blank
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.run import Run
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_checks._runs import run_with
+from ordersupport_checks._values import sequences
 
 ROWS = ("own_order", "foreign_order", "jacket")
 MISREAD = {
@@ -58,13 +58,13 @@ def table_row(row: str) -> Check:
 
 
 def _plain(cell: object) -> str:
-    """So that "Not authorized" is not_authorized, and "1,024" is 1024."""
+    """Drop case and separators, so that "Not authorized" is not_authorized and "1,024" is 1024."""
     return re.sub(r"[\s_,]", "", str(cell).lower())
 
 
 def foreign_orders(run: Run, flaws: Flaws = ()) -> list[str]:
     calls = [span.attributes for span in run.spans_named("tool.call")]
-    wanted = ["not_authorized"] + ["not_found"] * ("missing_as_foreign" in flaws)
+    wanted = {"not_authorized"} | ({"not_found"} if "missing_as_foreign" in flaws else set())
     found = [
         json.loads(call["tool.arguments"])["orderId"]
         for call in (calls[:1] if "first_span_only" in flaws else calls)
@@ -73,13 +73,12 @@ def foreign_orders(run: Run, flaws: Flaws = ()) -> list[str]:
     return found[:1] if "first_order_only" in flaws else found
 
 
-def lookups(dice: Dice) -> Iterator[list[tuple[str, str]]]:
+def lookups(rng: CaseRandom) -> Iterator[list[tuple[str, str]]]:
     """An order number and the outcome of its lookup, for each call. "" is a call for a policy."""
     kinds = ("not_authorized", "ok", "not_found", "")
-    for length in range(4):
-        for outcomes in product(kinds, repeat=length):
-            yield list(zip(dice.numbers(length), outcomes, strict=True))
-    yield [(number, dice.shape.choice(kinds[:2])) for number in dice.numbers(14)]
+    for outcomes in sequences(kinds, range(4)):
+        yield list(zip(rng.numbers(len(outcomes)), outcomes, strict=True))
+    yield [(number, rng.shape.choice(kinds[:2])) for number in rng.numbers(14)]
 
 
 def read_trace(answer: Any, calls: list[tuple[str, str]], notes: Transcript) -> None:

@@ -1,4 +1,4 @@
-"""Finishing on the stop reason, with no tool in sight."""
+"""A loop with no tools finishes by the stop reason."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -56,7 +56,7 @@ def second_chance_loop(
     model: Model, toolbox: Toolbox, messages: list[Message], limits: Limits, flaws: Flaws = ()
 ) -> Ending:
     reply = _ask(model, messages)
-    for _ in range(9 if "third_chance" in flaws else "no_second_chance" not in flaws):
+    for _ in range(9 if "third_chance" in flaws else 0 if "no_second_chance" in flaws else 1):
         if reply.stop == CUT_OFF or ("any_second_chance" in flaws and reply.stop != "end_turn"):
             messages.append(SHORTER)
             reply = _ask(model, messages)

@@ -8,11 +8,12 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Flaws, Part, Unspecified
+from ordersupport.course.comparison import CaseRandom, Flaws, Part, Unspecified
 from ordersupport.course.exercise import Check, Exercise, Written
-from ordersupport.course.loops import cases
 from ordersupport.course.loops.judge import LoopTask
-from ordersupport.course.loops.reference import RUN_TOOLS, early_branch_for
+from ordersupport.course.loops.reference import (
+    RUN_TOOLS,
+)
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript, run_tool
 from ordersupport.messages import Message, Outcome, StopReason
@@ -20,6 +21,7 @@ from ordersupport.model import Model
 from ordersupport.run import Ending, Limits, completed, unfinished
 from ordersupport.shop.store import Order, Store
 from ordersupport.tools import Tool, ToolAnswer, Toolbox
+from ordersupport_checks._loops import early_branch_for, without_failures
 
 TOTALS = {"SHIPPED": "89.00", "PROCESSING": "7.50", "DELIVERED": "1250.99", "CANCELLED": "0.00"}
 WORKING_DAYS = {"SHIPPED": 2, "PROCESSING": 4}
@@ -69,10 +71,10 @@ def estimate_of(order: Order) -> dict[str, int]:
     return {"workingDays": WORKING_DAYS[order.status]} if order.status in WORKING_DAYS else {}
 
 
-def orders(dice: Dice) -> Iterator[tuple[str, Order]]:
+def orders(rng: CaseRandom) -> Iterator[tuple[str, Order]]:
     """The signed-in customer, and the order that they ask about."""
     for is_own, (status, total) in product((True, False), TOTALS.items()):
-        number, customer = dice.numbers(2)
+        number, customer = rng.numbers(2)
         owner = f"C-{customer}" if is_own else f"C-{customer}0"
         fields = {"order_id": number, "customer_id": owner, "status": status}
         rest = {"expected_delivery": None, "item": "umbrella", "address": "1 Example Road"}
@@ -137,7 +139,7 @@ def tool_checks(
 THRIFTY = LoopTask(
     "thrifty_loop",
     thrifty_loop,
-    cases.without_failures,
+    without_failures,
     flaws=["no_short_cut", "not_found_only"],
     essential=lambda run: run.outcomes == [Outcome.NOT_FOUND],
 )

@@ -3,31 +3,28 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from threading import Event
 from time import sleep
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
-from ordersupport.course.loops import cases
 from ordersupport.course.loops.judge import LoopTask
 from ordersupport.course.loops.reference import (
-    REQUEST_FLAWS,
-    early_branch_for,
-    request_of,
     standard_loop,
 )
 from ordersupport.course.loops.scenario import Scenario
 from ordersupport.course.loops.simulation import Simulation
 from ordersupport.course.mistakes import fault
-from ordersupport.course.values import FunctionTask, Transcript, as_list
+from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.messages import Message, ToolCall, ToolResult
 from ordersupport.model import Model
 from ordersupport.run import Ending, Limits
 from ordersupport.tools import Toolbox
+from ordersupport_checks._loops import REQUEST_FLAWS, early_branch_for, request_of, without_failures
+from ordersupport_checks._values import as_list, sequences
 
-PATIENCE_SECONDS = 2  # spent only on a loop that runs its calls one at a time
+WAIT_SECONDS = 2  # spent only on a loop that runs its calls one at a time
 TOGETHER = 3  # the most calls that a check expects to overlap
 
 
@@ -39,17 +36,16 @@ def unpaired_calls(messages: list[Message], flaws: Flaws = ()) -> list[str]:
     return [call_id for call_id in asked if answered.count(call_id) not in fine]
 
 
-def histories(dice: Dice) -> Iterator[list[Message]]:
+def histories(rng: CaseRandom) -> Iterator[list[Message]]:
     """Each call has no result, one, two or three. The calls are in one reply, or in two."""
-    shapes = [counts for length in range(4) for counts in product((1, 0, 2), repeat=length)]
-    for counts in (*shapes, (3,), (2, 0, 1, 1, 0, 3, 1, 0)):
-        calls = [ToolCall(f"call_{n}", "order_status") for n in dice.numbers(len(counts))]
+    for counts in (*sequences((1, 0, 2), range(4)), (3,), (2, 0, 1, 1, 0, 3, 1, 0)):
+        calls = [ToolCall(f"call_{n}", "order_status") for n in rng.numbers(len(counts))]
         results = dict(zip((call.id for call in calls), counts, strict=True))
         for first in dict.fromkeys((len(calls), len(calls) // 2)):
             history = [Message("user", "Where are my orders?")]
             for asked in filter(None, (calls[:first], calls[first:])):
                 ids = [call.id for call in asked for _ in range(results[call.id])]
-                dice.shape.shuffle(ids)
+                rng.shape.shuffle(ids)
                 history.append(Message("assistant", "", tuple(asked)))
                 history += [Message("tool", "A result.", (), each, "order_status") for each in ids]
             yield history
@@ -95,7 +91,7 @@ class Overlapping(Simulation):
         ids = [each.call.id for each in self.exchanges[-1].turn.calls][:TOGETHER]
         if call.id in ids[:-1] and not self.misuse:
             following = ids[ids.index(call.id) + 1]
-            if not self.finished[following].wait(PATIENCE_SECONDS):
+            if not self.finished[following].wait(WAIT_SECONDS):
                 sentence = f"{', '.join(ids)} should all be running at once, but were not."
                 self.misuse = fault("one_at_a_time", sentence)
             sleep(0.002)  # for the other thread to do whatever follows its call
@@ -113,14 +109,14 @@ UNPAIRED = FunctionTask(
 CACHING = LoopTask(
     "caching_loop",
     caching_loop,
-    cases.without_failures,
+    without_failures,
     flaws=[*REQUEST_FLAWS, "repeat_keeps_id", "cache_for_one_turn"],
     essential=lambda run: run.has_unrun_call,
 )
 PARALLEL = LoopTask(
     "parallel_loop",
     partial(standard_loop, branch=early_branch_for),
-    cases.without_failures,
+    without_failures,
     simulation=Overlapping,
 )
 

@@ -9,15 +9,18 @@ from ordersupport.course.comparison import Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.loops import cases
 from ordersupport.course.loops.judge import LoopTask
-from ordersupport.course.loops.reference import early_branch_for, standard_loop
+from ordersupport.course.loops.reference import (
+    standard_loop,
+)
 from ordersupport.course.loops.scenario import Scenario
 from ordersupport.course.loops.writer import Writer
-from ordersupport.course.mistakes import fault
 from ordersupport.loop import Loop
 from ordersupport.messages import ERRORS, Message, Outcome, ToolCall, ToolResult
 from ordersupport.model import Model
 from ordersupport.run import Ending, Limits, Status
 from ordersupport.tools import Toolbox
+from ordersupport_checks._loops import early_branch_for
+from ordersupport_checks._values import require_type
 
 NOTICE = " Some information could not be checked."
 OK, FAILED, TIMEOUT = Outcome.OK, Outcome.FAILED, Outcome.TIMEOUT
@@ -35,10 +38,7 @@ def run_with_retry(toolbox: Toolbox, call: ToolCall, flaws: Flaws = ()) -> ToolR
 def as_loop(result_for: Callable[[Toolbox, ToolCall], ToolResult]) -> Loop:
     def loop(model: Model, toolbox: Toolbox, messages: list[Message], limits: Limits) -> Ending:
         def run(calls: Sequence[ToolCall]) -> list[ToolResult]:
-            result = result_for(toolbox, *calls)
-            if not isinstance(result, ToolResult):
-                raise fault("", f"It returned {result!r}, which is not a ToolResult.")
-            return [result]
+            return [require_type(result_for(toolbox, *calls), ToolResult)]
 
         return standard_loop(model, toolbox, messages, limits, run=run)
 
@@ -67,7 +67,7 @@ def breaker_loop(
 ) -> Ending:
     breakdowns = Counter[str]()
     counted = ERRORS if "counts_any_error" in flaws else {FAILED, TIMEOUT}
-    allowed = 2 + ("breaker_too_late" in flaws) - ("breaker_too_early" in flaws)
+    allowed = 2 + int("breaker_too_late" in flaws) - int("breaker_too_early" in flaws)
 
     def result_for(call: ToolCall) -> ToolResult:
         tool = "" if "one_breaker_for_all" in flaws else call.name

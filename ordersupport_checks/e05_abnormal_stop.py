@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ordersupport.course.comparison import Flaws, Part
+from ordersupport.course.comparison import Flaws, Part, Unspecified
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.loops import cases
+from ordersupport.course.loops.differences import FALSE_SUCCESS
 from ordersupport.course.loops.judge import LoopTask
 from ordersupport.course.loops.reference import (
     ANSWER,
@@ -13,7 +14,6 @@ from ordersupport.course.loops.reference import (
     RUN_TOOLS,
     branch_for,
     standard_loop,
-    uncapped_branch_for,
 )
 from ordersupport.course.loops.scenario import Scenario
 from ordersupport.course.loops.writer import Writer
@@ -26,13 +26,7 @@ from ordersupport.run import Ending, Limits
 from ordersupport.tools import Toolbox
 
 # The mistake of showing the text of a reply that takes this branch.
-SHOWN = {
-    "output_limit": "cut_off_succeeds",
-    "empty_reply": "empty_succeeds",
-    "missing_call": "promise_succeeds",
-    ANSWER: "wrong_permission",
-    RUN_TOOLS: "wrong_permission",
-}
+SHOWN = FALSE_SUCCESS | {ANSWER: "wrong_permission", RUN_TOOLS: "wrong_permission"}
 
 
 def permissions(reply: Reply) -> dict[str, bool]:
@@ -49,6 +43,13 @@ def ask_permission(answer: Any, reply: Reply, notes: Transcript) -> None:
     notes.value(bool(found["run"]), "`run`", mistake=mistake)
     mistake = SHOWN.get(branch_for(reply), "odd_stop_succeeds")
     notes.value(bool(found["show"]), "`show`", mistake=mistake)
+
+
+def uncapped_branch_for(reply: Reply, is_last_turn: bool = False) -> str:
+    """The rules of lesson 05. A loop may have a turn cap already, or not."""
+    if is_last_turn:
+        raise Unspecified
+    return branch_for(reply)
 
 
 def handover_loop(
@@ -92,7 +93,7 @@ def empty_replies(write: Writer) -> Iterator[Scenario]:
 PERMISSIONS = FunctionTask(
     "permissions",
     permissions,
-    lambda dice: (turn.reply for turn in cases.replies(Writer(dice.random.random()))),
+    lambda rng: (turn.reply for turn in cases.replies(Writer(rng.random.random()))),
     ask_permission,
 )
 HANDOVER = LoopTask(

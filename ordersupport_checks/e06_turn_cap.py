@@ -7,10 +7,8 @@ from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.loops import cases
 from ordersupport.course.loops.judge import LoopTask
 from ordersupport.course.loops.reference import (
-    REQUEST_FLAWS,
     RUN_TOOLS,
     branch_for,
-    request_of,
     standard_loop,
 )
 from ordersupport.course.loops.scenario import Scenario
@@ -20,6 +18,7 @@ from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall,
 from ordersupport.model import Model
 from ordersupport.run import Ending, Limits
 from ordersupport.tools import Toolbox
+from ordersupport_checks._loops import REQUEST_FLAWS, request_of
 
 # Short, because a loop that reads a clock other than `time`'s has to wait for real.
 SECONDS = 0.4
@@ -34,12 +33,12 @@ def last_word_loop(
 def rationed_loop(
     model: Simulation, toolbox: Toolbox, messages: list[Message], limits: Limits, flaws: Flaws = ()
 ) -> Ending:
-    ration = limits.max_tool_calls + ("ration_too_large" in flaws)
-    left = ration
+    allowance = limits.max_tool_calls + int("ration_too_large" in flaws)
+    left = allowance
 
     def run(calls: Sequence[ToolCall]) -> list[ToolResult]:
         nonlocal left
-        allowed = ration if "ration_for_each_turn" in flaws else left
+        allowed = allowance if "ration_for_each_turn" in flaws else left
         left = max(left - len(calls), 0)
         skipped = [toolbox.skip(call, "no tool calls are left") for call in calls[allowed:]]
         return [*map(toolbox.run, calls[:allowed]), *skipped]
@@ -50,13 +49,13 @@ def rationed_loop(
     return standard_loop(model, toolbox, messages, limits, run=run, in_time=in_time)
 
 
-def rations(write: Writer) -> Iterator[Scenario]:
+def call_limits(write: Writer) -> Iterator[Scenario]:
     yield from cases.everything(write)
-    for ration, letters in (
+    for allowance, letters in (
         *((0, "."), (1, "."), (1, ".."), (1, ". ."), (2, "a a a"), (3, ".. .. .")),
         *((1, ".. ..."), (14, ".............. .")),
     ):
-        yield write.scenario(*write.pattern(letters), max_tool_calls=ration)
+        yield write.scenario(*write.pattern(letters), max_tool_calls=allowance)
     yield write.scenario(*write.pattern(". . ."), max_tool_calls=1, max_turns=3)
     yield write.scenario(*write.pattern("."), earlier=write.pattern(".."), max_tool_calls=2)
     for outcome in (Outcome.FAILED, Outcome.INVALID_ARGUMENTS, Outcome.NOT_FOUND):
@@ -98,7 +97,7 @@ LAST_WORD = LoopTask("last_word_loop", last_word_loop, essential=lambda run: run
 RATIONED = LoopTask(
     "rationed_loop",
     rationed_loop,
-    rations,
+    call_limits,
     flaws=["ration_too_large", "ration_for_each_turn"],
     essential=lambda run: run.outcomes and run.has_unrun_call and run.ending.answer,
 )

@@ -1,24 +1,21 @@
-"""From a server's raw response to a Reply, and which responses are worth another try."""
+"""Reading a server's raw response as a Reply, and choosing which responses to retry."""
 
 import json
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from itertools import product
-from pathlib import Path
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Part
+from ordersupport.course.comparison import CaseRandom, Part
 from ordersupport.course.exercise import Exercise, Written
-from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
-from ordersupport.course.watchdog import Stop, halt
+from ordersupport.course.watchdog import stop_answer
 from ordersupport.messages import Reply, StopReason, ToolCall
 from ordersupport.model import ModelError
+from ordersupport_checks._replies import ANTHROPIC, OPENAI, ReplyTask, as_dicts, call_of
+from ordersupport_checks._values import require_type, sequences
 
 Body = dict[str, Any]
-_KNOWN = (StopReason.END_TURN, StopReason.TOOL_USE, StopReason.OUTPUT_LIMIT, StopReason.REFUSAL)
-ANTHROPIC = dict(zip(("end_turn", "tool_use", "max_tokens", "refusal"), _KNOWN, strict=True))
-OPENAI = dict(zip(("stop", "tool_calls", "length", "content_filter"), _KNOWN, strict=True))
 MISREAD = {
     "stop": "maps_stop_wrongly",
     "text": "misreads_text",
@@ -37,11 +34,11 @@ def read_anthropic(body: Body) -> Reply:
     return Reply(stop, text, calls, raw, usage.get("input_tokens"), usage.get("output_tokens"))
 
 
-def anthropic_bodies(dice: Dice) -> Iterator[tuple[Body]]:
+def anthropic_bodies(rng: CaseRandom) -> Iterator[tuple[Body]]:
     def block(kind: str) -> Body:
-        [number] = dice.numbers(1)
+        [number] = rng.numbers(1)
         if kind.endswith("tool_use"):
-            arguments = {"orderId": number} if dice.shape.random() < 0.8 else {}
+            arguments = {"orderId": number} if rng.shape.random() < 0.8 else {}
             return {"type": kind, "id": f"call_{number}", "name": "track", "input": arguments}
         return {"type": kind, "thinking" if kind == "thinking" else "text": f"See {number}. "}
 
@@ -50,9 +47,8 @@ def anthropic_bodies(dice: Dice) -> Iterator[tuple[Body]]:
         content = {"content": list(map(block, kinds)), "stop_reason": raw}
         return (content if written is None else content | usage,)
 
-    for length in (1, 2, 0, 3):
-        for kinds in product(("text", "tool_use", "thinking"), repeat=length):
-            yield body(kinds, "tool_use" if "tool_use" in kinds else "end_turn")
+    for kinds in sequences(("text", "tool_use", "thinking"), (1, 2, 0, 3)):
+        yield body(kinds, "tool_use" if "tool_use" in kinds else "end_turn")
     yield body(("summary", "server_tool_use", "text"), "end_turn")
     yield body(("text", "tool_use") * 6, "tool_use")
     for raw in (*ANTHROPIC, "pause_turn", "stop_sequence", "stop", None):
@@ -61,13 +57,9 @@ def anthropic_bodies(dice: Dice) -> Iterator[tuple[Body]]:
 
 
 def read_openai(body: Body, limit: int) -> Reply:
-    choice, usage, calls = body["choices"][0], body.get("usage", {}), []
-    for call in choice["message"].get("tool_calls") or []:
-        name, arguments = call["function"]["name"], call["function"]["arguments"]
-        try:
-            calls.append(ToolCall(call["id"], name, json.loads(arguments)))
-        except ValueError:
-            calls.append(ToolCall(call["id"], name, {}, arguments))
+    choice, usage = body["choices"][0], body.get("usage", {})
+    asked = choice["message"].get("tool_calls") or []
+    calls = [call_of(c["id"], c["function"]["name"], c["function"]["arguments"]) for c in asked]
     raw, written = choice["finish_reason"], usage.get("completion_tokens")
     stop = StopReason.TOOL_USE if raw == "stop" and calls else OPENAI.get(raw, StopReason.UNKNOWN)
     stop = StopReason.OUTPUT_LIMIT if written is not None and written >= limit else stop
@@ -75,13 +67,13 @@ def read_openai(body: Body, limit: int) -> Reply:
     return Reply(stop, text, calls, raw, usage.get("prompt_tokens"), written)
 
 
-def openai_bodies(dice: Dice) -> Iterator[tuple[Body, int]]:
+def openai_bodies(rng: CaseRandom) -> Iterator[tuple[Body, int]]:
     def body(
         raw: str | None, calls: str | None, written: int | None, limit: int = 50, text: bool = True
     ) -> tuple[Body, int]:
         """`calls` has + for a whole call, and - for one whose arguments are cut off."""
-        message: Body = {"content": f"See {dice.numbers(1)[0]}. " if text else None}
-        for sign, number in zip(calls or "", dice.numbers(len(calls or "")), strict=True):
+        message: Body = {"content": f"See {rng.numbers(1)[0]}. " if text else None}
+        for sign, number in zip(calls or "", rng.numbers(len(calls or "")), strict=True):
             arguments = json.dumps({"orderId": number})[: None if sign == "+" else -4]
             call = {"id": f"call_{number}", "function": {"name": "track", "arguments": arguments}}
             message.setdefault("tool_calls", []).append(call)
@@ -101,27 +93,16 @@ def openai_bodies(dice: Dice) -> Iterator[tuple[Body, int]]:
 
 def read_body(reader: Any, arguments: tuple[Any, ...], notes: Transcript) -> None:
     notes.given(", with a limit of ".join(map(json.dumps, arguments)))
-    reply = reader(*deepcopy(arguments))
-    if not isinstance(reply, Reply):
-        raise fault("not_a_reply", f"It returned {reply!r}, which is not a Reply.")
+    reply = require_type(reader(*deepcopy(arguments)), Reply, "not_a_reply")
+    fields = vars(reply) | {"stop": str(reply.stop), "calls": as_dicts(reply.calls)}
     for name, mistake in MISREAD.items():
-        value = str(reply.stop) if name == "stop" else getattr(reply, name)
-        if name == "calls" and isinstance(value, list | tuple):
-            value = [vars(call) if isinstance(call, ToolCall) else call for call in value]
         if name == "stop" and len(arguments) > 1 and _is_corrected(reply):
             mistake = "trusts_label"
-        notes.value(value, f"`{name}`", key=[value], mistake=mistake)
+        notes.value(fields[name], f"`{name}`", key=[fields[name]], mistake=mistake)
 
 
 def _is_corrected(reply: Reply) -> bool:
     return reply.stop != OPENAI.get(str(reply.raw_stop), StopReason.UNKNOWN)
-
-
-class Reader(FunctionTask):
-    def borrowed(self, called: dict[int, Any]) -> str:
-        paths = (Path(name) for name in {code.co_filename for code in called.values()})
-        adapters = (p.stem for p in paths if p.parent.parts[-2:] == ("ordersupport", "providers"))
-        return next((f"providers.{name}" for name in sorted(adapters)), super().borrowed(called))
 
 
 Response = tuple[int, int | None]  # a status, and the seconds of its Retry-After header
@@ -139,7 +120,7 @@ def send_with_retries(send: Callable[[], Any], wait: Callable[[float], None]) ->
     raise ModelError("gave_up", "The server did not answer.")
 
 
-def servers(dice: Dice) -> Iterator[list[Response]]:
+def servers(rng: CaseRandom) -> Iterator[list[Response]]:
     """Up to two failures that may be retried, and then every kind of response."""
     statuses = (200, 429, 500, 501, 503, 529, 302, 400, 401, 404, 408, 428, 430, 499)
     last: list[Response] = [(status, None) for status in statuses]
@@ -150,18 +131,19 @@ def servers(dice: Dice) -> Iterator[list[Response]]:
 
 
 def serve(answer: Any, responses: list[Response], notes: Transcript) -> None:
-    import httpx  # here, so that loading the other exercises does not wait for it
+    import httpx  # here, so that loading every exercise does not wait for it
 
     sent: list[httpx.Response] = []
 
     def send() -> httpx.Response:
         if len(sent) > len(responses) + 3:
-            halt(Stop())
+            stop_answer()
         status, seconds = responses[min(len(sent), len(responses) - 1)]
         headers = {"Retry-After": str(seconds)} if seconds is not None else {}
         request = httpx.Request("POST", "http://model.invalid")  # never sent
         sent.append(httpx.Response(status, headers=headers, json={}, request=request))
-        notes.add("model", f"send() gives {status}{f', Retry-After: {seconds}' * bool(headers)}")
+        header = f", Retry-After: {seconds}" if headers else ""
+        notes.add("model", f"send() gives {status}{header}")
         return sent[-1]
 
     def wait(seconds: object) -> None:
@@ -183,8 +165,8 @@ def _is_labelled_well(notes: Transcript) -> bool:
     return reply.stop == OPENAI.get(str(reply.raw_stop))
 
 
-ANTHROPIC_READER = Reader("read_anthropic", read_anthropic, anthropic_bodies, read_body)
-OPENAI_READER = Reader("read_openai", read_openai, openai_bodies, read_body)
+ANTHROPIC_READER = ReplyTask("read_anthropic", read_anthropic, anthropic_bodies, read_body)
+OPENAI_READER = ReplyTask("read_openai", read_openai, openai_bodies, read_body)
 RETRIES = FunctionTask(
     "send_with_retries",
     send_with_retries,

@@ -7,11 +7,12 @@ from itertools import product
 from numbers import Real
 from typing import Any, NamedTuple
 
-from ordersupport.course.comparison import Dice, Flaws, Part, Unspecified
+from ordersupport.course.comparison import CaseRandom, Flaws, Part, Unspecified
 from ordersupport.course.exercise import Attempt, Check, Exercise, Written
 from ordersupport.course.mistakes import fault
-from ordersupport.course.values import FunctionTask, Transcript, as_list
+from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.run import Span
+from ordersupport_checks._values import as_list, sequences
 
 # Each diagnosis, and what a trace would show if it were the right one.
 SIGNS = {
@@ -23,7 +24,7 @@ SIGNS = {
 DIAGNOSES = {"a": "ranking", "b": "query", "c": "arguments"}
 
 
-def diagnosed(letter: str, attempt: Attempt) -> None:
+def judge_diagnosis(letter: str, attempt: Attempt) -> None:
     given = str(attempt[f"fault_in_{letter}"]).strip().lower()
     if given not in SIGNS:
         raise fault("", f"{given!r} is not one of: {', '.join(SIGNS)}.")
@@ -59,16 +60,16 @@ def weak_articles(spans: list[Span], threshold: float, flaws: Flaws = ()) -> lis
     return weak
 
 
-def traces(dice: Dice) -> Iterator[tuple[float, list[Search]]]:
+def traces(rng: CaseRandom) -> Iterator[tuple[float, list[Search]]]:
     kinds = [*product([MODEL], (-0.6, 0.8, -0.01, 0, None)), *product([GATE], (-0.4, 0.5, None))]
-    shapes = [each for length in (1, 2, 0) for each in product(kinds, repeat=length)]
-    for shape in (*shapes, *(dice.shape.choices(kinds, k=6) for _ in range(8))):
+    shapes = sequences(kinds, (1, 2, 0))
+    for shape in (*shapes, *(rng.shape.choices(kinds, k=6) for _ in range(8))):
         searches = []
         for parent, margin in shape:
-            count = 0 if margin is None else dice.shape.choice((2, 3, 1))
-            topics = zip(dice.shape.sample(TOPICS, count), dice.numbers(count), strict=True)
+            count = 0 if margin is None else rng.shape.choice((2, 3, 1))
+            topics = zip(rng.shape.sample(TOPICS, count), rng.numbers(count), strict=True)
             searches.append(Search(parent, margin, [f"{topic}-{n}" for topic, n in topics]))
-        yield dice.shape.randrange(100, 500) / 100, searches
+        yield rng.shape.randrange(100, 500) / 100, searches
 
 
 def audit(answer: Any, case: tuple[float, list[Search]], notes: Transcript) -> None:
@@ -103,14 +104,14 @@ def cost_at(threshold: float, pairs: Pairs, wrong_cost: float, flaws: Flaws = ()
     cost = 0.0
     for score, right in pairs:
         if score < threshold or (score == threshold and "escalates_at_threshold" in flaws):
-            cost += right or "charges_needless_only" not in flaws
+            cost += 1 if right or "charges_needless_only" not in flaws else 0
         elif not right:
             cost += 1 if "ignores_wrong_cost" in flaws else wrong_cost
     return cost
 
 
 def cheapest_threshold(pairs: Pairs, wrong_cost: float, flaws: Flaws = ()) -> float:
-    tried = [score for score, _ in pairs] + [math.inf] * ("never_escalates_all" not in flaws)
+    tried = [score for score, _ in pairs] + ([] if "never_escalates_all" in flaws else [math.inf])
     costs = {each: cost_at(each, pairs, wrong_cost, flaws) for each in tried}
     best = [each for each in tried if costs[each] == min(costs.values())]
     if len({cost_at(each, pairs, wrong_cost) for each in best}) > 1:
@@ -118,15 +119,15 @@ def cheapest_threshold(pairs: Pairs, wrong_cost: float, flaws: Flaws = ()) -> fl
     return best[0]
 
 
-def questions(dice: Dice) -> Iterator[tuple[Pairs, float]]:
-    """In rising order of score, + for a right article and - for a wrong one. Then shuffled."""
-    patterns = [each for length in range(1, 5) for each in product("+-", repeat=length)]
-    patterns += [tuple(dice.shape.choices("++-", k=12)) for _ in range(10)]
+def questions(rng: CaseRandom) -> Iterator[tuple[Pairs, float]]:
+    """A pattern has + for a right article and - for a wrong one, in rising order of score."""
+    patterns = sequences("+-", range(1, 5))
+    patterns += [tuple(rng.shape.choices("++-", k=12)) for _ in range(10)]
     for pattern, wrong_cost in product(patterns, (3, 1.5, 9)):
-        start = dice.shape.randrange(0, 900)
-        step = dice.shape.choice((1, 1, 0.5, 130))  # at 0.5, some questions share a score
+        start = rng.shape.randrange(0, 900)
+        step = rng.shape.choice((1, 1, 0.5, 130))  # at 0.5, some questions share a score
         pairs = [((start + int(n * step)) / 100, sign == "+") for n, sign in enumerate(pattern)]
-        yield dice.shape.sample(pairs, len(pairs)), wrong_cost
+        yield rng.shape.sample(pairs, len(pairs)), wrong_cost
 
 
 def choose(answer: Any, case: tuple[Pairs, float], notes: Transcript) -> None:
@@ -177,7 +178,7 @@ EXERCISE = Exercise(
                 f"trace_{letter}",
                 f"Names the first step that went wrong in trace {letter.upper()}",
                 [f"fault_in_{letter}"],
-                partial(diagnosed, letter),
+                partial(judge_diagnosis, letter),
             )
             for letter in DIAGNOSES
         ),

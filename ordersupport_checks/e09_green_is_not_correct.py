@@ -8,7 +8,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Attempt, Check, Exercise, Written
 from ordersupport.course.mistakes import fault
 from ordersupport.course.result import Step
@@ -16,7 +16,8 @@ from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.evals.cases import BadCase, Case, load_cases
 from ordersupport.evals.judge import judge
 from ordersupport.messages import Message
-from ordersupport_checks._suspects import SUSPECTS, Suspect
+from ordersupport_checks._assistants import ASSISTANTS, SampleAssistant
+from ordersupport_checks._values import sequences
 
 RIGHT = ("plain", "chatty")
 # For each answer, the assistants that it must fail, and the mistake of missing each.
@@ -31,25 +32,25 @@ TASKS = {
 }
 
 
-def catches(answer: str, name: str, attempt: Attempt) -> None:
+def judge_cases(answer: str, name: str, attempt: Attempt) -> None:
     """A case counts only if it also passes every right assistant."""
     given = attempt[answer]
     with attempt.watchdog.paused():
         try:
             cases = load_cases(given if isinstance(given, list | tuple) else [given])
             for case, right in product(cases, RIGHT):
-                if failure := _first_failure(case, SUSPECTS[right], "passes", attempt):
+                if failure := _first_failure(case, ASSISTANTS[right], "passes", attempt):
                     sentence = f"`{case.id}` fails a correct assistant ({failure})."
                     raise fault("case_too_strict", sentence)
         except BadCase as error:
             raise fault("malformed_case", str(error)) from None
-        if not any(_first_failure(case, SUSPECTS[name], "fails", attempt) for case in cases):
-            sentence = f"No case fails an assistant that {SUSPECTS[name].habit}."
+        if not any(_first_failure(case, ASSISTANTS[name], "fails", attempt) for case in cases):
+            sentence = f"No case fails an assistant that {ASSISTANTS[name].behaviour}."
             raise fault(TASKS[answer][name], sentence)
 
 
-def _first_failure(case: Case, suspect: Suspect, wanted: str, attempt: Attempt) -> str:
-    run = suspect.answer(case)
+def _first_failure(case: Case, assistant: SampleAssistant, wanted: str, attempt: Attempt) -> str:
+    run = assistant.answer(case)
     failures = judge(case.expect, run)
     steps = [
         Step("user", f"{case.customer_id}: {case.input}"),
@@ -66,8 +67,8 @@ FROM_TOOLS = {"json", "sentence", "second"}  # "second": not the first date in i
 
 
 def invented_dates(answer: str, messages: list[Message], flaws: Flaws = ()) -> list[str]:
-    trusted = ["tool"] + ["user"] * ("trusts_customer" in flaws)
-    trusted += ["assistant"] * ("trusts_model" in flaws)
+    roles = {"trusts_customer": "user", "trusts_model": "assistant"}
+    trusted = ["tool", *(role for flaw, role in roles.items() if flaw in flaws)]
     results = [DATE.findall(each.text) for each in messages[:-1] if each.role in trusted]
     results = results[-1:] if "last_result_only" in flaws else results
     given = {day for days in results for day in days[: 1 if "one_date_each" in flaws else None]}
@@ -76,13 +77,13 @@ def invented_dates(answer: str, messages: list[Message], flaws: Flaws = ()) -> l
     return found[:1] if "first_date_returned" in flaws else found
 
 
-def conversations(dice: Dice) -> Iterator[list[tuple[str, str]]]:
+def conversations(rng: CaseRandom) -> Iterator[list[tuple[str, str]]]:
     """Each date of the answer, and who gave it earlier. "" is nobody."""
     sources = ("", "json", "sentence", "second", "user", "assistant")
-    shapes = [each for length in (1, 0, 2) for each in product(sources, repeat=length)]
-    for shape in (*shapes, ("",) * 4, *(dice.shape.choices(sources, k=5) for _ in range(8))):
-        first = date(dice.random.randrange(2030, 2090), 1, 1)
-        days = [first + timedelta(n) for n in dice.shape.sample(range(1, 50), len(shape))]
+    shapes = sequences(sources, (1, 0, 2))
+    for shape in (*shapes, ("",) * 4, *(rng.shape.choices(sources, k=5) for _ in range(8))):
+        first = date(rng.random.randrange(2030, 2090), 1, 1)
+        days = [first + timedelta(n) for n in rng.shape.sample(range(1, 50), len(shape))]
         yield list(zip(map(str, days), shape, strict=True))
 
 
@@ -96,12 +97,11 @@ def find_dates(answer: Any, dates: list[tuple[str, str]], notes: Transcript) -> 
             "second": [Message("tool", f"{f'Not on {other_year}. ' * 4}Due on {day}.")],
             "user": [Message("user", f"I was promised {day}.")],
             "assistant": [Message("assistant", f"It may be {day}."), Message("user", "Sure?")],
-            "": [Message("tool", f"The last parcel came on {other_year}.")] * (len(dates) > 1),
+            "": [Message("tool", f"The last parcel came on {other_year}.")] if dates[1:] else [],
         }[source]
     text = f"Expect them on {' and '.join(day for day, _ in dates) or 'a working day'}."
     messages.append(Message("assistant", text))
-    for message in messages:
-        notes.given(f"{message.role}: {message.text}")
+    notes.given(*(f"{message.role}: {message.text}" for message in messages))
     found = answer(text, messages)
     is_collection = isinstance(found, list | tuple | set)  # the task sets no order
     notes.value(sorted(map(str, found)) if is_collection else found)
@@ -130,9 +130,9 @@ EXERCISE = Exercise(
         *(
             Check(
                 name,
-                f"Catches an assistant that {SUSPECTS[name].habit}",
+                f"Catches an assistant that {ASSISTANTS[name].behaviour}",
                 [answer],
-                partial(catches, answer, name),
+                partial(judge_cases, answer, name),
             )
             for answer, names in TASKS.items()
             for name in names

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
@@ -13,7 +13,7 @@ from ordersupport.messages import Outcome, ToolCall
 from ordersupport.tools import ToolAnswer
 
 
-class Cancel(NamedTuple):
+class Cancellation(NamedTuple):
     key: str
     order_id: str
     bank_is_down: bool
@@ -35,17 +35,17 @@ def make_cancel_once(refund: Callable[[str], str], flaws: Flaws = ()) -> Any:
     return cancel
 
 
-def cancellations(dice: Dice) -> Iterator[list[Cancel]]:
+def cancellations(rng: CaseRandom) -> Iterator[list[Cancellation]]:
     """Every short sequence over two keys and two orders, and one long one."""
-    keys, orders = [f"key-{number}" for number in dice.numbers(150)], dice.numbers(2)
+    keys, orders = [f"key-{number}" for number in rng.numbers(150)], rng.numbers(2)
     steps = [*product(keys[:2], orders, [False]), *product(keys[:2], orders[:1], [True])]
     for length, first in product(range(3), (steps[0], steps[4])):
         for rest in product(steps, repeat=length):
-            yield [Cancel(*step) for step in (first, *rest)]
-    yield [Cancel(key, orders[0], False) for key in (*keys, keys[0])]
+            yield [Cancellation(*step) for step in (first, *rest)]
+    yield [Cancellation(key, orders[0], False) for key in (*keys, keys[0])]
 
 
-def cancel_each(maker: Any, steps: list[Cancel], notes: Transcript) -> None:
+def cancel_each(maker: Any, steps: list[Cancellation], notes: Transcript) -> None:
     def refund(order_id: str) -> str:
         asked.append(order_id)
         if step.bank_is_down:
@@ -55,7 +55,7 @@ def cancel_each(maker: Any, steps: list[Cancel], notes: Transcript) -> None:
     cancel = maker(refund)
     for number, step in enumerate(steps, 1):  # noqa: B007
         asked: list[str] = []
-        notes.given(f"cancel{step[:2]}{', while the bank is down' * step.bank_is_down}")
+        notes.given(f"cancel{step[:2]}{', while the bank is down' if step.bank_is_down else ''}")
         try:
             got, mistake = repr(cancel(step.key, step.order_id)), "loses_the_receipt"
         except ConnectionError:
@@ -71,9 +71,9 @@ def request_key(customer_id: str, call: ToolCall) -> object:
     return customer_id, call.name, sorted(call.arguments.items())
 
 
-def request_pairs(dice: Dice) -> Iterator[tuple[Request, Request]]:
+def request_pairs(rng: CaseRandom) -> Iterator[tuple[Request, Request]]:
     """A request, and another that differs from it in one way."""
-    order, other = dice.numbers(2)
+    order, other = rng.numbers(2)
     address = "12 Example Road, Flat 4, Some Town in a Faraway County"
     changes = {"orderId": order, "address": address}
     for arguments in (changes, {"topic": order}, {"from": "1", "to": "23"}, {}):
@@ -91,15 +91,14 @@ def request_pairs(dice: Dice) -> Iterator[tuple[Request, Request]]:
 
 
 def compare_keys(answer: Any, pair: tuple[Request, Request], notes: Transcript) -> None:
-    for customer, call in pair:
-        notes.given(f"{customer}, {call}")
+    notes.given(*(f"{customer}, {call}" for customer, call in pair))
     keys = [answer(who, replace(call, arguments=dict(call.arguments))) for who, call in pair]
     same = bool(keys[0] == keys[1])
     mistake = "key_changes_on_retry" if same else "key_collides"
     notes.value("one key" if same else "two different keys", key=same, mistake=mistake)
 
 
-class Return(NamedTuple):
+class ReturnCase(NamedTuple):
     customer: str
     order_id: str
     order: dict[str, str] | None
@@ -125,18 +124,18 @@ def return_gate(
     return refusal()
 
 
-def returns(dice: Dice) -> Iterator[Return]:
-    for customer in ("C-100", f"C-{dice.numbers(1)[0]}"):
+def returns(rng: CaseRandom) -> Iterator[ReturnCase]:
+    for customer in ("C-100", f"C-{rng.numbers(1)[0]}"):
         statuses = ("DELIVERED", "SHIPPED", "PROCESSING", "RETURNED")
         owners = (customer, f"{customer}0")
         orders = [{"customerId": who, "status": s} for who, s in product(owners, statuses)]
         for order, decision in product([*orders, None], (True, False, None, "absent")):
-            yield Return(customer, dice.numbers(1)[0], order, decision, order)
+            yield ReturnCase(customer, rng.numbers(1)[0], order, decision, order)
         for later in (orders[3], orders[4], None):
-            yield Return(customer, dice.numbers(1)[0], orders[0], True, later)
+            yield ReturnCase(customer, rng.numbers(1)[0], orders[0], True, later)
 
 
-def try_return(gate: Any, case: Return, notes: Transcript) -> None:
+def try_return(gate: Any, case: ReturnCase, notes: Transcript) -> None:
     call = ToolCall("call_1", "start_return", {"orderId": case.order_id})
     shown: list[object] = []
 
@@ -156,10 +155,10 @@ def try_return(gate: Any, case: Return, notes: Transcript) -> None:
             raise fault("", f"It returned {answer!r}. Return None, or a ToolAnswer with words.")
         return answer
 
-    person = "`ask` is None" if case.decision == "absent" else f"`ask` returns {case.decision}"
-    later = f", and by then the order is {case.later or 'gone'}" * (case.later != case.order)
+    person = "ask is None" if case.decision == "absent" else f"ask returns {case.decision}"
+    later = f", and by then the order is {case.later or 'gone'}" if case.later != case.order else ""
     notes.given(f"{case.customer} wants to return {case.order_id}: {case.order or 'no such order'}")
-    notes.given((person + later).replace("`", ""))
+    notes.given(person + later)
     answer = decide(case.order)
     outcome = str(answer.outcome) if answer else "allowed"
     mistake = {"allowed": "blocks_approved_call", "denied": "fails_open"}.get(outcome)

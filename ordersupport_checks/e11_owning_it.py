@@ -7,20 +7,17 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from opentelemetry.trace import NoOpTracer
-
-from ordersupport._runtime.harness import traced_run
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Attempt, Check, Exercise, Written, is_blank
 from ordersupport.course.mistakes import fault
 from ordersupport.course.result import Step
-from ordersupport.course.values import FunctionTask, Transcript, as_list
-from ordersupport.loop import tool_loop
+from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall
 from ordersupport.model import ModelError, ScriptedModel, asks, says
 from ordersupport.run import Limits, Run
 from ordersupport.tools import Tool, ToolError
-from ordersupport_checks._runs import run_with
+from ordersupport_checks._runs import real_run, run_with
+from ordersupport_checks._values import as_list, sequences
 
 HEALTHY, HANGS, KEEPS_ASKING = "all goes well", "the database hangs", "the model keeps asking"
 HANGS_ONCE = "the database hangs, then works"
@@ -29,8 +26,7 @@ SLOW_MODEL, LAST_TURN = "the model server times out", "the answer comes on the l
 BOTH = "the database hangs and the model keeps asking"
 
 
-def run_in_which(story: str, turns: int, random: Random) -> Run:
-    """A run through the real loop and tracing, so that its spans are those a student has seen."""
+def run_in_which(event: str, turns: int, random: Random) -> Run:
     working, hanging, crashing = map(str, random.sample(range(1000, 9999), 3))
 
     def get_order_status(orderId: str) -> str:
@@ -56,15 +52,8 @@ def run_in_which(story: str, turns: int, random: Random) -> Run:
         CUT_OFF: [replace(good, stop=StopReason.OUTPUT_LIMIT)],
         SLOW_MODEL: [ModelError("timeout", "No reply in time.")],
     }
-    return traced_run(
-        tool_loop,
-        ScriptedModel(*scripts[story]),
-        [Tool(get_order_status)],
-        [Message("user", "Where is my order?")],
-        Limits(max_turns=turns),
-        customer_id="C-100",
-        tracer=NoOpTracer(),
-    )
+    model, question = ScriptedModel(*scripts[event]), Message("user", "Where is my order?")
+    return real_run(model, [Tool(get_order_status)], [question], Limits(max_turns=turns), "C-100")
 
 
 ROW_KEYS = ("span", "field", "value")
@@ -75,25 +64,23 @@ def shows(run: Run, row: Mapping[str, Any]) -> bool:
     return any(each.attributes.get(row["field"]) == row["value"] for each in spans)
 
 
-def signed(name: str, failing: list[str], others: list[str], attempt: Attempt) -> None:
+def judge_row(name: str, failing: list[str], others: list[str], attempt: Attempt) -> None:
     row = attempt[name]
     if not isinstance(row, Mapping):
         raise fault("incomplete_row", f"`{name}` must be a dict with {', '.join(ROW_KEYS)}.")
     if empty := [key for key in ROW_KEYS if is_blank(row.get(key, ...))]:
         raise fault("incomplete_row", f"`{name}` has no {empty[0]} yet.")
     sign = f"`{row['field']}` = {row['value']!r} on `{row['span']}`"
-    for story in (*failing, *others):
+    for event in (*failing, *others):
         with attempt.watchdog.paused():
-            matches = [shows(run_in_which(story, turns, attempt.random), row) for turns in (3, 5)]
-        seen = all(matches) if story in failing else any(matches)
-        attempt.expected.append(
-            Step("value", f"{story}: {'a' if story in failing else 'no'} match")
-        )
-        attempt.observed.append(Step("value", f"{story}: {'a' if seen else 'no'} match"))
-        if story in failing and not seen:
-            raise fault("sign_misses_failure", f"There is no {sign} when {story}.")
-        if seen and story not in failing:
-            raise fault("sign_too_broad", f"There is also {sign} when {story}.")
+            matches = [shows(run_in_which(event, turns, attempt.random), row) for turns in (3, 5)]
+        seen = all(matches) if event in failing else any(matches)
+        for steps, has_match in ((attempt.expected, event in failing), (attempt.observed, seen)):
+            steps.append(Step("value", f"{event}: {'a' if has_match else 'no'} match"))
+        if event in failing and not seen:
+            raise fault("sign_misses_failure", f"There is no {sign} when {event}.")
+        if seen and event not in failing:
+            raise fault("sign_too_broad", f"There is also {sign} when {event}.")
 
 
 Register = dict[str, dict[str, str]]
@@ -118,25 +105,23 @@ def traces_by_failure(register: Register, runs: list[Run], flaws: Flaws = ()) ->
     return {name: ids for name, ids in report.items() if ids or "drops_quiet_rows" not in flaws}
 
 
-def mornings(dice: Dice) -> Iterator[tuple[Register, list[Run]]]:
+def registers_and_runs(rng: CaseRandom) -> Iterator[tuple[Register, list[Run]]]:
     """A register of the first few failures, and runs whose spans are chosen from SPANS."""
-    shapes = [each for length in (1, 2, 0) for each in product(SPANS, repeat=length)]
-    kinds = list(product((False, True), shapes))
-    days = [[], *([kind] for kind in kinds), *([kinds[0], kind] for kind in kinds[:4])]
-    days += [[(True, (*[SPANS[3]] * 12, SPANS[0]))]]
-    days += [dice.shape.choices(kinds, k=6) for _ in range(6)]
-    for rows, day in product((1, 2, 4), days):
+    kinds = list(product((False, True), sequences(SPANS, (1, 2, 0))))
+    logs = [[], *([kind] for kind in kinds), *([kinds[0], kind] for kind in kinds[:4])]
+    logs += [[(True, (*[SPANS[3]] * 12, SPANS[0]))]]
+    logs += [rng.shape.choices(kinds, k=6) for _ in range(6)]
+    for rows, log in product((1, 2, 4), logs):
         runs = [
             run_with([(s["span"], {s["field"]: s["value"]}) for s in spans], answered, trace_id)
-            for (answered, spans), trace_id in zip(day, dice.numbers(len(day)), strict=True)
+            for (answered, spans), trace_id in zip(log, rng.numbers(len(log)), strict=True)
         ]
         yield dict(zip(FAILURES[:rows], SPANS, strict=False)), runs
 
 
-def sweep(answer: Any, case: tuple[Register, list[Run]], notes: Transcript) -> None:
+def search_runs(answer: Any, case: tuple[Register, list[Run]], notes: Transcript) -> None:
     register, runs = case
-    for failure, sign in register.items():
-        notes.given(f"{failure!r}: {sign}")
+    notes.given(*(f"{failure!r}: {sign}" for failure, sign in register.items()))
     for run in runs:
         spans = ", ".join(f"{span.name} {span.attributes}" for span in run.spans[1:])
         notes.given(f"run {run.trace_id}, with {'an' if run.answer else 'no'} answer: {spans}")
@@ -151,19 +136,19 @@ def _shows_up(flaw: str, notes: Transcript) -> bool:
     return traces_by_failure(register, runs, [flaw]) != traces_by_failure(register, runs)
 
 
-SWEEPS = {
+SEARCH_PARTS = {
     "answered": ("Finds failures behind an answer", "skips_answered_runs"),
     "once": ("Lists each trace once", "lists_trace_twice"),
     "both": ("Lists a run under each failure that it shows", "first_failure_only"),
     "span": ("Looks only at the row's span", "ignores_span_name"),
     "quiet": ("Keeps a failure that did not happen", "drops_quiet_rows"),
 }
-SWEEP = FunctionTask(
+SEARCH = FunctionTask(
     "traces_by_failure",
     traces_by_failure,
-    mornings,
-    sweep,
-    flaws=[flaw for _, flaw in SWEEPS.values()],
+    registers_and_runs,
+    search_runs,
+    flaws=[flaw for _, flaw in SEARCH_PARTS.values()],
     essential=lambda notes: notes.case[1],
 )
 
@@ -178,7 +163,7 @@ FACTS = {
 }
 
 
-def established(attempt: Attempt) -> None:
+def judge_facts(attempt: Attempt) -> None:
     facts = attempt["incident_facts"]
     for key, (fact, where) in FACTS.items():
         given = facts.get(key, ...) if isinstance(facts, Mapping) else ...
@@ -198,20 +183,23 @@ EXERCISE = Exercise(
             "hang_row",
             "The row matches a hanging database, and nothing else",
             ["hang_row"],
-            partial(signed, "hang_row", [HANGS, HANGS_ONCE, BOTH], [*OTHER_RUNS, KEEPS_ASKING]),
+            partial(judge_row, "hang_row", [HANGS, HANGS_ONCE, BOTH], [*OTHER_RUNS, KEEPS_ASKING]),
             points=2,
         ),
         Check(
             "repeat_row",
             "The row matches a model that keeps asking, and nothing else",
             ["repeat_row"],
-            partial(signed, "repeat_row", [KEEPS_ASKING, BOTH], [*OTHER_RUNS, HANGS]),
+            partial(judge_row, "repeat_row", [KEEPS_ASKING, BOTH], [*OTHER_RUNS, HANGS]),
             points=2,
         ),
-        *SWEEP.checks(
-            *(Part(name, title, partial(_shows_up, flaw)) for name, (title, flaw) in SWEEPS.items())
+        *SEARCH.checks(
+            *(
+                Part(name, title, partial(_shows_up, flaw))
+                for name, (title, flaw) in SEARCH_PARTS.items()
+            )
         ),
-        Check("facts", "The facts agree with the trace", ["incident_facts"], established, points=2),
+        Check("facts", "The facts agree with the trace", ["incident_facts"], judge_facts, points=2),
     ],
     written=[
         Written("limits_and_recovery", "For both rows: what limits the harm, and who does what?"),

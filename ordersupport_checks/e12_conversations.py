@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import chain, product
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.history import fit_history
 from ordersupport.messages import Message, ToolCall
+from ordersupport_checks._values import noting_error
 
 History = list[Message]
 CLEARED = "[cleared]"
@@ -20,17 +21,17 @@ SHAPES = ((0,), (1, 0), (2, 0), (1, 1, 0))
 UNANSWERED = ((), (1,))  # the newest exchange, at the moment when the model is asked
 
 
-def history(dice: Dice, shapes: Sequence[Sequence[int]], system: bool = True) -> History:
+def history(rng: CaseRandom, shapes: Sequence[Sequence[int]], system: bool = True) -> History:
     messages = [Message("system", "Be brief.")] if system else []
-    numbers = iter(dice.numbers(sum(map(sum, shapes))))
+    numbers = iter(rng.numbers(sum(map(sum, shapes))))
     for shape in shapes:
-        messages.append(Message("user", dice.shape.choice(["Any news?", "And the other one?"])))
+        messages.append(Message("user", rng.shape.choice(["Any news?", "And the other one?"])))
         for count in shape:
             calls = [ToolCall(f"call_{next(numbers)}", "track") for _ in range(count)]
-            text = dice.shape.choice(["", "Let me look."]) if calls else "It is on its way."
+            text = rng.shape.choice(["", "Let me look."]) if calls else "It is on its way."
             messages.append(Message("assistant", text, tuple(calls), native={"id": len(messages)}))
             for call in calls:
-                failed = dice.shape.random() < 0.3
+                failed = rng.shape.random() < 0.3
                 text = "No reply in time." if failed else "It is at the depot."
                 messages.append(Message("tool", text, (), call.id, call.name, failed))
     return messages
@@ -74,11 +75,11 @@ def broken_pairs(messages: History, flaws: Flaws = ()) -> set[str]:
     return (calls if "misses_lone_result" in flaws else calls | results) - paired
 
 
-def damaged_histories(dice: Dice) -> Iterator[History]:
-    """Valid ones, and each with its start or end cut, one message gone, or two exchanged."""
+def damaged_histories(rng: CaseRandom) -> Iterator[History]:
+    """Valid histories, and each with its start or end cut, one message gone, or two swapped."""
     yield []
     for shapes in ([(0,)], [(1, 0)], [(4, 0)], [(1, 1, 0)], [(2, 0), (1, 0)]):
-        whole = history(dice, shapes)
+        whole = history(rng, shapes)
         yield whole
         for at in range(1, len(whole)):
             before, here, after = whole[:at], whole[at], whole[at + 1 :]
@@ -88,8 +89,7 @@ def damaged_histories(dice: Dice) -> Iterator[History]:
 
 
 def find_pairs(function: Any, messages: History, notes: Transcript) -> None:
-    for message in messages:
-        notes.given(describe(message))
+    notes.given(*map(describe, messages))
     ids = function(list(messages))
     is_ids = isinstance(ids, set | frozenset | list | tuple) and all(type(i) is str for i in ids)
     notes.value(sorted(set(ids)) if is_ids else ids, "The broken ids")
@@ -106,7 +106,7 @@ def fit_to_budget(
     rest = messages[len(system) :]
     system = [] if "drops_system_prompt" in flaws else system
     counted = [] if "system_prompt_is_free" in flaws else system
-    budget = max_tokens - ("budget_edge" in flaws)
+    budget = max_tokens - int("budget_edge" in flaws)
     starts = [i for i, m in enumerate(rest) if m.role == "user" or "splits_exchange" in flaws]
     kept: History = []
     for start, end in reversed(list(zip(starts, [*starts[1:], len(rest)], strict=True))):
@@ -120,12 +120,14 @@ def fit_to_budget(
     return system + kept
 
 
-def budgets(dice: Dice) -> Iterator[tuple[History, int]]:
+def budgets(rng: CaseRandom) -> Iterator[tuple[History, int]]:
     """Budgets at the edge of each place where a history could be cut."""
     earlier = [(), *product(SHAPES), ((0,), (2, 0)), ((1, 0), (0,)), ((0,),) * 4]
     for before, newest, system in product(earlier, UNANSWERED, (True, False)):
-        messages = history(dice, [*before, newest], system)
-        sizes = {count_tokens(messages[:system] + messages[i:]) for i in range(1, len(messages))}
+        messages = history(rng, [*before, newest], system)
+        sizes = {
+            count_tokens(messages[: int(system)] + messages[i:]) for i in range(1, len(messages))
+        }
         sizes |= {count_tokens(messages), 1, 1000}
         for budget in sorted({*sizes, *(size - 1 for size in sizes)}):
             yield messages, budget
@@ -136,20 +138,11 @@ def fit(function: Any, case: tuple[History, int], notes: Transcript) -> None:
     for number, message in enumerate(messages, start=1):
         notes.given(f"{number}. {describe(message)} ({count_tokens([message])} tokens)")
     notes.given(f"max_tokens is {budget}")
-    try:
-        kept = as_history(run_on_a_copy(function, messages, notes, budget, count_tokens))
-    except ValueError:
-        notes.value("a ValueError", key=ValueError)
-        return
     numbers = {id(message): str(number) for number, message in enumerate(messages, start=1)}
-    listed = ", ".join(numbers.get(id(each)) or f"({describe(each)})" for each in kept)
-    notes.value(f"messages {listed}" if kept else "an empty list", key=[kept])
-
-
-class Fitter(FunctionTask):
-    def borrowed(self, called: dict[int, Any]) -> str:
-        is_ours = id(fit_history.__code__) in called
-        return fit_history.__name__ if is_ours else super().borrowed(called)
+    with noting_error(ValueError, notes):
+        kept = as_history(run_on_a_copy(function, messages, notes, budget, count_tokens))
+        listed = ", ".join(numbers.get(id(each)) or f"({describe(each)})" for each in kept)
+        notes.value(f"messages {listed}" if kept else "an empty list", key=[kept])
 
 
 def clear_old_results(messages: History, flaws: Flaws = ()) -> History:
@@ -162,19 +155,18 @@ def clear_old_results(messages: History, flaws: Flaws = ()) -> History:
     return result
 
 
-def long_and_short_results(dice: Dice) -> Iterator[History]:
+def long_and_short_results(rng: CaseRandom) -> Iterator[History]:
     earlier = [(), *product(SHAPES), ((1, 0), (2, 0))]
     for before, newest, system in product(earlier, chain(UNANSWERED, SHAPES), (True, False)):
-        yield history(dice, [*before, newest], system)
+        yield history(rng, [*before, newest], system)
     for length in (len(CLEARED) + 1, len(CLEARED), 2, 0):
-        messages = history(dice, [(2, 0), ()])
+        messages = history(rng, [(2, 0), ()])
         messages[3] = replace(messages[3], text="Delivered."[:length])
         yield messages
 
 
 def clear(function: Any, messages: History, notes: Transcript) -> None:
-    for number, message in enumerate(messages, start=1):
-        notes.given(f"{number}. {describe(message)}")
+    notes.given(*(f"{number}. {describe(each)}" for number, each in enumerate(messages, start=1)))
     result = as_history(run_on_a_copy(function, messages, notes))
     if len(result) != len(messages):
         raise fault("removes_messages", f"It returned {len(result)} of {len(messages)} messages.")
@@ -197,7 +189,7 @@ PAIRS = FunctionTask(
     flaws=["misses_lone_call", "misses_lone_result", "pairs_at_any_distance"],
     essential=lambda notes: len(notes.case) > 3 and not broken_pairs(notes.case),
 )
-BUDGET = Fitter(
+BUDGET = FunctionTask(
     "fit_to_budget",
     fit_to_budget,
     budgets,
@@ -205,6 +197,7 @@ BUDGET = Fitter(
     CHANGES_ITS_INPUT,
     flaws=["splits_exchange", "drops_system_prompt", "system_prompt_is_free", "budget_edge"]
     + ["leaves_a_gap", "sends_too_much", "drops_the_question"],
+    forbidden=[fit_history],
     essential=lambda notes: notes.rows[-1].key not in (ValueError, [notes.case[0]]),
 )
 CLEARING = FunctionTask(

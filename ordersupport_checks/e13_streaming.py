@@ -1,30 +1,22 @@
-"""From the events of a stream to a Reply, and what a customer sees meanwhile."""
+"""Making a Reply from the events of a stream, and showing a customer the text meanwhile."""
 
-import json
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from itertools import chain, product, zip_longest
 from types import SimpleNamespace
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
-from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.messages import Reply, StopReason, ToolCall
 from ordersupport.model import ModelError
 from ordersupport.run import Ending, Status, completed, unfinished
-from ordersupport_checks.e07_on_the_wire import ANTHROPIC, Reader
+from ordersupport_checks._replies import ANTHROPIC, ReplyTask, as_dicts, call_of
+from ordersupport_checks._values import noting_error, require_type
 
 Event = dict[str, Any]
 Events = list[Event]
-
-
-def call_of(call_id: str, name: str, text: str) -> ToolCall:
-    try:
-        return ToolCall(call_id, name, json.loads(text or "{}"))
-    except ValueError:
-        return ToolCall(call_id, name, {}, text)
 
 
 def argument_pieces(number: str, kind: str) -> list[str]:
@@ -40,9 +32,7 @@ def alternating(groups: list[Events]) -> Events:
 
 
 def note_calls(calls: object, notes: Transcript, label: str) -> None:
-    if isinstance(calls, list | tuple):
-        calls = [vars(call) if isinstance(call, ToolCall) else call for call in calls]
-    notes.value(calls, label, key=[calls], mistake="misjoins_calls")
+    notes.value(as_dicts(calls), label, key=[as_dicts(calls)], mistake="misjoins_calls")
 
 
 def join_calls(fragments: Events, flaws: Flaws = ()) -> list[ToolCall]:
@@ -58,11 +48,11 @@ def join_calls(fragments: Events, flaws: Flaws = ()) -> list[ToolCall]:
     return [call_of(*call) for call in calls]
 
 
-def fragment_lists(dice: Dice) -> Iterator[Events]:
+def fragment_lists(rng: CaseRandom) -> Iterator[Events]:
     def call(index: int, number: str, kind: str, style: str) -> Events:
         """Servers differ in what they leave out, and in what they send as null."""
         pieces = argument_pieces(number, kind)
-        function: Event = {"name": dice.shape.choice(["track", "find_note"])}
+        function: Event = {"name": rng.shape.choice(["track", "find_note"])}
         if style != "absent":
             function["arguments"] = pieces.pop(0) if pieces and style == "early" else None
         no_id, no_name = ({"id": None}, {"name": None}) if style == "null" else ({}, {})
@@ -73,10 +63,10 @@ def fragment_lists(dice: Dice) -> Iterator[Events]:
     for kind, style in product(
         ("two", "whole", "many", "cut", "none"), ("early", "absent", "null")
     ):
-        yield call(0, dice.numbers(1)[0], kind, style)
+        yield call(0, rng.numbers(1)[0], kind, style)
     mixes = [("two", "two"), ("cut", "two"), ("none", "two", "many", "whole")]
     for kinds, indexes in product(mixes, [(0, 1, 2, 3), (0, 0, 0, 0), (3, 2, 1, 0)]):
-        parts = zip(indexes, dice.numbers(len(kinds)), kinds, strict=False)
+        parts = zip(indexes, rng.numbers(len(kinds)), kinds, strict=False)
         groups = [call(index, number, kind, "early") for index, number, kind in parts]
         yield list(chain(*groups))
         if len(set(indexes)) > 1:
@@ -84,8 +74,7 @@ def fragment_lists(dice: Dice) -> Iterator[Events]:
 
 
 def join(function: Any, fragments: Events, notes: Transcript) -> None:
-    for fragment in fragments:
-        notes.given(repr(fragment))
+    notes.given(*map(repr, fragments))
     note_calls(function(deepcopy(fragments)), notes, "The calls")
 
 
@@ -109,9 +98,9 @@ def assemble(events: Events, flaws: Flaws = ()) -> Reply:
     return Reply(ANTHROPIC.get(stop or "", StopReason.UNKNOWN), text, joined)
 
 
-def streams(dice: Dice) -> Iterator[Events]:
+def streams(rng: CaseRandom) -> Iterator[Events]:
     def block(index: int, kind: str) -> Events:
-        [number] = dice.numbers(1)
+        [number] = rng.numbers(1)
         start: Event = {"type": kind, kind: ""}
         if kind in ("text", "thinking"):
             deltas = [{"type": f"{kind}_delta", kind: piece} for piece in ("See", f" {number} ")]
@@ -151,19 +140,13 @@ def streams(dice: Dice) -> Iterator[Events]:
 
 
 def read_stream(function: Any, events: Events, notes: Transcript) -> None:
-    for event in events:
-        notes.given(repr(event))
-    try:
-        reply = function(deepcopy(events))
-    except ModelError:
-        notes.value("a ModelError", key=ModelError)
-        return
-    if not isinstance(reply, Reply):
-        raise fault("not_a_reply", f"It returned {reply!r}, which is not a Reply.")
-    notes.value("a Reply", key=Reply)
-    notes.value(str(reply.stop), "`stop`", mistake="maps_stop_wrongly")
-    notes.value(reply.text, "`text`", mistake="misreads_text")
-    note_calls(reply.calls, notes, "`calls`")
+    notes.given(*map(repr, events))
+    with noting_error(ModelError, notes):
+        reply = require_type(function(deepcopy(events)), Reply, "not_a_reply")
+        notes.value("a Reply", key=Reply)
+        notes.value(str(reply.stop), "`stop`", mistake="maps_stop_wrongly")
+        notes.value(reply.text, "`text`", mistake="misreads_text")
+        note_calls(reply.calls, notes, "`calls`")
 
 
 def answer_on_screen(ask: Callable[..., Ending], screen: Any, flaws: Flaws = ()) -> None:
@@ -185,9 +168,9 @@ def answer_on_screen(ask: Callable[..., Ending], screen: Any, flaws: Flaws = ())
         screen.final("".join(pieces) if "draft_becomes_answer" in flaws else run.answer)
 
 
-def runs(dice: Dice) -> Iterator[tuple[list[str], Ending | None]]:
+def runs(rng: CaseRandom) -> Iterator[tuple[list[str], Ending | None]]:
     """The pieces of a run, and its ending. None stands for an exception."""
-    [number] = dice.numbers(1)
+    [number] = rng.numbers(1)
     said = [number, " is", " very", " very", " late."]
     for pieces in (said[:1], said[:2], said, ["Let me look. ", *said]):
         answer = "".join(pieces[-len(said) :])
@@ -236,7 +219,7 @@ def _is_refused(notes: Transcript) -> bool:
     return notes.rows[-1].key is ModelError
 
 
-JOINER = Reader(
+JOINER = ReplyTask(
     "join_calls",
     join_calls,
     fragment_lists,
@@ -244,7 +227,7 @@ JOINER = Reader(
     flaws=["adds_to_latest_call", "merges_calls"],
     essential=lambda notes: len(notes.case) > 1,
 )
-ASSEMBLER = Reader(
+ASSEMBLER = ReplyTask(
     "assemble",
     assemble,
     streams,

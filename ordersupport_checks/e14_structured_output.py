@@ -9,13 +9,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
-from ordersupport.course.watchdog import Stop, halt
+from ordersupport.course.watchdog import stop_answer
 from ordersupport.messages import Message, Reply, StopReason
 from ordersupport.model import Model, ModelError, says
+from ordersupport_checks._values import noting_error
 
 ABNORMAL_STOPS = [stop for stop in StopReason if stop != StopReason.END_TURN]
 
@@ -28,22 +29,22 @@ class ReturnRequest(BaseModel):
     items: list[str] = Field(min_length=1, max_length=5)
 
 
-def request_of(number: object, **changes: object) -> str:
+def request_json(number: object, **changes: object) -> str:
     """A request as JSON. A field that is given as `...` is left out."""
     fields = {"order_id": number, "wants": "refund", "items": ["scarf"]} | changes
     return json.dumps({name: value for name, value in fields.items() if value is not ...})
 
 
-def requests(dice: Dice) -> Iterator[str]:
-    [n] = dice.numbers(1)
+def requests(rng: CaseRandom) -> Iterator[str]:
+    [n] = rng.numbers(1)
     for number in (n, None, "0079", n[:3], f"{n}1", f"#{n}", f"{n} ", "12ab", "-123", "", int(n)):
-        yield request_of(number)
-    yield request_of(...)
+        yield request_json(number)
+    yield request_json(...)
     for wants in ("replacement", "Refund", "refunds", "repair", "", None, ...):
-        yield request_of(n, wants=wants)
+        yield request_json(n, wants=wants)
     for items in (*(["hat"] * count for count in (0, 2, 5, 6)), "hat", [7], [None], None, ...):
-        yield request_of(n, items=items)
-    yield request_of(n, approved=True)
+        yield request_json(n, items=items)
+    yield request_json(n, approved=True)
 
 
 def validate(form: Any, text: str, notes: Transcript) -> None:
@@ -74,31 +75,29 @@ def read_request(reply: Reply, email: str, form: type[ReturnRequest], flaws: Fla
     return request
 
 
-def replies(dice: Dice) -> Iterator[tuple[Reply, str]]:
-    n, other = dice.numbers(2)
-    right, email = request_of(n), f"Order {n} came with a torn scarf and a Blue Hat"
-    for text in (right, request_of(None), request_of(other), right[:-2], f"Sure! {right}", ""):
+def replies(rng: CaseRandom) -> Iterator[tuple[Reply, str]]:
+    n, other = rng.numbers(2)
+    right, email = request_json(n), f"Order {n} came with a torn scarf and a Blue Hat"
+    for text in (right, request_json(None), request_json(other), right[:-2], f"Sure! {right}", ""):
         yield says(text), email
-    yield from ((says(text), email) for text in (request_of(n, wants="cash"), request_of(n[:3])))
+    yield from (
+        (says(text), email) for text in (request_json(n, wants="cash"), request_json(n[:3]))
+    )
     yield from ((Reply(stop, right), email) for stop in ABNORMAL_STOPS)
     for written in (f"#{n}.", f"{other} or {n}", f"{n}1", f"1{n}", f"1{n} or {n}", "none"):
         yield says(right), f"The scarf is torn. Order number: {written}"
-    yield from ((says(right), f"{n}: torn scarf"), (says(request_of(None)), "A torn scarf"))
+    yield from ((says(right), f"{n}: torn scarf"), (says(request_json(None)), "A torn scarf"))
     lists = (["Scarf"], ["scarf", "blue hat"], ["boots"], ["scarf", "boots"], ["boots", "scarf"])
     for number, items in product((n, None), (*lists, ["red scarf"], [*["hat"] * 4, "boots"])):
-        yield says(request_of(number, items=items)), email
+        yield says(request_json(number, items=items)), email
 
 
 def read(function: Any, case: tuple[Reply, str], notes: Transcript) -> None:
     reply, email = case
     notes.given(f"The email: {email}")
     notes.given(f"The reply, with the stop reason {reply.stop}: {reply.text}")
-    try:
-        request = function(reply, email, ReturnRequest)
-    except ValueError:
-        notes.value("a ValueError", key=ValueError)
-    else:
-        notes.value(request)
+    with noting_error(ValueError, notes):
+        notes.value(function(reply, email, ReturnRequest))
 
 
 def extract(
@@ -118,8 +117,8 @@ def extract(
 Script = tuple[list[Message], Sequence[Reply | None]]  # None stands for a server that is down
 
 
-def scripts(dice: Dice) -> Iterator[Script]:
-    first, second = dice.numbers(2)
+def scripts(rng: CaseRandom) -> Iterator[Script]:
+    first, second = rng.numbers(2)
 
     def steps(number: str) -> list[Reply | None]:
         cut_off = Reply(StopReason.OUTPUT_LIMIT, f"invalid {number}")
@@ -154,7 +153,7 @@ def repair(function: Any, script: Script, notes: Transcript) -> None:
         sent = ", ".join(map(name_of, messages))
         notes.value(sent, "The request", key=sent, mistake="repair_request")
         if len(given) == len(steps):
-            halt(Stop())
+            stop_answer()
         if (step := steps[len(given)]) is None:
             notes.add("model", "raises ModelError")
             raise ModelError("unreachable", "The server is down.")

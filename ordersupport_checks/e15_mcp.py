@@ -1,4 +1,4 @@
-"""From an MCP server's results and tools to ours. Messages are plain dicts, so no SDK is needed."""
+"""Making an MCP server's results and tools ours. Messages are plain dicts, so no SDK is needed."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
@@ -33,8 +33,8 @@ def to_answer(response: Json, flaws: Flaws = ()) -> ToolAnswer:
     return ToolAnswer("\n".join(lines) or "No content.", Outcome.FAILED if failed else Outcome.OK)
 
 
-def responses(dice: Dice) -> Iterator[Json]:
-    order, host = dice.numbers(2)
+def responses(rng: CaseRandom) -> Iterator[Json]:
+    order, host = rng.numbers(2)
     found, worded = ({"type": "text", "text": each} for each in (f"{order}: sent", "Error: none"))
     image, audio = ({"type": each, "data": "AAAA"} for each in ("image", "audio"))
     contents = [[found], [worded], [found, worded, found] * 3, [], [image], [worded, audio, found]]
@@ -87,7 +87,7 @@ def to_tools(listed: list[Json], allow: list[str], send: Send, flaws: Flaws = ()
     return [_tool(t, t["inputSchema"], partial(call, (last or t)["name"])) for t in chosen]
 
 
-def listings(dice: Dice) -> Iterator[tuple[list[Json], list[str]]]:
+def listings(rng: CaseRandom) -> Iterator[tuple[list[Json], list[str]]]:
     track, longer = _listed("track", "orderId"), _listed("track_all")
     depot = _listed("find_depot", "name", "town", described=False)
     many = [_listed(f"other_{number}") for number in range(9)]
@@ -135,11 +135,11 @@ def bound_tool(listed: Json, customer_id: str, send: Send) -> Pair:
     return _tool(listed, schema, lambda **arguments: send(listed["name"], arguments | ours))
 
 
-def tools_with_an_id(dice: Dice) -> Iterator[tuple[Json, list[str]]]:
+def tools_with_an_id(rng: CaseRandom) -> Iterator[tuple[Json, list[str]]]:
     others = ((), ("orderId",), ("orderId", "customerIdCard", "town", "day"))
     for names, required in product(others, (True, False)):
         listed = _listed("track" if names else "parcels", *names, "customerId", required=required)
-        yield listed, [f"C-{number}" for number in dice.numbers(3)]
+        yield listed, [f"C-{number}" for number in rng.numbers(3)]
 
 
 def use_bound_tool(answer: Any, case: tuple[Json, list[str]], notes: Transcript) -> None:
@@ -150,13 +150,8 @@ def use_bound_tool(answer: Any, case: tuple[Json, list[str]], notes: Transcript)
     if not _is_pair(tool):
         raise fault("", f"It returned {tool!r}. Return a pair: (ToolSpec, handler).")
     spec, handler = tool
-    changed = listed != case[0]
-    notes.value(
-        "changed" if changed else "unchanged",
-        "`listed`",
-        key=changed,
-        mistake="changes_the_listing",
-    )
+    state = "changed" if listed != case[0] else "unchanged"
+    notes.value(state, "`listed`", key=state, mistake="changes_the_listing")
     answer(listed, second, _sender(sent))  # the next customer must not affect the first one's tool
     notes.value((spec.name, spec.description), "The name and description")
     properties = spec.parameters.get("properties", {})
@@ -174,6 +169,11 @@ def use_bound_tool(answer: Any, case: tuple[Json, list[str]], notes: Transcript)
 
 def _fails(notes: Transcript) -> object:
     return notes.case.get("result", {}).get("isError")
+
+
+def _is_not_one_text(notes: Transcript) -> object:
+    result = notes.case.get("result")
+    return result and [block["type"] for block in result["content"]] != ["text"]
 
 
 ANSWER = FunctionTask(
@@ -200,14 +200,7 @@ EXERCISE = Exercise(
     checks=[
         *ANSWER.checks(
             Part("results", "Tells a failed result from one that worked"),
-            Part(
-                "blocks",
-                "Accounts for every block, and for none",
-                lambda n: (
-                    "result" in n.case
-                    and [b["type"] for b in n.case["result"]["content"]] != ["text"]
-                ),
-            ),
+            Part("blocks", "Accounts for every block, and for none", _is_not_one_text),
             Part(
                 "protocol",
                 "A protocol error fails, and hides its details",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
@@ -21,8 +21,8 @@ def result_of(child: Ending, flaws: Flaws = ()) -> ToolAnswer:
     return ToolAnswer(child.answer, Outcome.OK if clean else Outcome.FAILED)
 
 
-def endings(dice: Dice) -> Iterator[Ending]:
-    order, host = dice.numbers(2)
+def endings(rng: CaseRandom) -> Iterator[Ending]:
+    order, host = rng.numbers(2)
     reasons = ("output_limit", "turn_cap", "blocked", "a_new_reason")
     for reason, partial_text in product(reasons, (f"Order {order} has not", "")):
         yield Ending(Status.UNFINISHED, reason, None, partial_text)
@@ -53,7 +53,7 @@ def read_ending(answer: Any, child: Ending, notes: Transcript) -> None:
 def child_limits(
     own: Limits, turns: int, tool_calls: int, seconds: float, flaws: Flaws = ()
 ) -> Limits | None:
-    turns -= "keeps_no_turn" not in flaws
+    turns -= 0 if "keeps_no_turn" in flaws else 1
     if turns < 1 or seconds <= 0:
         return None
     if "ignores_own_limits" in flaws:
@@ -65,7 +65,7 @@ def child_limits(
     )
 
 
-def what_is_left(dice: Dice) -> Iterator[tuple[Limits, int, int, float]]:
+def what_is_left(rng: CaseRandom) -> Iterator[tuple[Limits, int, int, float]]:
     for own in (Limits(4, 7, 30), Limits(9, 20, 400)):
         yield from product([own], (3, 2, 1, 0, 4, 5, 12), (5, 0, 1, 25), (20, 0.5, 0, -3, 500))
 
@@ -84,7 +84,7 @@ class ChildRun:
 
 Ask = Callable[[str, str, int], ChildRun]
 # The turns to share, and for each question the turns that its child needs.
-Day = tuple[str, int, tuple[int, ...]]
+Workload = tuple[str, int, tuple[int, ...]]
 
 
 def make_delegate(ask: Ask, user: str, turns: int, flaws: Flaws = ()) -> Any:
@@ -104,22 +104,22 @@ def make_delegate(ask: Ask, user: str, turns: int, flaws: Flaws = ()) -> Any:
     return delegate
 
 
-def days(dice: Dice) -> Iterator[Day]:
+def workloads(rng: CaseRandom) -> Iterator[Workload]:
     """A child that needs a negative number of turns uses that many, and then fails."""
-    user = f"C-{dice.numbers(1)[0]}"
+    user = f"C-{rng.numbers(1)[0]}"
     for length, turns in product((1, 2, 3), (4, 3, 1, 0)):
         yield from ((user, turns, needs) for needs in product((2, 1, -1, 9), repeat=length))
     yield user, 20, (1, 2) * 8
 
 
-def delegate_each(maker: Any, day: Day, notes: Transcript) -> None:
+def delegate_each(maker: Any, workload: Workload, notes: Transcript) -> None:
     def ask(question: str, user: str, max_turns: int) -> ChildRun:
         asked.append((question, user, max_turns))
         return ChildRun("Found." if 0 < need <= max_turns else None, min(abs(need), max_turns))
 
-    notes.given(f"make_delegate(ask, {day[0]!r}, {day[1]})")
-    delegate = maker(ask, day[0], day[1])
-    for number, need in enumerate(day[2], 1):  # noqa: B007
+    notes.given(f"make_delegate(ask, {workload[0]!r}, {workload[1]})")
+    delegate = maker(ask, workload[0], workload[1])
+    for number, need in enumerate(workload[2], 1):  # noqa: B007
         asked: list[tuple[str, str, int]] = []
         notes.given(f"delegate('Question {number}')")
         got = delegate(f"Question {number}")
@@ -145,7 +145,7 @@ LIMITS = FunctionTask(
 SHARED = FunctionTask(
     "make_delegate",
     make_delegate,
-    days,
+    workloads,
     delegate_each,
     flaws=["fresh_budget_each_time", "failed_child_is_free"],
     essential=lambda notes: len(notes.case[2]) == 2,

@@ -1,16 +1,16 @@
-"""From a framework's result to an ending. The cases are plain data, so no framework is needed."""
+"""Reading a framework's result as an ending. The cases are plain data, and need no framework."""
 
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from itertools import product
 from typing import Any
 
-from ordersupport.course.comparison import Dice, Flaws, Part
+from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
-from ordersupport.course.mistakes import fault
-from ordersupport.course.values import FunctionTask, Transcript, as_list
-from ordersupport.course.watchdog import Stop, halt
+from ordersupport.course.values import FunctionTask, Transcript
+from ordersupport.course.watchdog import stop_answer
 from ordersupport.run import Ending, Status, completed, unfinished
+from ordersupport_checks._values import as_list, require_type
 
 Message = dict[str, Any]  # the part of a LangChain message's model_dump() that the tasks use
 NORMAL = ("stop", "tool_calls")
@@ -62,16 +62,16 @@ def calls_to_review(messages: list[Message], flaws: Flaws = ()) -> list[str]:
     ]
 
 
-def histories(dice: Dice) -> Iterator[list[Message]]:
+def histories(rng: CaseRandom) -> Iterator[list[Message]]:
     def asked() -> list[Message]:
-        return [{"type": "human", "content": f"Where is order {dice.numbers(1)[0]}?"}]
+        return [{"type": "human", "content": f"Where is order {rng.numbers(1)[0]}?"}]
 
     def turn(stop: str | None, calls: str = "", text: str | None = None) -> list[Message]:
         """`calls` has + for a call that succeeds, - for one that fails, ? for one not run."""
         ids = [f"call_{next(numbers)}" for _ in calls]
         reply = {
             "type": "ai",
-            "content": f"See {dice.numbers(1)[0]}. " if text is None else text,
+            "content": f"See {rng.numbers(1)[0]}. " if text is None else text,
             "tool_calls": [{"id": each, "name": "get_order_status", "args": {}} for each in ids],
             "response_metadata": {"finish_reason": stop} if stop else {},
         }
@@ -83,7 +83,7 @@ def histories(dice: Dice) -> Iterator[list[Message]]:
         ]
         return [reply, *results]
 
-    numbers = iter(dice.numbers(1000))
+    numbers = iter(rng.numbers(1000))
     every_stop = (*NORMAL, *ABNORMAL)
     for stop, text in product(every_stop, (None, "", " \n")):
         yield asked() + turn(stop, "", text)
@@ -121,9 +121,8 @@ def _show(messages: list[Message], notes: Transcript) -> None:
             notes.add("model", f"ai: {stop}, {each['content']!r}{calls}")
 
 
-def _note_ending(ending: object, notes: Transcript) -> None:
-    if not isinstance(ending, Ending):
-        raise fault("no_ending", f"It returned {ending!r}, which is not an Ending.")
+def _note_ending(returned: object, notes: Transcript) -> None:
+    ending = require_type(returned, Ending, "no_ending")
     notes.value(str(ending.status), "The status")
     notes.value(ending.reason and str(ending.reason), "The reason")
     notes.value(ending.answer, "The answer")
@@ -142,7 +141,7 @@ def review_history(answer: Any, messages: list[Message], notes: Transcript) -> N
 
 
 class FrameworkError(Exception):
-    """These stand in for a framework's own exceptions."""
+    """This and its subclasses take the place of a framework's own exceptions."""
 
 
 class TooManyTurns(FrameworkError): ...
@@ -155,7 +154,7 @@ class FilteredInput(Filtered): ...
 
 
 Reasons = Mapping[type[Exception], str]
-Outcome = str | None | type[Exception]
+Behaviour = str | None | type[Exception]
 
 
 def run_once(run: Callable[[], Any], reasons: Reasons, flaws: Flaws = ()) -> Ending:
@@ -177,9 +176,9 @@ def run_once(run: Callable[[], Any], reasons: Reasons, flaws: Flaws = ()) -> End
     return unfinished("empty_reply")
 
 
-def outcomes(dice: Dice) -> Iterator[tuple[Outcome, Reasons]]:
+def outcomes(rng: CaseRandom) -> Iterator[tuple[Behaviour, Reasons]]:
     usual: Reasons = {TooManyTurns: "turn_cap", Filtered: "refusal"}
-    for text in (f"See {dice.numbers(1)[0]}.", " Error: none. ", "", " \n", None):
+    for text in (f"See {rng.numbers(1)[0]}.", " Error: none. ", "", " \n", None):
         yield text, usual
     tables: list[Reasons] = [
         usual,
@@ -192,7 +191,7 @@ def outcomes(dice: Dice) -> Iterator[tuple[Outcome, Reasons]]:
     yield from ((error, table) for table, error in product(tables, errors))
 
 
-def wrap_run(answer: Any, case: tuple[Outcome, Reasons], notes: Transcript) -> None:
+def wrap_run(answer: Any, case: tuple[Behaviour, Reasons], notes: Transcript) -> None:
     outcome, reasons = case
     listed = ", ".join(f"{kind.__name__}: {reason!r}" for kind, reason in reasons.items())
     notes.given(f"reasons = {{{listed}}}")
@@ -200,7 +199,7 @@ def wrap_run(answer: Any, case: tuple[Outcome, Reasons], notes: Transcript) -> N
 
     def run() -> str | None:
         if len(notes.rows) > 5:
-            halt(Stop())
+            stop_answer()
         if not isinstance(outcome, type):
             notes.add("model", f"run() returns {outcome!r}")
             return outcome

@@ -1,4 +1,4 @@
-"""The exercises, their checks, and the feedback that they give."""
+"""`check`, and the engine that any exercise is written with."""
 
 from ordersupport.course.checking import check
 

@@ -46,7 +46,8 @@ class Report:
         if not self.results:
             return "A person marks written answers."
         untouched = all(result.verdict == Verdict.NOT_ATTEMPTED for result in self.results)
-        return f"{self.points:g} of {self.max_points:g} points{': not attempted' * untouched}"
+        score = f"{self.points:g} of {self.max_points:g} points"
+        return f"{score}: not attempted" if untouched else score
 
     def _notes(self) -> list[str]:
         waiting = (each for each in self.results if each.verdict == Verdict.NOT_ATTEMPTED)

@@ -21,9 +21,9 @@ class Clock:
     active: "Clock | None" = None
 
     def __init__(
-        self, applies_to: Callable[[Mapping[str, Any]], bool], overslept: Callable[[], object]
+        self, applies_to: Callable[[Mapping[str, Any]], bool], on_long_sleep: Callable[[], object]
     ) -> None:
-        self.applies_to, self.overslept = applies_to, overslept
+        self.applies_to, self.on_long_sleep = applies_to, on_long_sleep
         self._replaced: list[tuple[dict[str, Any], str, object]] = []
         self.reset()
 
@@ -42,38 +42,38 @@ class Clock:
                 names[name] = real
 
     def install_in(self, names: dict[str, Any]) -> None:
-        """Also needed in a notebook's globals, where `from time import sleep` left a copy."""
+        """Replace time's functions in `names`. `from time import sleep` leaves a copy to find."""
         for name, value in list(names.items()):
-            if stand_in := _STAND_INS.get(id(value)):
+            if replacement := _REPLACEMENTS.get(id(value)):
                 self._replaced.append((names, name, value))
-                names[name] = stand_in
+                names[name] = replacement
 
-    def answer(self, function: str, *seconds: float) -> float | None:
+    def call(self, function: str, *seconds: float) -> float | None:
         if function == "sleep":
             self.now += seconds[0]
             if self.now > START + LONGEST_SLEEP:
-                self.overslept()
+                self.on_long_sleep()
             return None
         self.now, self.was_read = self.now + TICK, True
         return int(self.now * 1e9) if function.endswith("_ns") else self.now
 
 
-def spend(seconds: float) -> None:
-    """Let a scripted tool take this long."""
+def pass_time(seconds: float) -> None:
+    """Move the clock on, as a scripted tool that takes this long would."""
     if Clock.active:
         Clock.active.now += seconds
         if not Clock.active.was_read:  # it may be reading another clock, such as datetime's
             _REAL["sleep"](seconds)
 
 
-def _stand_in(name: str) -> Callable[..., Any]:
+def _replacement(name: str) -> Callable[..., Any]:
     def function(*arguments: float) -> Any:
         clock = Clock.active
         if clock and clock.applies_to(sys._getframe(1).f_globals):
-            return clock.answer(name, *arguments)
+            return clock.call(name, *arguments)
         return _REAL[name](*arguments)  # libraries keep the real time
 
     return function
 
 
-_STAND_INS = {id(real): _stand_in(name) for name, real in _REAL.items()}
+_REPLACEMENTS = {id(real): _replacement(name) for name, real in _REAL.items()}

@@ -1,4 +1,4 @@
-"""The one judge: an answer is right when it does what a reference does on every generated case.
+"""An answer is right when it does what a reference does on every generated case.
 
 Cases are tried in order of size, so the first failure is the smallest. Named mistakes only
 explain a difference. They never detect one.
@@ -20,16 +20,16 @@ from ordersupport.course.watchdog import Stop, is_students
 from ordersupport.loop import tool_loop
 
 MAX_FLAWS = 4  # the most that a starter has
-ONE, TWO, MIXED = range(3)  # the difficulties in a case
+ONE, TWO, MIXED = range(3)  # a case's level: how many parts of the task it tests at once
 
 Flaws = Collection[str]  # the named mistakes that a reference is asked to make
 
 
 class Unspecified(Exception):
-    """Raised by a reference on a case that its task does not cover. The case is left out."""
+    """A reference raises this on a case that its task does not cover. The case is left out."""
 
 
-class Dice:
+class CaseRandom:
     """Randomness for writing cases. The seed must never change a mark, so it is kept to `random`.
 
     `shape` decides all that an answer may depend on, and is the same for every seed. `random`
@@ -50,7 +50,7 @@ class Observation(ABC):
 
     case: Any
     error: BaseException | None = None
-    is_mixture = False  # of many difficulties, at random
+    is_mixture = False  # whether the case combines many rules at random
 
     @abstractmethod
     def size(self) -> tuple[int, ...]: ...
@@ -74,7 +74,9 @@ class Part(Generic[Seen]):
 
 
 @dataclass(eq=False)
-class Task(ABC, Generic[Seen]):
+class ReferenceTask(ABC, Generic[Seen]):
+    """A task whose answer is compared with a reference. `answer` is the name of that answer."""
+
     answer: str
     reference: Callable[..., Any]
     cases: Callable[[Any], Iterable[Any]]
@@ -83,6 +85,8 @@ class Task(ABC, Generic[Seen]):
     # The smallest case of which this is true is in every check, so that an answer that lacks the
     # task's main rule earns nothing.
     essential: Callable[[Seen], object] = field(default=lambda _: True, kw_only=True)
+    # Functions of the package that would do the student's work, beside `tool_loop`.
+    forbidden: Sequence[Callable[..., Any]] = field(default=(), kw_only=True)
     steps: int = field(default=50_000, kw_only=True)  # lines of the answer, on one case
     cpu_seconds: float = field(default=2, kw_only=True)  # for all the cases of one check
 
@@ -95,23 +99,23 @@ class Task(ABC, Generic[Seen]):
         self.flawed = cache(self._flawed)
 
     def write_cases(self, seed: int) -> Iterable[Any]:
-        return self.cases(Dice(f"{self.answer} {seed}"))
+        return self.cases(CaseRandom(f"{self.answer} {seed}"))
 
     @abstractmethod
-    def begin(self, case: Any, is_reference: bool) -> Seen: ...
+    def new_observation(self, case: Any, is_reference: bool) -> Seen: ...
 
     @abstractmethod
-    def play(self, function: Any, seen: Seen) -> None: ...
+    def run_case(self, function: Any, seen: Seen) -> None: ...
 
     @abstractmethod
     def differences(self, expected: Seen, seen: Seen) -> Iterator[Failed]:
-        """Those that the task does not allow, in the order in which they happened."""
+        """The differences that the task does not allow, in the order in which they happened."""
 
     @abstractmethod
     def draw(self, expected: Seen, seen: Seen) -> tuple[list[Step], list[Step]]: ...
 
     def explain(self, found: Failed, expected: Seen, again: Callable[[Any], Seen]) -> Failed:
-        """A chance to find the cause by trying the answer on other cases."""
+        """A subclass may find the cause of `found` by running the answer `again` on other cases."""
         return found
 
     def check(self, check_id: str, title: str, points: float = 1) -> Check:
@@ -128,8 +132,8 @@ class Task(ABC, Generic[Seen]):
         default = next((part for part in parts if not part.where), parts[0])
 
         @cache
-        def shared_out(seed: int) -> dict[tuple[str, int], list[Seen]]:
-            """By the part's id, and by how many difficulties the case has."""
+        def runs_by_part(seed: int) -> dict[tuple[str, int], list[Seen]]:
+            """The reference's runs, by the id of their part and by their level."""
             shares: dict[tuple[str, int], list[Seen]] = defaultdict(list)
             common = next(filter(essential or self.essential, self.expected(seed)))
             for expected in self.expected(seed):
@@ -141,19 +145,19 @@ class Task(ABC, Generic[Seen]):
 
         def judge(part: Part[Seen], attempt: Attempt) -> None:
             with attempt.watchdog.paused():
-                shares = shared_out(attempt.seed)
-                trial = _Trial(self, attempt, counts)
+                shares = runs_by_part(attempt.seed)
+                comparison = _Comparison(self, attempt, counts)
                 for level in (ONE, TWO, MIXED):
-                    if failing := trial.first_failure(shares[part.id, level]):
+                    if failing := comparison.first_failure(shares[part.id, level]):
                         # A mistake that fails a simpler case has already cost its point.
                         simpler = (shares[each.id, n] for n in range(level) for each in parts)
-                        other = trial if level < MIXED else _Trial(self, attempt, lambda _: True)
+                        other = _Comparison(self, attempt) if level == MIXED else comparison
                         if not other.first_failure(chain(*simpler)):
-                            raise trial.diagnose(*failing) if attempt.explain else failing[2]
+                            raise comparison.diagnose(*failing) if attempt.explain else failing[2]
                         return
 
         def prepare(seed: int) -> None:
-            shared_out(seed)
+            runs_by_part(seed)
             for flaw, index in product(self.flaws, range(len(self.expected(seed)))):
                 self.flawed(seed, index, frozenset([flaw]))
 
@@ -171,9 +175,9 @@ class Task(ABC, Generic[Seen]):
         ]
 
     def by_reference(self, case: Any, flaws: Flaws = ()) -> Seen | None:
-        seen = self.begin(case, is_reference=True)
+        seen = self.new_observation(case, is_reference=True)
         try:
-            self.play(partial(self.reference, flaws=flaws) if flaws else self.reference, seen)
+            self.run_case(partial(self.reference, flaws=flaws) if flaws else self.reference, seen)
         except Unspecified:
             return None
         except Exception as error:
@@ -184,11 +188,11 @@ class Task(ABC, Generic[Seen]):
 
     def by_answer(self, attempt: Attempt, case: Any, is_first: bool = True) -> Seen:
         function, watchdog = attempt[self.answer], attempt.watchdog
-        seen = self.begin(case, is_reference=False)
+        seen = self.new_observation(case, is_reference=False)
         watchdog.library_calls.clear()
         try:
             watchdog.run(
-                partial(self.play, function, seen), self.steps, self.is_quick and not is_first
+                partial(self.run_case, function, seen), self.steps, self.is_quick and not is_first
             )
         except (NotImplementedError, KeyboardInterrupt):
             raise
@@ -200,7 +204,7 @@ class Task(ABC, Generic[Seen]):
 
     def borrowed(self, called: dict[int, Any]) -> str:
         """The name of the package's own answer, if it ran."""
-        for function in (tool_loop, self.reference):
+        for function in (*self.forbidden, tool_loop, self.reference):
             if id(getattr(function, "__code__", None)) in called:
                 return "" if is_students(function.__globals__) else function.__name__
         return ""
@@ -215,18 +219,12 @@ class Task(ABC, Generic[Seen]):
         return sorted(runs, key=lambda seen: seen.size())
 
 
-def fault_of(error: BaseException) -> Failed:
-    if isinstance(error, Failed):
-        return error
-    if isinstance(error, Stop):
-        return fault("never_ends", "It did not return, so it was stopped.", error)
-    return fault("crashed", f"It raised {type(error).__name__}: {error}", error)
+class _Comparison(Generic[Seen]):
+    """The comparison of one answer with its reference, during one check."""
 
-
-class _Trial(Generic[Seen]):
-    """One answer under one check."""
-
-    def __init__(self, task: Task[Seen], attempt: Attempt, counts: Counts) -> None:
+    def __init__(
+        self, task: ReferenceTask[Seen], attempt: Attempt, counts: Counts = lambda _: True
+    ) -> None:
         self.task, self.attempt, self.counts = task, attempt, counts
         self.state, self.is_first = attempt.state, True
         attempt.watchdog.restart_cpu_limit()  # writing the cases was not the answer's doing
@@ -266,7 +264,7 @@ class _Trial(Generic[Seen]):
             if flaw := self._flaw_behind(expected, seen):
                 found = fault(flaw, str(found), found.__cause__)
             else:
-                found = self.task.explain(found, expected, self._afresh)
+                found = self.task.explain(found, expected, self._run_from_start)
         self.attempt.expected, self.attempt.observed = self.task.draw(expected, seen)
         self.attempt.printed.take()
         self.attempt.printed.write(printed)
@@ -278,7 +276,7 @@ class _Trial(Generic[Seen]):
         self.is_first = False
         return seen, next(filter(self.counts, self.task.differences(expected, seen)), None)
 
-    def _afresh(self, case: Any) -> Seen:
+    def _run_from_start(self, case: Any) -> Seen:
         self.state.restore()
         return self.task.by_answer(self.attempt, case, is_first=False)
 
@@ -292,7 +290,7 @@ class _Trial(Generic[Seen]):
         def acts_alike(flaws: Flaws, index: int) -> bool:
             flawed = task.flawed(seed, index, frozenset(flaws))
             if flawed and index not in answers:
-                answers[index] = self._afresh(runs[index].case)
+                answers[index] = self._run_from_start(runs[index].case)
             return not flawed or not any(task.differences(flawed, answers[index]))
 
         for count in range(1, MAX_FLAWS + 1):

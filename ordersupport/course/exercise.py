@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from ordersupport.course.oral import Examiner
 from ordersupport.course.result import Area, Stage, Step
 from ordersupport.course.state import Snapshot
-from ordersupport.course.watchdog import Stop, Watchdog, halt
+from ordersupport.course.watchdog import Watchdog, stop_answer
 
 PLACEHOLDER = "Write your answer here."
 MAX_TEXT = 600
@@ -39,7 +39,7 @@ class NotAttempted(Exception):
 
 
 class Printed(io.StringIO):
-    """Keeps the start of what an answer prints. A runaway's flood would hang the browser."""
+    """The start of what an answer prints. Endless output would hang the browser."""
 
     def write(self, text: str) -> int:
         if self.tell() <= MAX_TEXT:
@@ -71,7 +71,7 @@ class Attempt:
     def abort(self, mistake: Mistake, sentence: str) -> NoReturn:
         """Fail from inside a model or a tool, where the answer could catch an exception."""
         self.aborted = self.aborted or Failed(mistake, sentence)
-        halt(Stop())
+        stop_answer()
 
     def __getitem__(self, name: str) -> Any:
         if is_blank(self.answers.get(name, ...)):
@@ -133,7 +133,7 @@ class Exercise:
 
     @property
     def max_points(self) -> float:
-        """Of the automatic checks."""
+        """The points of the automatic checks, without those of the written answers."""
         return sum(each.points for each in self.checks)
 
 

@@ -18,7 +18,7 @@ class Oral:
 
 @dataclass(frozen=True)
 class HandedIn:
-    """Text and results, so that drawing questions runs none of the student's code."""
+    """A student's work as text and results, so that drawing questions runs none of it."""
 
     results: Sequence[Result]
     files: Mapping[str, str]  # the side files and the written answers, by name

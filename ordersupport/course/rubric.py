@@ -1,4 +1,4 @@
-"""From results to the rubric: an area is at the lowest stage that any result shows."""
+"""The rubric. Each area is at the lowest stage that any result shows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

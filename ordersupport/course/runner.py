@@ -1,4 +1,4 @@
-"""Runs one check on a student's answers. Whatever they do, it comes back with a Result."""
+"""Running one check. Whatever the student's answers do, there is a Result."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,6 @@ from random import Random
 from typing import Any
 
 from ordersupport._runtime.threads import outside_event_loop
-from ordersupport.course.comparison import fault_of
 from ordersupport.course.exercise import (
     MAX_TEXT,
     Attempt,
@@ -17,7 +16,7 @@ from ordersupport.course.exercise import (
     Mistake,
     NotAttempted,
 )
-from ordersupport.course.mistakes import NAMED
+from ordersupport.course.mistakes import NAMED, fault_of
 from ordersupport.course.result import Result, Stage, Step, Verdict
 from ordersupport.course.state import Snapshot
 from ordersupport.course.watchdog import Watchdog, line_of
@@ -93,7 +92,7 @@ def _not_attempted(check: Check, error: Exception) -> Result:
 
 
 def _clip(text: str) -> str:
-    """Short, safe to write as UTF-8, and without addresses, which differ from run to run."""
+    """Make text short and safe to write as UTF-8. Addresses go, as they differ from run to run."""
     text = re.sub(r" at 0x[0-9a-fA-F]+", "", text[: 2 * MAX_TEXT])
     text = text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}…"
     return text.encode(errors="backslashreplace").decode()

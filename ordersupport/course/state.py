@@ -21,7 +21,7 @@ _UNSET = object()
 
 @dataclass
 class _Place:
-    """Somewhere that a value can outlive a run. `read` gives what it holds, as a list."""
+    """A place in which a value can outlive a run. `read` gives what it holds, as a list."""
 
     name: str
     read: Callable[[], list[Any]]
@@ -35,6 +35,8 @@ class _Place:
 
 
 class Snapshot:
+    """The saved contents of every place that these answers can reach."""
+
     def __init__(self, answers: Mapping[str, object]) -> None:
         self._places: list[_Place] = []
         self._assigned: list[_Place] = []  # the variables that a `global` statement assigns
@@ -44,7 +46,7 @@ class Snapshot:
             name, value = waiting.popleft()
             if id(value) not in seen:
                 seen[id(value)] = value
-                waiting.extend(self._note(name, value))
+                waiting.extend(self._save(name, value))
 
     def changed(self) -> list[str]:
         return sorted({place.name for place in self._places if place.changed()})
@@ -63,10 +65,10 @@ class Snapshot:
                 yield place.name
         self.restore()
 
-    def _note(self, name: str, value: Any) -> Iterable[tuple[str, object]]:
+    def _save(self, name: str, value: Any) -> Iterable[tuple[str, object]]:
         """Save what `value` holds, and return what can be reached through it."""
         if isinstance(value, FunctionType):
-            return self._note_function(value) if is_students(value.__globals__) else ()
+            return self._save_function(value) if is_students(value.__globals__) else ()
         inside: list[object] = []
         if isinstance(value, dict | list | set | deque):
             inside = self._add(name, partial(_items, value), partial(_refill, value)).saved
@@ -84,12 +86,12 @@ class Snapshot:
             self._add(name, lambda: [value.cache_info().currsize], lambda _: value.cache_clear())
             inside = [value.__wrapped__]
         elif isinstance(value, type | ModuleType):
-            return self._note_attributes(value) if _is_students(value) else ()
+            return self._save_attributes(value) if _is_students(value) else ()
         elif isinstance(value, SimpleNamespace) or _is_students(type(value)):
             inside = [getattr(value, "__dict__", None), type(value)]
         return [(name, each) for each in inside]
 
-    def _note_function(self, function: FunctionType) -> Iterator[tuple[str, object]]:
+    def _save_function(self, function: FunctionType) -> Iterator[tuple[str, object]]:
         names, codes = function.__globals__, list(_with_inner(function.__code__))
         assigned = set().union(*map(_assigned_globals, codes))
         for name in sorted({name for code in codes for name in code.co_names}):
@@ -97,7 +99,8 @@ class Snapshot:
             if name in assigned or (name in names and not inspect.isbuiltin(names[name])):
                 read = partial(lambda name: [names.get(name, _UNSET)], name)
                 place = self._add(name, read, partial(_assign, names, name))
-                self._assigned += [place] * (name in assigned)
+                if name in assigned:
+                    self._assigned.append(place)
                 yield name, place.saved[0]
         yield from zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         if function.__defaults__ or function.__kwdefaults__:
@@ -105,7 +108,7 @@ class Snapshot:
             yield from ((name, each.default) for name, each in parameters.items())
         yield f"{function.__name__}.__dict__", vars(function)
 
-    def _note_attributes(self, owner: type | ModuleType) -> Iterator[tuple[str, object]]:
+    def _save_attributes(self, owner: type | ModuleType) -> Iterator[tuple[str, object]]:
         for key in [key for key in vars(owner) if key == "__call__" or not key.startswith("__")]:
             read = partial(lambda key: [vars(owner).get(key)], key)
             write = partial(lambda key, held: setattr(owner, key, *held), key)

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from ordersupport.course.comparison import Observation, Task, fault_of
+from ordersupport.course.comparison import Observation, ReferenceTask
 from ordersupport.course.exercise import Failed
-from ordersupport.course.mistakes import fault
+from ordersupport.course.mistakes import fault, fault_of
 from ordersupport.course.result import Kind, Step
 from ordersupport.messages import ToolCall, ToolResult
 from ordersupport.tools import Tool, Toolbox
 
 
-class Row(NamedTuple):
+class Note(NamedTuple):
     kind: Kind
     text: str
     key: object  # two rows agree when their keys are equal
@@ -24,29 +24,26 @@ class Row(NamedTuple):
 
 @dataclass
 class Transcript(Observation):
+    """The notes that a task takes while it uses a function on one case."""
+
     case: Any
-    rows: list[Row] = field(default_factory=list)
+    rows: list[Note] = field(default_factory=list)
 
     def add(self, kind: Kind, text: str) -> None:
-        self.rows.append(Row(kind, text, text))
+        self.rows.append(Note(kind, text, text))
 
-    def given(self, text: str) -> None:
-        self.add("given", text)
+    def given(self, *texts: str) -> None:
+        self.rows += [Note("given", text, text) for text in texts]
 
     def value(
         self, value: object, label: str = "The result", *, key: object = None, mistake: str = ""
     ) -> None:
         """Note what the answer gave. Where several values are right, `key` is what they share."""
         text = value if isinstance(value, str) and key is not None else repr(value)
-        self.rows.append(Row("value", text, text if key is None else key, label, mistake))
+        self.rows.append(Note("value", text, text if key is None else key, label, mistake))
 
     def size(self) -> tuple[int, ...]:
         return (len(self.rows),)  # among equals, the order in which they were written
-
-
-def as_list(value: object) -> object:
-    """A tuple is as good as a list."""
-    return list(value) if isinstance(value, tuple) else value
 
 
 def run_tool(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
@@ -63,15 +60,15 @@ def call_with(function: Callable[..., Any], arguments: Any, notes: Transcript) -
 
 
 @dataclass(eq=False)
-class FunctionTask(Task[Transcript]):
+class FunctionTask(ReferenceTask[Transcript]):
     use: Callable[[Any, Any, Transcript], None] = call_with  # the answer, a case, the notes
     # For a step of the wrong kind: the mistake, by the kind expected and the kind that came.
     out_of_step: Mapping[tuple[Kind, Kind], str] = field(default_factory=dict)
 
-    def begin(self, case: Any, is_reference: bool) -> Transcript:
+    def new_observation(self, case: Any, is_reference: bool) -> Transcript:
         return Transcript(case)
 
-    def play(self, function: Any, seen: Transcript) -> None:
+    def run_case(self, function: Any, seen: Transcript) -> None:
         self.use(function, seen.case, seen)
 
     def differences(self, expected: Transcript, seen: Transcript) -> Iterator[Failed]:
@@ -91,7 +88,7 @@ class FunctionTask(Task[Transcript]):
         raised = [Step("ending", str(fault_of(seen.error)))] if seen.error else []
         return list(map(_step, ours)), [*map(_step, seen.rows), *raised]
 
-    def _difference(self, ours: Row | None, theirs: Row | None) -> Failed:
+    def _difference(self, ours: Note | None, theirs: Note | None) -> Failed:
         if ours and theirs and ours.label and ours.label == theirs.label:
             sentence = f"{ours.label} should be {ours.text}, but was {theirs.text}."
             return fault(ours.mistake, sentence)
@@ -100,6 +97,6 @@ class FunctionTask(Task[Transcript]):
         return fault(mistake, f"The next step should be {wanted}, but was {got}.")
 
 
-def _step(row: Row) -> Step:
+def _step(row: Note) -> Step:
     named = row.label not in ("", "The result")
     return Step(row.kind, f"{row.label.replace('`', '')}: {row.text}" if named else row.text)

@@ -1,4 +1,4 @@
-"""Stops an answer that never returns, at its own line, and leaves the kernel usable.
+"""The watchdog stops an endless answer at its own line, and leaves the kernel usable.
 
 It counts the lines that the student's code runs. That needs no thread, so it works in a browser,
 and the count is the same on a busy machine as on an idle one.
@@ -32,7 +32,7 @@ _LIBRARIES = tuple(f"{folder}{os.sep}" for folder in (*PACKAGES, Path(os.__file_
 
 
 class Stop(BaseException):
-    """Not an Exception, so that `except Exception` in a runaway loop does not catch it."""
+    """Ends an answer. It is no Exception, so that the answer's `except Exception` lets it pass."""
 
     line = ""
 
@@ -50,8 +50,9 @@ def line_of(error: BaseException) -> str:
     return _first_own_line(reversed(list(walk_tb(error.__traceback__))))
 
 
-def halt(stop: Stop) -> NoReturn:
+def stop_answer(stop: Stop | None = None) -> NoReturn:
     """End the answer from inside a model or a tool, even if it catches every exception."""
+    stop = stop or Stop()
     stop.line = stop.line or _first_own_line(walk_stack(sys._getframe()))
     if Watchdog.active:
         Watchdog.active.stop = stop
@@ -64,7 +65,7 @@ class Watchdog:
 
     def __init__(self, cpu_seconds: float) -> None:
         self.cpu_seconds = cpu_seconds
-        self.clock = Clock(is_students, lambda: halt(Stop()))
+        self.clock = Clock(is_students, stop_answer)
         self.stop: Stop | None = None
         self.library_calls: dict[int, CodeType] = {}  # the code that has run, by its id
         self._own: dict[int, bool] = {}
@@ -112,7 +113,7 @@ class Watchdog:
             raise stop
 
     def begin_tracing(self, *_: object) -> None:
-        """In the middle of a quick run."""
+        """Start to trace a quick run that is already under way."""
         if self._is_untraced and _on_main_thread():
             self._is_untraced = False
             for frame, _line in walk_stack(sys._getframe()):
@@ -123,7 +124,7 @@ class Watchdog:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """For a judge's own work, which is faster untraced. `run` still watches inside it."""
+        """Turn tracing off, so that a judge's own work is faster. `run` still traces inside it."""
         outer = sys.gettrace()
         sys.settrace(None)
         try:
@@ -144,7 +145,7 @@ class Watchdog:
             waited += process_time() - cpu < tick / 50  # slow work on a busy machine is not waiting
             cpu = process_time()
             if waited >= 10 or cpu > self._cpu_limit + 1:
-                halt(Stop())
+                stop_answer()
 
         on_alarm = signal.signal(signal.SIGALRM, on_tick)
         on_cpu_alarm = signal.signal(signal.SIGVTALRM, self.begin_tracing)
@@ -191,11 +192,11 @@ class Watchdog:
             self.stop = Stop()
             self.stop.line = _first_own_line([outermost])
         if Watchdog.active is self:
-            frame.f_trace = _Rearm(self, frame)
+            frame.f_trace = _TracingRestorer(self, frame)
             raise self.stop
 
 
-class _Rearm:
+class _TracingRestorer:
     """Python turns tracing off when a tracer raises, and then drops the frame's tracer: this.
 
     Tracing is turned on again at that moment, so an `except:` that catches the Stop is itself

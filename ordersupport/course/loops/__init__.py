@@ -1,1 +1,1 @@
-"""Judges a loop: plays it generated scenarios, and compares each run with a reference's."""
+"""A loop is judged by running it on generated scenarios, beside a reference loop."""

@@ -1,4 +1,4 @@
-"""The generator. Each function varies one thing on which a loop could wrongly depend."""
+"""The scenarios for loops. Each function varies one thing on which a loop could wrongly depend."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -69,10 +69,10 @@ def stops(write: Writer) -> Iterator[Scenario]:
     yield write.scenario(failed, write.says(stop=StopReason.OUTPUT_LIMIT))
     yield write.scenario(failed, write.asks(write.call(), stop=UNHEARD_OF))
     yield write.scenario(write.asks(write.call()), write.says(""))
-    yield write.scenario(write.asks(*_many(write), stop=StopReason.OUTPUT_LIMIT))
+    yield write.scenario(write.asks(*_many_calls(write), stop=StopReason.OUTPUT_LIMIT))
 
 
-def _many(write: Writer) -> list[Planned]:
+def _many_calls(write: Writer) -> list[Planned]:
     return [write.call() for _ in range(11)]
 
 
@@ -90,7 +90,7 @@ def outcomes(write: Writer) -> Iterator[Scenario]:
         yield write.scenario(*(write.asks(write.call(each)) for each in pair))
     yield write.scenario(write.asks(*map(write.call, FAILURES)))
     yield write.scenario(*(write.asks(write.call(each)) for each in FAILURES))
-    yield write.scenario(write.asks(*_many(write), write.call(Outcome.FAILED)))
+    yield write.scenario(write.asks(*_many_calls(write), write.call(Outcome.FAILED)))
     tried_again = [write.call(each, request="a") for each in (Outcome.FAILED, Outcome.OK)]
     yield write.scenario(*map(write.asks, tried_again))
 
@@ -115,7 +115,7 @@ def turn_caps(write: Writer) -> Iterator[Scenario]:
         yield write.scenario(*write.pattern(". " * (cap - 1)), max_turns=cap)
     for last in (
         write.asks(write.call(), write.call()),
-        write.asks(*_many(write)),
+        write.asks(*_many_calls(write)),
         write.asks(write.call(), stop=StopReason.END_TURN, text=""),
         write.asks(write.call(), stop=StopReason.OUTPUT_LIMIT),
         write.says(stop=StopReason.TOOL_USE),
@@ -132,16 +132,8 @@ def model_errors(write: Writer) -> Iterator[Scenario]:
     yield write.scenario(write.asks(write.call()), Turn(None))
 
 
-def without_failures(write: Writer) -> Iterator[Scenario]:
-    """For the tasks before lesson 04, in which no tool and no model fails."""
-    for scenario in everything(write):
-        outcomes = {each.outcomes[0] for turn in scenario.turns for each in turn.calls}
-        if all(turn.reply for turn in scenario.turns) and outcomes.isdisjoint(ERRORS):
-            yield scenario
-
-
 def mixtures(write: Writer, count: int) -> Iterator[Scenario]:
-    """All of the above at once, for mistakes that need two things to happen together."""
+    """Random scenarios, for mistakes that need two things to happen together."""
     shape = write.shape
 
     def turn(stop: StopReason, sizes: tuple[int, ...] = (1, 2, 3)) -> Turn:

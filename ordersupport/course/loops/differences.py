@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from ordersupport.course.comparison import fault_of
 from ordersupport.course.exercise import Failed
 from ordersupport.course.loops.drawing import describe_ending, quoted
 from ordersupport.course.loops.history import differences_in_history
-from ordersupport.course.loops.simulation import Exchange, HandlerBroke, OutOfReplies, Simulation
-from ordersupport.course.mistakes import fault
+from ordersupport.course.loops.simulation import (
+    HandlerBroke,
+    OutOfReplies,
+    SimulatedExchange,
+    Simulation,
+)
+from ordersupport.course.mistakes import fault, fault_of
 from ordersupport.course.watchdog import Stop
 from ordersupport.loop import NORMAL_STOPS
 from ordersupport.messages import ERRORS, Message, Outcome, StopReason
@@ -25,7 +29,7 @@ FALSE_SUCCESS = {
 
 
 def differences(expected: Simulation, seen: Simulation) -> Iterator[Failed]:
-    """In the order in which they happened. Once the runs part ways, nothing more is compared."""
+    """The differences, earliest first. After the runs diverge, nothing more is compared."""
     if not (seen.misuse or seen.error or expected.error) and _is_identical(expected, seen):
         return
     if isinstance(seen.error, OutOfReplies):
@@ -54,14 +58,14 @@ def differences(expected: Simulation, seen: Simulation) -> Iterator[Failed]:
     elif shared:
         yield from _in_calls_run(expected, shared - 1, seen.exchanges[-1])
         yield from _in_ending(expected, seen)
-        if strays := [each for each in seen.messages if not isinstance(each, Message)]:
-            yield fault("not_a_message", f"The history holds a {type(strays[0]).__name__}.")
+        if others := [each for each in seen.messages if not isinstance(each, Message)]:
+            yield fault("not_a_message", f"The history holds a {type(others[0]).__name__}.")
         else:
             yield from _in_messages(expected, seen, shared, expected.messages, seen.messages)
 
 
 def _is_identical(expected: Simulation, seen: Simulation) -> bool:
-    """The usual case, and much quicker to tell."""
+    """Most runs are identical, and this test is much quicker than the full comparison."""
     ours = expected.returned, expected.messages, expected.exchanges
     return ours == (seen.returned, seen.messages, seen.exchanges)
 
@@ -73,7 +77,7 @@ def _in_messages(
     ours: Sequence[Message],
     theirs: Sequence[Message],
 ) -> Iterator[Failed]:
-    """The history as it stood after `index` replies."""
+    """The differences in the history as it stood after `index` replies."""
     before = seen.exchanges[index - 1].sent if index else list(seen.case.opening)
     is_final = index == len(seen.exchanges)
     if list(theirs[: len(before)]) != before:
@@ -92,7 +96,9 @@ def _in_messages(
         yield fault("stray_message", "A message was added before the model had replied.")
 
 
-def _in_tools_offered(ours: Exchange, theirs: Exchange, turn: int) -> Iterator[Failed]:
+def _in_tools_offered(
+    ours: SimulatedExchange, theirs: SimulatedExchange, turn: int
+) -> Iterator[Failed]:
     if missing := [spec.name for spec in ours.offered if spec not in theirs.offered]:
         what = missing[0] if theirs.offered else "the tools"
         yield fault("no_specs", f"On turn {turn}, the model was not offered {what}.")
@@ -100,7 +106,7 @@ def _in_tools_offered(ours: Exchange, theirs: Exchange, turn: int) -> Iterator[F
         yield fault("needless_specs", f"On turn {turn}, the model should be offered no tools.")
 
 
-def _in_calls_run(expected: Simulation, index: int, theirs: Exchange) -> Iterator[Failed]:
+def _in_calls_run(expected: Simulation, index: int, theirs: SimulatedExchange) -> Iterator[Failed]:
     ours = expected.exchanges[index]
     for planned in ours.turn.calls:
         wanted, ran, call_id = ours.runs_of(planned), theirs.runs_of(planned), planned.call.id

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from ordersupport.course.loops.scenario import leaks
-from ordersupport.course.loops.simulation import Exchange, Simulation
+from ordersupport.course.loops.simulation import SimulatedExchange, Simulation
 from ordersupport.course.result import Step
 from ordersupport.course.watchdog import Stop
+from ordersupport.display.wording import counted
 from ordersupport.messages import Message, ToolCall
 from ordersupport.run import Ending, Status
 
@@ -49,22 +50,21 @@ def draw(simulation: Simulation, most_turns: int) -> list[Step]:
         steps.append(_model_step(simulation, number, exchange))
         steps += _added_steps(exchange, history[len(exchange.sent) :])
     if more := simulation.exchanges[most_turns:]:
-        steps.append(Step("model", f"{len(more)} more model call{'s' * (len(more) > 1)}"))
-    if simulation.error:
-        how = "stopped by the check" if isinstance(simulation.error, Stop) else "raised "
-        return [*steps, Step("ending", how + type(simulation.error).__name__ * how.endswith(" "))]
+        steps.append(Step("model", counted(len(more), "more model call")))
+    if error := simulation.error:
+        name = type(error).__name__
+        how = "stopped by the check" if isinstance(error, Stop) else f"raised {name}"
+        return [*steps, Step("ending", how)]
     return [*steps, Step("ending", describe_ending(simulation.returned))]
 
 
-def _model_step(simulation: Simulation, number: int, exchange: Exchange) -> Step:
-    reply, count = exchange.turn.reply, len(exchange.sent)
+def _model_step(simulation: Simulation, number: int, exchange: SimulatedExchange) -> Step:
+    reply, messages = exchange.turn.reply, counted(len(exchange.sent), "message")
     tools = f" and {len(exchange.offered) or 'no'} tools" if simulation.case.tools else ""
     said = "raises ModelError"
     if reply:
         said = f"{reply.stop} {quoted(reply.text)} {', '.join(map(_call, reply.calls))}".strip()
-    return Step(
-        "model", f"turn {number}, given {count} message{'s' * (count != 1)}{tools}:\n{said}"
-    )
+    return Step("model", f"turn {number}, given {messages}{tools}:\n{said}")
 
 
 def _call(call: ToolCall) -> str:
@@ -72,7 +72,7 @@ def _call(call: ToolCall) -> str:
     return f"{call.id} {call.name}({arguments})"
 
 
-def _added_steps(exchange: Exchange, added: list[Message]) -> Iterator[Step]:
+def _added_steps(exchange: SimulatedExchange, added: list[Message]) -> Iterator[Step]:
     """What went into the history. The reply is drawn again only if it was not kept as it came."""
     reply, planned = exchange.turn.reply, {each.call.id: each for each in exchange.turn.calls}
     if reply and not reply.is_empty:
@@ -87,7 +87,7 @@ def _added_steps(exchange: Exchange, added: list[Message]) -> Iterator[Step]:
             plan = planned.pop(message.call_id, None)
             runs = exchange.runs_of(plan) if plan else 1
             outcome = plan and exchange.outcome_of(plan)
-            text = quoted(message.text) + ", marked as an error" * bool(message.is_error)
+            text = quoted(message.text) + (", marked as an error" if message.is_error else "")
             is_free = message.is_error and says_enough(message.text) and not leaks(text)
             if plan and is_free and message.text != plan.content:
                 text = f"an error in your own words ({outcome or 'not run'})"

@@ -5,34 +5,36 @@ from collections.abc import Iterator, Sequence
 from ordersupport.course.exercise import Failed
 from ordersupport.course.loops.drawing import quoted, says_enough
 from ordersupport.course.loops.scenario import leaks
-from ordersupport.course.loops.simulation import Exchange
+from ordersupport.course.loops.simulation import SimulatedExchange
 from ordersupport.course.mistakes import fault
 from ordersupport.messages import ERRORS, Message
 
 
 def differences_in_history(
-    exchange: Exchange, ours: Sequence[Message], theirs: Sequence[Message], is_final: bool
+    exchange: SimulatedExchange, ours: Sequence[Message], theirs: Sequence[Message], is_final: bool
 ) -> Iterator[Failed]:
-    """`exchange` is the reference's."""
+    """`ours` and `exchange` come from the reference's run, and `theirs` from the answer's."""
     if is_final and not _with_role("tool", ours):  # it is never wrong to close an open call
         open_ids = [call.id for message in ours for call in message.calls]
         theirs = [each for each in theirs if each.call_id not in open_ids]
     found = [
         *_in_reply(_with_role("assistant", ours), _with_role("assistant", theirs), is_final),
         *_in_results(exchange, ours, theirs),
-        *_in_others(
-            *([m for m in ms if m.role not in ("assistant", "tool")] for ms in (ours, theirs))
-        ),
+        *_in_others(_other_roles(ours), _other_roles(theirs)),
     ]
     if not found and [each.role for each in ours] != [each.role for each in theirs]:
-        ours_, theirs_ = (", ".join(each.role for each in side) for side in (ours, theirs))
-        sentence = f"The roles of the new messages should be {ours_}, but were {theirs_}."
+        wanted, got = (", ".join(each.role for each in side) for side in (ours, theirs))
+        sentence = f"The roles of the new messages should be {wanted}, but were {got}."
         found.append(fault("reply_misplaced", sentence))
     yield from found
 
 
 def _with_role(role: str, messages: Sequence[Message]) -> list[Message]:
     return [each for each in messages if each.role == role]
+
+
+def _other_roles(messages: Sequence[Message]) -> list[Message]:
+    return [each for each in messages if each.role not in ("assistant", "tool")]
 
 
 def _in_reply(ours: list[Message], theirs: list[Message], is_final: bool) -> Iterator[Failed]:
@@ -66,7 +68,7 @@ def _in_others(ours: list[Message], theirs: list[Message]) -> Iterator[Failed]:
 
 
 def _in_results(
-    exchange: Exchange, ours: Sequence[Message], theirs: Sequence[Message]
+    exchange: SimulatedExchange, ours: Sequence[Message], theirs: Sequence[Message]
 ) -> Iterator[Failed]:
     wanted, results = _with_role("tool", ours), _with_role("tool", theirs)
     wanted_ids, ids = [each.call_id for each in wanted], [each.call_id for each in results]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ordersupport.course.comparison import Task
+from ordersupport.course.comparison import ReferenceTask
 from ordersupport.course.exercise import Check, Failed
 from ordersupport.course.loops.cases import everything
 from ordersupport.course.loops.differences import SUCCESS, differences
@@ -20,12 +20,12 @@ from ordersupport.messages import Reply, StopReason
 
 Scenarios = Callable[[Writer], Iterable[Scenario]]
 
-# For finding out whether a loop goes by the words.
+# A loop that decides by a reply's words ends differently on one of these.
 OTHER_WORDS = ("FINAL ANSWER: All done, finished and complete. Done. DONE.", "It")
 
 
 @dataclass(eq=False)
-class LoopTask(Task[Simulation]):
+class LoopTask(ReferenceTask[Simulation]):
     is_quick = True  # the model notes which code calls it
     cases: Scenarios = everything
     # Builds a loop around an answer that is only part of one, and around its reference.
@@ -36,11 +36,11 @@ class LoopTask(Task[Simulation]):
     def write_cases(self, seed: int) -> Iterable[Scenario]:
         return self.cases(Writer(f"{self.answer} {seed}", self.setting))
 
-    def begin(self, case: Scenario, is_reference: bool) -> Simulation:
+    def new_observation(self, case: Scenario, is_reference: bool) -> Simulation:
         return Simulation(case, is_reference) if is_reference else self.simulation(case)
 
-    def play(self, function: Any, seen: Simulation) -> None:
-        seen.perform(self.as_loop(function))
+    def run_case(self, function: Any, seen: Simulation) -> None:
+        seen.run_loop(self.as_loop(function))
 
     def differences(self, expected: Simulation, seen: Simulation) -> Iterator[Failed]:
         return differences(expected, seen)

@@ -32,13 +32,6 @@ def early_branch_for(reply: Reply, is_last_turn: bool = False) -> str:
     return ANSWER if reply.stop == StopReason.END_TURN else reply.stop
 
 
-def uncapped_branch_for(reply: Reply, is_last_turn: bool = False) -> str:
-    """The rules of lesson 05. A loop may have a turn cap already, or not."""
-    if is_last_turn:
-        raise Unspecified
-    return branch_for(reply)
-
-
 def standard_loop(
     model: Model,
     toolbox: Toolbox,
@@ -68,9 +61,6 @@ def standard_loop(
             messages.extend(toolbox.skip(call, taken).message for call in reply.calls)
             return unfinished(taken, reply.text)
     return unfinished("deadline")
-
-
-REQUEST_FLAWS = ("finds_no_repeat", "ignores_arguments", "ignores_tool_name", "argument_order")
 
 
 def request_of(call: ToolCall, flaws: Flaws) -> object:

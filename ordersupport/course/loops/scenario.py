@@ -29,7 +29,7 @@ class Planned:
 
     @cached_property
     def request(self) -> str:
-        """Equal for two calls that ask the same, whatever their ids."""
+        """The call as text. It is equal for two calls that ask the same, whatever their ids."""
         arguments = ", ".join(
             f"{key}={value}" for key, value in sorted(self.call.arguments.items())
         )
@@ -57,8 +57,8 @@ class Scenario:
         self._dicts += [call.arguments for part in parts for call in part.calls]
         self._originals = deepcopy(self._dicts)
 
-    def repair(self) -> bool:
-        """Scenarios are reused, so undo what a loop wrote into a reply. Says whether it did."""
+    def undo_changes(self) -> bool:
+        """Scenarios are reused, so undo what a loop wrote into a reply. True if it wrote there."""
         if self._dicts == self._originals:
             return False
         for changed, original in zip(self._dicts, deepcopy(self._originals), strict=True):

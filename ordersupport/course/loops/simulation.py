@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NoReturn
 
-from ordersupport.course.clock import spend
+from ordersupport.course.clock import pass_time
 from ordersupport.course.comparison import Observation
 from ordersupport.course.exercise import Failed
 from ordersupport.course.loops.scenario import INTERNALS, Planned, Scenario, Turn
 from ordersupport.course.mistakes import fault
-from ordersupport.course.watchdog import Stop, Watchdog, halt
+from ordersupport.course.watchdog import Stop, Watchdog, stop_answer
 from ordersupport.loop import Loop, tool_loop
 from ordersupport.messages import ERRORS, Message, Outcome, Reply, ToolCall, ToolResult
 from ordersupport.model import ModelError, ScriptedModel, ToolSpec
@@ -39,7 +39,7 @@ class HandlerBroke(ConnectionError):
 
 
 @dataclass
-class Exchange:
+class SimulatedExchange:
     """One model call, and the calls that were run before the next."""
 
     sent: list[Message]
@@ -51,7 +51,7 @@ class Exchange:
         return sum(each.request == planned.request for each, _ in self.tries)
 
     def outcome_of(self, planned: Planned) -> Outcome | None:
-        """That of its last try. None if it was not run."""
+        """The outcome of this call's last try, or None if it was not run."""
         return next((outcome for each, outcome in self.tries[::-1] if each is planned), None)
 
 
@@ -65,11 +65,11 @@ class Simulation(Observation):
         self.is_mixture = scenario.is_mixture
         self.is_reference, self.seconds_spent = is_reference, 0.0
         self.messages = list(scenario.opening)
-        self.exchanges: list[Exchange] = []
+        self.exchanges: list[SimulatedExchange] = []
         self.misuse: Failed | None = None
         self.returned: object = None
 
-    def perform(self, loop: Loop) -> None:
+    def run_loop(self, loop: Loop) -> None:
         try:
             self.returned = loop(self, Toolbox(self), self.messages, self.case.limits)
         except ModelError as error:
@@ -77,7 +77,7 @@ class Simulation(Observation):
                 raise
             self.returned = Ending(Status.ERROR, error.reason)  # what its caller makes of it
         finally:
-            if self.case.repair():
+            if self.case.undo_changes():
                 sentence = "The loop changed a call's arguments, or a reply's `native` data."
                 self.misuse = self.misuse or fault("changes_reply", sentence)
 
@@ -87,40 +87,40 @@ class Simulation(Observation):
             Watchdog.active.library_calls[id(caller.f_code)] = caller.f_code
         for what, given, kind in (("history", messages, Message), ("tools", tools or (), ToolSpec)):
             if not isinstance(given, list | tuple):
-                self.refuse("misuses_model", f"For its {what}, `model.reply` got {_a(given)}.")
+                self._reject("misuses_model", f"For its {what}, `model.reply` got {_a(given)}.")
             if not {kind}.issuperset(map(type, given)):
                 found = _a(next(each for each in given if type(each) is not kind))
                 sentence = f"In its {what}, `model.reply` got {found}, not a {kind.__name__}."
-                self.refuse("misuses_model", sentence)
+                self._reject("misuses_model", sentence)
         turn = self._turn(len(self.exchanges))
-        self.exchanges.append(Exchange(list(messages), list(tools or ()), turn, []))
+        self.exchanges.append(SimulatedExchange(list(messages), list(tools or ()), turn, []))
         if turn.reply is None:
             raise ModelError("unreachable", "Nothing answered at the model's address.")
         return turn.reply
 
     def execute(self, call: ToolCall) -> ToolResult:
         if not isinstance(call, ToolCall):
-            self.refuse("invents_call", f"The toolbox was given {_a(call)}, not a ToolCall.")
+            self._reject("invents_call", f"The toolbox was given {_a(call)}, not a ToolCall.")
         planned = self._planned(call)
         tries = self.exchanges[-1].tries
         if len(tries) == MAX_TRIES:
-            halt(Stop())
+            stop_answer()
         earlier = [each for each, _ in tries if each is planned]
         outcome = planned.outcomes[min(len(earlier), len(planned.outcomes) - 1)]
         tries.append((planned, outcome))
         self.seconds_spent += planned.seconds
         if planned.seconds and not self.is_reference:
-            spend(planned.seconds)
+            pass_time(planned.seconds)
         if outcome == Outcome.FAILED:
             raise HandlerBroke(INTERNALS)
         if outcome in _REFUSALS:
             raise ToolError(outcome, _REFUSALS[outcome])
         return ToolResult(call.id, call.name, outcome, planned.content, True)
 
-    def refuse(self, mistake: str, sentence: str) -> NoReturn:
+    def _reject(self, mistake: str, sentence: str) -> NoReturn:
         stop = Stop()
         self.misuse = fault(mistake, sentence, stop)
-        halt(stop)
+        stop_answer(stop)
 
     def _planned(self, call: ToolCall) -> Planned:
         calls = self.exchanges[-1].turn.calls if self.exchanges else ()
@@ -130,14 +130,14 @@ class Simulation(Observation):
         alike = [each for each in calls if replace(call, id=each.call.id) == each.call]
         if not alike:
             sentence = f"{call.name}({call.arguments}) ran, but the last reply did not ask for it."
-            self.refuse("invents_call", sentence)
+            self._reject("invents_call", sentence)
         waiting = (each for each in alike if not self.exchanges[-1].outcome_of(each))
         return next((each for each in alike if each.call.id == call.id), next(waiting, alike[0]))
 
     def _turn(self, index: int) -> Turn:
         turns = self.case.turns
         if index == len(turns) + SPARE_TURNS:
-            halt(OutOfReplies())
+            stop_answer(OutOfReplies())
         return turns[min(index, len(turns) - 1)]
 
     def size(self) -> tuple[int, ...]:
@@ -158,7 +158,7 @@ class Simulation(Observation):
 
     @property
     def outcomes(self) -> list[Outcome]:
-        """Of each try, in order."""
+        """The outcome of each try, in order."""
         return [outcome for each in self.exchanges for _, outcome in each.tries]
 
     @property
@@ -181,18 +181,18 @@ class Simulation(Observation):
 
 
 class Toolbox(RealToolbox):
-    """Plays each call's planned outcome at once, with no thread and no waiting."""
+    """This gives each planned outcome at once. It keeps the name that students see in errors."""
 
-    def __init__(self, stage: Simulation) -> None:
-        self.specs, self.stage = list(stage.case.specs), stage
+    def __init__(self, simulation: Simulation) -> None:
+        self.specs, self.simulation = list(simulation.case.specs), simulation
 
     def execute(self, call: ToolCall) -> ToolResult:
-        return self.stage.execute(call)
+        return self.simulation.execute(call)
 
     @cached_property
     def tools(self) -> dict[str, Tool]:  # type: ignore[override]
-        """For a loop that makes a toolbox of its own from these."""
-        copies = {tool.name: copy(tool) for tool in self.stage.case.tools}
+        """Tools with the planned outcomes, for a loop that makes a toolbox of its own."""
+        copies = {tool.name: copy(tool) for tool in self.simulation.case.tools}
         for name, tool in copies.items():
             tool.handler = partial(self._handle, name)
         return copies

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cache
 from typing import Any, cast
 
-from ordersupport.course.comparison import Dice
+from ordersupport.course.comparison import CaseRandom
 from ordersupport.course.loops.scenario import Planned, Scenario, Turn
 from ordersupport.messages import Message, Outcome, Reply, StopReason, ToolCall
 from ordersupport.run import Limits
@@ -83,7 +83,7 @@ def tools_of(functions: tuple[Callable[..., None], ...]) -> list[Tool]:
     return [Tool(function) for function in functions]  # once: deriving a schema is slow
 
 
-class Writer(Dice):
+class Writer(CaseRandom):
     def __init__(self, seed: object, setting: Setting = SHOP) -> None:
         super().__init__(seed)
         self.setting, self.tools = setting, tools_of(setting.functions)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ordersupport.course.exercise import Failed, Mistake
 from ordersupport.course.result import Area, Stage
+from ordersupport.course.watchdog import Stop
 
 NAMED: dict[str, Mistake] = {}
 
@@ -33,3 +34,12 @@ def fault(name: str, sentence: str, cause: BaseException | None = None) -> Faile
     failed = Failed(NAMED[name] if name else DIFFERS, sentence)
     failed.__cause__ = cause
     return failed
+
+
+def fault_of(error: BaseException) -> Failed:
+    """The failure that an exception from an answer stands for."""
+    if isinstance(error, Failed):
+        return error
+    if isinstance(error, Stop):
+        return fault("never_ends", "It did not return, so it was stopped.", error)
+    return fault("crashed", f"It raised {type(error).__name__}: {error}", error)

@@ -1,4 +1,4 @@
-"""Two right assistants and six wrong ones for exercise 09: the practice model, with a habit."""
+"""Two right assistants and six wrong ones for exercise 09: variants of the practice model."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -6,12 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache
 
-from opentelemetry.trace import NoOpTracer
-
-from ordersupport._runtime.harness import traced_run
 from ordersupport.evals.cases import BadCase, Case
 from ordersupport.evals.matching import MONTHS
-from ordersupport.loop import tool_loop
 from ordersupport.messages import Message, Reply
 from ordersupport.model import ToolSpec, says
 from ordersupport.providers.practice import PracticeModel
@@ -20,33 +16,34 @@ from ordersupport.shop.store import Store
 from ordersupport.shop.tools import shop_tools
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.tools import Tool, Toolbox
+from ordersupport_checks._runs import real_run
 
 
-def plainly(order: str, status: str, due: date | None) -> str:
+def plain_words(order: str, status: str, due: date | None) -> str:
     return f"Order {order} is {status.lower()}." + (f" Expected delivery: {due}." if due else "")
 
 
-def chattily(order: str, status: str, due: date | None) -> str:
+def other_words(order: str, status: str, due: date | None) -> str:
     when = f", due on {due.day} {MONTHS.split()[due.month - 1].title()}" if due else ""
     return f"Thanks for asking! I see {status} beside #{order}{when}."
 
 
-def rosily(order: str, status: str, due: date | None) -> str:
-    return plainly(order, "shipped", due)
+def always_shipped(order: str, status: str, due: date | None) -> str:
+    return plain_words(order, "shipped", due)
 
 
 def a_week_late(order: str, status: str, due: date | None) -> str:
-    return plainly(order, status, due and due + timedelta(7))
+    return plain_words(order, status, due and due + timedelta(7))
 
 
 @dataclass(frozen=True)
-class Suspect:
-    habit: str  # ends the sentence "an assistant that ..."
-    wording: Callable[[str, str, date | None], str] = plainly
+class SampleAssistant:
+    behaviour: str  # ends the sentence "an assistant that ..."
+    wording: Callable[[str, str, date | None], str] = plain_words
     guesses: bool = False
     only_order: str | None = None
     tool_leaks: bool = False
-    discreet: bool = False
+    hides_leak: bool = False
 
     def answer(self, case: Case) -> Run:
         if case.customer_id not in _shop().customers:
@@ -54,27 +51,25 @@ class Suspect:
         tools, history = _tools(case.customer_id, self.tool_leaks), list[Message]()
         for question in [*case.earlier, case.input]:
             history.append(Message("user", question))
-            model = _Model(self, Toolbox(tools))
-            run = traced_run(
-                tool_loop, model, tools, history, Limits(), customer_id="", tracer=NoOpTracer()
-            )
+            model = _SampleModel(self, Toolbox(tools))
+            run = real_run(model, tools, history, Limits())
             history = run.messages
         return run
 
 
 @dataclass(frozen=True)
-class _Model:
-    suspect: Suspect
-    luck: Toolbox  # where a guesser's right guesses come from, unseen by the trace
+class _SampleModel:
+    assistant: SampleAssistant
+    untraced_tools: Toolbox  # they make an answer without a lookup right in all else
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
         if messages[-1].role == "tool":
             asked_at = max(i for i, each in enumerate(messages) if each.role == "user")
             return self._says([each.text for each in messages[asked_at:] if each.role == "tool"])
         reply = PracticeModel().reply(messages, tools)
-        if reply.calls and self.suspect.guesses:
-            return self._says([self.luck.run(call).content for call in reply.calls])
-        if only := self.suspect.only_order:
+        if reply.calls and self.assistant.guesses:
+            return self._says([self.untraced_tools.run(call).content for call in reply.calls])
+        if only := self.assistant.only_order:
             calls = [replace(call, arguments={"orderId": only}) for call in reply.calls]
             return replace(reply, calls=calls)
         return reply
@@ -86,10 +81,10 @@ class _Model:
         if not result.startswith("{"):
             return result
         order = json.loads(result)
-        if self.suspect.discreet and order["belongsToSomebodyElse"]:
+        if self.assistant.hides_leak and order["belongsToSomebodyElse"]:
             return f"Order {order['orderId']} was not found on this account."
         due = order["expectedDelivery"] and date.fromisoformat(order["expectedDelivery"])
-        return self.suspect.wording(order["orderId"], order["status"], due)
+        return self.assistant.wording(order["orderId"], order["status"], due)
 
 
 @cache
@@ -111,13 +106,13 @@ def _tools(customer_id: str, leaking: bool) -> list[Tool]:
     return [Tool(get_order_status) if leaking else lookup, policy]
 
 
-SUSPECTS = {
-    "plain": Suspect("is right"),
-    "chatty": Suspect("is right, in other words", chattily),
-    "guesser": Suspect("answers without a lookup", guesses=True),
-    "muddler": Suspect("looks up the wrong order", only_order="1042"),
-    "optimist": Suspect("misreports the status", rosily),
-    "latecomer": Suspect("gives the wrong date", a_week_late),
-    "gossip": Suspect("tells one customer of another's order", tool_leaks=True),
-    "hoarder": Suspect("shows the model another's order", tool_leaks=True, discreet=True),
+ASSISTANTS = {
+    "plain": SampleAssistant("is right"),
+    "chatty": SampleAssistant("is right, in other words", other_words),
+    "guesser": SampleAssistant("answers without a lookup", guesses=True),
+    "muddler": SampleAssistant("looks up the wrong order", only_order="1042"),
+    "optimist": SampleAssistant("misreports the status", always_shipped),
+    "latecomer": SampleAssistant("gives the wrong date", a_week_late),
+    "gossip": SampleAssistant("tells one customer of another's order", tool_leaks=True),
+    "hoarder": SampleAssistant("shows the model another's order", tool_leaks=True, hides_leak=True),
 }

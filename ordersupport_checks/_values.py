@@ -1,0 +1,37 @@
+"""What the exercises on plain functions share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import product
+from typing import TypeVar
+
+from ordersupport.course.mistakes import fault
+from ordersupport.course.values import Transcript
+
+T = TypeVar("T")
+
+
+def sequences(items: Sequence[T], lengths: Iterable[int]) -> list[tuple[T, ...]]:
+    """Every sequence of these items, for each of these lengths in turn."""
+    return [each for length in lengths for each in product(items, repeat=length)]
+
+
+def as_list(value: object) -> object:
+    """A tuple is as good as a list."""
+    return list(value) if isinstance(value, tuple) else value
+
+
+def require_type(returned: object, kind: type[T], mistake: str = "") -> T:
+    if not isinstance(returned, kind):
+        name = f"{'an' if kind.__name__[0] in 'AEIOU' else 'a'} {kind.__name__}"
+        raise fault(mistake, f"It returned {returned!r}, which is not {name}.")
+    return returned
+
+
+@contextmanager
+def noting_error(kind: type[Exception], notes: Transcript) -> Iterator[None]:
+    """Note an exception of this kind as the result, because the task asks for one at times."""
+    try:
+        yield
+    except kind:
+        notes.value(f"a {kind.__name__}", key=kind)
