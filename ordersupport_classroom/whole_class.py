@@ -1,5 +1,6 @@
 """The whole path, from a download to marks, feedback and a gradebook that is ready to import."""
 
+import logging
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -11,19 +12,23 @@ from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.batch import Grader
-from ordersupport_classroom.gradebooks.gradebook import Filled, Gradebook
-from ordersupport_classroom.gradebooks.groups import read_groups
+from ordersupport_classroom.execution.sandbox import Sandbox, find_sandbox
+from ordersupport_classroom.gradebooks.columns import column_named
+from ordersupport_classroom.gradebooks.reading import read_export, read_groups
 from ordersupport_classroom.intake.archives import files_in
-from ordersupport_classroom.intake.downloads import sort_download
+from ordersupport_classroom.intake.downloads import Download, sort_download
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.intake.work import find_work
-from ordersupport_classroom.marks.folder import GRADEBOOK, Folder, check_destination, opened
-from ordersupport_classroom.marks.graded_class import GradedClass, last_gradebook, roster_of
+from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
+from ordersupport_classroom.marks.folder import GRADEBOOK, MarksFolder, check_destination, locked
+from ordersupport_classroom.marks.graded_class import GradedClass, open_folder
 from ordersupport_classroom.marks.oral import add_oral_questions
-from ordersupport_classroom.marks.outlines import save_outlines
-from ordersupport_classroom.marks.results import Marking
+from ordersupport_classroom.marks.results import GRADING_SEED, Marking
+from ordersupport_classroom.marks.saved_exercises import save_exercises
 from ordersupport_classroom.marks.totals import Student, handed_in_by_most
-from ordersupport_classroom.pages.outputs import publish
+from ordersupport_classroom.pages.outputs import write_outputs
+
+log = logging.getLogger("ordersupport")
 
 Progress = Callable[[Iterator[bool], int], Iterable[bool]]  # is given the steps, and how many
 
@@ -32,60 +37,89 @@ Progress = Callable[[Iterator[bool], int], Iterable[bool]]  # is given the steps
 class ClassRun:
     students: list[Student]
     newly_marked: int  # the others had not changed since an earlier run
-    filled: Filled | None
+    filled: FilledGradebook | None
     notes: list[str]
 
 
 def grade_class(
-    source: Path,
-    out: Path,
-    grader: Grader,
-    gradebook: Gradebook | None = None,
+    submissions: Path | str,
+    out: Path | str,
     *,
+    exercises: Sequence[str] = (),
+    gradebook: Path | str | None = None,
+    column: str | None = None,
+    groups: Path | str | None = None,
     due: datetime | None = None,
-    solutions: Path = COURSE_ROOT / "solutions",
-    progress: Progress = lambda steps, _: steps,
-    groups: Path | None = None,
+    solutions: Path | str | None = None,
+    checks: Sequence[Path | str] = (),
+    seed: int | None = None,
+    jobs: int | None = None,
+    sandbox: bool = True,
     again: bool = False,
+    progress: Progress = lambda steps, _: steps,
 ) -> ClassRun:
-    """Add what is in `source` to the class in `out`, and mark whatever has changed."""
-    check_destination(out, [source, gradebook.table.path] if gradebook else [source])
-    members = read_groups(groups) if groups else None
+    """Add `submissions` to the class in `out`, mark whatever has changed, and write the outputs.
+
+    The arguments are the options of `ordersupport grade`. Input that cannot be used raises a
+    ValueError. A missing sandbox and a guessed encoding are logged as warnings.
+    """
+    if column and not gradebook:
+        raise ValueError("--column names a column of the gradebook. Give --gradebook too.")
+    source, out, private = _path(submissions), _path(out), [_path(each) for each in checks]
+    export = read_export(_path(gradebook), column) if gradebook else None
+    if export and column:
+        column_named(export, column)  # a misspelt one is refused before any work is marked
+    members = read_groups(_path(groups)) if groups else None
+    in_checkout = COURSE_ROOT / "solutions"
+    solutions = _path(solutions or (in_checkout if in_checkout.is_dir() else "solutions"))
+    given = [source, export.table.path] if export else [source]
+    check_destination(out, given)
+
+    hidden = [*given, out, solutions, *private]
+    found = find_sandbox(hidden) if sandbox else Sandbox(why_not="--no-sandbox")
+    seed = GRADING_SEED if seed is None else seed
+    grader = Grader(found, exercises, private, seed, jobs or Grader.jobs)
+    if found.why_not:
+        log.warning("No sandbox (%s): students' code can reach your files.", found.why_not)
+
     with files_in(source, leave_out=out) as files:
         download = sort_download(files, grader.exercises)
         if not download.submissions:
             raise BadFile(f"{source} contains no submission. Give the LMS download, or notebooks.")
-        with opened(out) as folder:
-            grader = _settle_exercises(folder, download.submissions, grader)
+        with locked(out):
+            folder = open_folder(out)
+            grader = _choose_exercises(folder, download.submissions, grader)
             assignment = folder.assignment
             assignment.due, assignment.groups = due or assignment.due, members or assignment.groups
             folder.remove_outputs()
             folder.save()
             folder.archive.add(download.submissions, source)
-            if gradebook:
-                write_file(folder.export_copy, gradebook.table.path.read_bytes())
+            if export:
+                write_file(folder.export_copy, export.table.path.read_bytes())
 
-            # Without a gradebook, the last one still says who is who.
-            roster = roster_of(folder, gradebook or last_gradebook(folder))
-            submissions = roster.of(folder.archive.submissions())
-            exercises = save_outlines(folder.outlines, grader.exercises.values(), solutions)
+            roster = folder.roster(export)
+            save_exercises(folder.exercises_path, grader.exercises.values(), solutions)
             markings: dict[str, Marking] = {}
-            with closing(_mark(submissions, folder, grader, markings, again)) as steps:
-                newly_marked = sum(progress(steps, len(submissions)))
-            marked = [(each, markings[each.id]) for each in submissions]
-            graded = GradedClass(folder, marked, exercises, roster, gradebook)
+            with closing(_mark(roster.submissions, folder, grader, markings, again)) as steps:
+                newly_marked = sum(progress(steps, len(roster.submissions)))
+            graded = GradedClass(folder, roster, markings)
             graded.save_sheet()
 
-            notes = [*graded.notes]
-            notes += _about(download.submissions, submissions, download.strays, again)
-            if not gradebook and assignment.column:
+            notes = list(_notes_on(download, roster.submissions, again))
+            if not export and assignment.column:
                 notes.append(f"There is no {GRADEBOOK}. Give --gradebook to have it filled in.")
-            filled = publish(graded, notes)
-    return ClassRun(graded.students, newly_marked, filled, notes)
+            filled = write_outputs(graded, notes, with_gradebook=bool(export), heading=column)
+    return ClassRun(graded.students, newly_marked, filled, [*graded.notes, *notes])
 
 
-def _settle_exercises(folder: Folder, handed_in: Sequence[Submission], grader: Grader) -> Grader:
-    """Refuse another assignment. Returns the grader with the exercises that the folder names."""
+def _path(given: Path | str) -> Path:
+    return Path(given).expanduser()
+
+
+def _choose_exercises(
+    folder: MarksFolder, handed_in: Sequence[Submission], grader: Grader
+) -> Grader:
+    """Record which exercises count, and return a grader for them. Refuse another assignment."""
     assignment, named = folder.assignment, [each.name for each in grader.wanted]
     own = set(assignment.exercises)
     if unknown := sorted(own - set(grader.exercises)):
@@ -116,12 +150,12 @@ def _exercises_in(submission: Submission, grader: Grader) -> list[str]:
 
 def _mark(
     submissions: Sequence[Submission],
-    folder: Folder,
+    folder: MarksFolder,
     grader: Grader,
     markings: dict[str, Marking],
     again: bool,
 ) -> Generator[bool, None, None]:
-    """Yields once for each submission: whether it had to be run."""
+    """Fill in `markings`, and yield for each submission whether it had to be run."""
     checks, waiting = grader.digest(), []
     for each in submissions:
         saved = folder.marks.load(each.id)
@@ -142,14 +176,12 @@ def _mark(
             yield True
 
 
-def _about(
-    new: Sequence[Submission], everybody: Sequence[Submission], strays: list[str], again: bool
-) -> Iterator[str]:
-    ids = {each.id for each in new}
+def _notes_on(download: Download, everybody: Sequence[Submission], again: bool) -> Iterator[str]:
+    ids = {each.id for each in download.submissions}
     earlier = [each for each in everybody if ids.isdisjoint([each.id, *each.other_ids])]
     if earlier:
         yield f"The class includes {counted(len(earlier), 'submission')} from earlier runs."
     if again and (kept := [each.id for each in earlier if not each.has_copy]):
         yield f"Not marked again, because this folder has no copy of the work: {', '.join(kept)}."
-    if strays:
-        yield f"These files belong to nobody: {', '.join(strays)}."
+    if download.strays:
+        yield f"These files belong to nobody: {', '.join(download.strays)}."

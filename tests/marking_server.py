@@ -11,8 +11,8 @@ from threading import Thread
 
 import httpx
 
-from ordersupport_classroom.marking_page.desk import Desk
 from ordersupport_classroom.marking_page.server import serve
+from ordersupport_classroom.marking_page.session import MarkingSession
 
 
 @contextmanager
@@ -29,10 +29,10 @@ def marking_command(out, *options):
 @contextmanager
 def serving(out):
     """The same server on a thread, which starts at once. Gives its address."""
-    desk, started = Desk(out), Future()
+    session, started = MarkingSession(out), Future()
 
     async def run():
-        server, address = serve(desk, 0)
+        server, address = serve(session, 0)
         started.set_result((address, asyncio.get_running_loop(), stop := asyncio.Event()))
         await stop.wait()
         server.stop()
@@ -56,14 +56,14 @@ class Tab:
         )
         self._take(self.client.get(address))
 
-    def open(self, place):
-        self._take(self.client.get(place))
+    def open(self, url):
+        self._take(self.client.get(url))
         return self
 
     def follow(self, words):
         """The first link that has these words."""
         links = re.findall(r'<a [^>]*?href="(/[^"]*)"[^>]*>(.*?)</a>', self.html, re.S)
-        return self.open(next(place for place, text in links if words in text))
+        return self.open(next(url for url, text in links if words in text))
 
     def form(self, do):
         """What the first form with this action would send, untouched."""
@@ -82,8 +82,8 @@ class Tab:
         return self.send("mark", reuse=key[1])
 
     @property
-    def place(self):
-        return re.search(r'data-place="([^"]*)"', self.html)[1]
+    def url(self):
+        return re.search(r'data-url="([^"]*)"', self.html)[1]
 
     @property
     def words(self):

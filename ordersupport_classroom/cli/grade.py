@@ -1,5 +1,6 @@
 """ordersupport grade"""
 
+import logging
 import signal
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -56,45 +57,37 @@ def command(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Mark a class. Run it again to resume, to add a late file, or to count your_marks.csv."""
-    from ordersupport.storage.folders import COURSE_ROOT
-    from ordersupport_classroom.gradebooks.gradebook import Gradebook
     from ordersupport_classroom.whole_class import grade_class
 
-    if column and not gradebook:
-        raise ValueError("--column names a column of the gradebook. Give --gradebook too.")
-    submissions, out = submissions.expanduser(), out.expanduser()
-    book = Gradebook(gradebook.expanduser(), column) if gradebook else None
-    in_checkout = COURSE_ROOT / "solutions"
-    solutions = solutions or (in_checkout if in_checkout.is_dir() else Path("solutions"))
-    hidden = [submissions, out, solutions, *([book.table.path] if book else [])]
-    grader = grader_from(exercise or [], checks, seed, no_sandbox, hidden)
-    grader.jobs = jobs or grader.jobs
-    if why_not := grader.sandbox.why_not:
-        common.say(f"No sandbox ({why_not}): students' code can reach your files.", error=True)
     try:
-        with interrupted_by_signals():
+        with interrupted_by_signals(), _printing_warnings():
             run = grade_class(
                 submissions,
                 out,
-                grader,
-                book,
+                exercises=exercise or (),
+                gradebook=gradebook,
+                column=column,
+                groups=groups,
                 due=due,
                 solutions=solutions,
-                progress=_with_bar,
-                groups=groups and groups.expanduser(),
+                checks=checks or (),
+                seed=seed,
+                jobs=jobs,
+                sandbox=not no_sandbox,
                 again=again,
+                progress=_with_bar,
             )
     except KeyboardInterrupt:
         common.say(
             "Stopped. What was marked is saved. Run the command again to finish.", error=True
         )
         raise typer.Exit(1) from None
-    common.say("\n".join(_summary(run, out)))
+    common.say("\n".join(_summary(run, out.expanduser())))
 
 
 @contextmanager
 def interrupted_by_signals() -> Iterator[None]:
-    """`kill` then ends the command as Ctrl-C does, with its workers gone before it returns."""
+    """Make `kill` end the command as Ctrl-C does, with its workers gone before it returns."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
@@ -102,19 +95,28 @@ def interrupted_by_signals() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+@contextmanager
+def _printing_warnings() -> Iterator[None]:
+    log, handler = logging.getLogger("ordersupport"), logging.StreamHandler()
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
 def grader_from(
     exercises: Sequence[str],
     checks: list[Path] | None,
     seed: int | None,
     no_sandbox: bool,
-    hidden: Sequence[Path] = (),
 ) -> "Grader":
     from ordersupport_classroom.batch import Grader
     from ordersupport_classroom.execution.sandbox import Sandbox, find_sandbox
     from ordersupport_classroom.marks.results import GRADING_SEED
 
     private = [path.expanduser() for path in checks or []]
-    sandbox = Sandbox(why_not="--no-sandbox") if no_sandbox else find_sandbox([*hidden, *private])
+    sandbox = Sandbox(why_not="--no-sandbox") if no_sandbox else find_sandbox(private)
     return Grader(sandbox, exercises, private, GRADING_SEED if seed is None else seed)
 
 
@@ -129,7 +131,7 @@ def _with_bar(steps: Iterator[bool], total: int) -> Iterable[bool]:
 def _summary(run: "ClassRun", out: Path) -> Iterator[str]:
     from ordersupport.display.wording import counted
     from ordersupport_classroom.marks.folder import CLASS_PAGE, GRADEBOOK, SHEET
-    from ordersupport_classroom.marks.totals import exercises_of, to_look_at
+    from ordersupport_classroom.marks.totals import exercises_of, review_groups
 
     students = run.students
     names = ", ".join(each.name for each in exercises_of(students)) or "no exercise that we know"
@@ -137,11 +139,14 @@ def _summary(run: "ClassRun", out: Path) -> Iterator[str]:
     yield f"{counted(len(students), 'submission')} of {names}" + (
         f" ({unchanged:,} unchanged since the last run)." if unchanged else "."
     )
-    lists = [*to_look_at(students), ("Late", [each for each in students if each.submission.late])]
+    lists = [
+        *review_groups(students),
+        ("Late", [each for each in students if each.submission.late]),
+    ]
     for heading, people in [*lists, *(run.filled.lists() if run.filled else [])]:
         named = [each if isinstance(each, str) else each.label for each in people[:MOST_NAMED]]
         if named:
-            more = "; and more, on the class page" * (len(people) > MOST_NAMED)
+            more = "; and more, on the class page" if len(people) > MOST_NAMED else ""
             yield f"{heading} ({len(people)}): {'; '.join(named)}{more}"
     for each in students:
         if each.is_above_maximum:

@@ -10,7 +10,7 @@ from ordersupport_classroom.cli import common
 from ordersupport_classroom.cli.grade import interrupted_by_signals
 
 if TYPE_CHECKING:
-    from ordersupport_classroom.marking_page.desk import Desk
+    from ordersupport_classroom.marking_page.session import MarkingSession
 
 
 def command(
@@ -22,32 +22,32 @@ def command(
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
 ) -> None:
-    """Settle doubtful cases and mark written answers in the browser. No student's code is run."""
+    """Settle doubtful review and mark written answers in the browser. No student's code is run."""
     import asyncio
     import logging
     from tempfile import TemporaryDirectory
 
-    from ordersupport_classroom.marking_page.desk import Desk
+    from ordersupport_classroom.marking_page.session import MarkingSession
     from ordersupport_classroom.marks.folder import SHEET
 
-    desk = Desk(folder.expanduser())
+    session = MarkingSession(folder.expanduser())
     logging.basicConfig(level=logging.ERROR)  # a tab that is left from an earlier start is no news
     with TemporaryDirectory() as private, interrupted_by_signals(), suppress(KeyboardInterrupt):
-        asyncio.run(_serve(desk, port, None if no_browser else Path(private) / "open.html"))
-    common.say(f"Stopped. Your marks are in {desk.path / SHEET}.")
-    if not desk.is_published:
+        asyncio.run(_serve(session, port, None if no_browser else Path(private) / "open.html"))
+    common.say(f"Stopped. Your marks are in {session.path / SHEET}.")
+    if not session.are_outputs_current:
         common.say("The gradebook file and the feedback are out of date. Write them under Finish.")
 
 
-async def _serve(desk: "Desk", port: int, opener: Path | None) -> None:
+async def _serve(session: "MarkingSession", port: int, opener: Path | None) -> None:
     import asyncio
     import webbrowser
     from threading import Thread
 
     from ordersupport_classroom.marking_page.server import serve
 
-    _, address = serve(desk, port)
-    common.say(f"Marking {desk.path}. Stop with Ctrl-C.\n{address}")
+    _, address = serve(session, port)
+    common.say(f"Marking {session.path}. Stop with Ctrl-C.\n{address}")
     if opener:  # as Jupyter does, since other users could read the token on a command line
         opener.write_text(f'<meta http-equiv="refresh" content="0;url={address}">', "utf-8")
         Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()

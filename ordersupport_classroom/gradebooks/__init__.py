@@ -1,1 +1,1 @@
-"""Fills in the instructor's own export, with one module for each LMS."""
+"""The gradebook exports of Canvas, Moodle, Blackboard and Brightspace, with one module for each."""

@@ -4,7 +4,7 @@ import re
 
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.tables import Row, Table
-from ordersupport_classroom.gradebooks.export import Export, only
+from ordersupport_classroom.gradebooks.export import Export, if_unique
 from ordersupport_classroom.intake.submission import Submission
 
 # "Turn cap [Total Pts: 10 Score] |4242". The words in the brackets follow the course's language.
@@ -15,7 +15,7 @@ ASSIGNMENT = re.compile(
 NOT_POINTS = ("percentage", "letter", "text", "complete/incomplete")
 
 
-class Blackboard(Export):
+class BlackboardExport(Export):
     source = "blackboard"
     ID = ("Username",)
     OTHER_IDS = ("Student ID",)
@@ -46,5 +46,5 @@ class Blackboard(Export):
 
     def rows_for(self, submission: Submission) -> list[Row]:
         if submission.source == self.source:
-            return only(self.by_id[self.key(submission.id)])
+            return if_unique(self.by_id[self.key(submission.id)])
         return super().rows_for(submission)

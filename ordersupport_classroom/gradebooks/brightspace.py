@@ -3,7 +3,7 @@
 import re
 
 from ordersupport.storage.tables import Row, id_key
-from ordersupport_classroom.gradebooks.export import Export, name_key, only
+from ordersupport_classroom.gradebooks.export import Export, if_unique, name_key
 from ordersupport_classroom.intake.submission import Submission
 
 ASSIGNMENT = re.compile(
@@ -12,7 +12,7 @@ ASSIGNMENT = re.compile(
 END_OF_LINE = "End-of-Line Indicator"
 
 
-class Brightspace(Export):
+class BrightspaceExport(Export):
     source = "brightspace"
     ID = ("OrgDefinedId", "Username")
     OTHER_IDS = ("Username", "Email")
@@ -34,15 +34,15 @@ class Brightspace(Export):
         return float(match["points"].replace(",", ".")) if match and match["points"] else None
 
     def rows_for(self, submission: Submission) -> list[Row]:
-        """A download's id is in no export. It has the name, and on some sites a login before it."""
+        """No export has a download's id, so this matches the name, or a login that precedes it."""
         if submission.source != self.source:
             return super().rows_for(submission)
         login, _, name = submission.name.partition(" ")
         by_login = [
             row for row in self.called(login) if name_key(self.name_in(row)) in ("", name_key(name))
         ]
-        return only(self.by_name[name_key(submission.name)]) or by_login
+        return if_unique(self.by_name[name_key(submission.name)]) or by_login
 
     def kept_columns(self, column: int) -> list[int]:
-        """Its import wants the ids and the end marker, and no names."""
+        """Brightspace's import wants the ids and the end marker, and no names."""
         return sorted({*self.columns([*self.ID, END_OF_LINE]), column})

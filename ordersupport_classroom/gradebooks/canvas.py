@@ -5,14 +5,14 @@ from functools import cached_property
 from itertools import takewhile
 
 from ordersupport.storage.tables import NUMBER, Row, plain_key, plain_number
-from ordersupport_classroom.gradebooks.export import Export, only
+from ordersupport_classroom.gradebooks.export import Export, if_unique
 from ordersupport_classroom.intake.submission import Submission
 
 ASSIGNMENT = re.compile(r"(.*)\(\d+\)")
 TOTALS = re.compile(r"notes|.*(current|final|override)(score|points|grade|status)|")
 
 
-class Canvas(Export):
+class CanvasExport(Export):
     source = "canvas"
     OTHER_IDS = ("SIS User ID", "SIS Login ID", "Integration ID")
     NAMES = ("Student", "FirstName", "LastName")
@@ -22,12 +22,12 @@ class Canvas(Export):
         return row.has("Student", "ID") or row.has("LastName", "FirstName", "ID", "Section")
 
     def assignments(self) -> dict[int, str]:
-        own = self.kept_columns(self.id_column)
-        titles = {at: title for at, title in enumerate(self.table.headings) if at not in own}
+        kept = self.kept_columns(self.id_column)
+        titles = {at: title for at, title in enumerate(self.table.headings) if at not in kept}
         numbered = {at: m[1] for at, title in titles.items() if (m := ASSIGNMENT.fullmatch(title))}
         return numbered or {at: t for at, t in titles.items() if not TOTALS.fullmatch(plain_key(t))}
 
-    def own_column(self, title: str) -> int | None:
+    def fixed_column(self, title: str) -> int | None:
         """Canvas offers to make an assignment of a heading that it does not know."""
         return None if self.assignments() else self.table.add_column(title)
 
@@ -41,12 +41,14 @@ class Canvas(Export):
         if submission.source != self.source:
             return super().rows_for(submission)
         if submission.is_id_sure:
-            return only(self.by_id[self.key(submission.id)])
+            return if_unique(self.by_id[self.key(submission.id)])
         # A quiz file's id follows the name directly, so "Ann 2" with the id 1001 reads as 21001.
         digits = submission.id
         rows = (row for start in range(len(digits)) for row in self.by_id[digits[start:]])
         both = _letters(submission.name + digits)
-        return only([row for row in rows if _letters(self.name_in(row) + self.id_in(row)) == both])
+        return if_unique(
+            [row for row in rows if _letters(self.name_in(row) + self.id_in(row)) == both]
+        )
 
     def put(self, row: Row, column: int, mark: float, comment: str) -> None:
         row[column] = plain_number(mark).replace(".", self._decimal_mark)

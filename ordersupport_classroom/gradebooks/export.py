@@ -3,11 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
 from ordersupport.storage.tables import Row, Table, folded, id_key, plain_number
 from ordersupport_classroom.intake.submission import Submission
+
+NO_MARK = ("", "-", "Needs Grading", "In Progress")
+EXCUSED = ("ex", "exempt", "excused")
 
 
 class Export:
@@ -29,7 +34,7 @@ class Export:
 
     @cached_property
     def people(self) -> list[Row]:
-        """A row such as "Points Possible" has no id. Nor has a total that somebody added."""
+        """The rows that have an id, which leaves out "Points Possible" and added totals."""
         return [row for row in self.table.rows if any(row[each] for each in self.id_columns)]
 
     def columns(self, headings: Iterable[str]) -> list[int]:
@@ -49,7 +54,7 @@ class Export:
         taken = {*self.id_columns, *self.name_columns}
         return {at: title for at, title in enumerate(self.table.headings) if at not in taken}
 
-    def own_column(self, title: str) -> int | None:
+    def fixed_column(self, title: str) -> int | None:
         """The column for marks, where the export leaves no choice."""
         return None
 
@@ -57,15 +62,15 @@ class Export:
         return None
 
     def rows_for(self, submission: Submission) -> list[Row]:
-        """Whose work this is: one row, a group's rows, or none where there is any doubt."""
+        """The row of the work's author, or a group's rows, or none where there is any doubt."""
         if submission.source == "folder" or submission.source == "blackboard":
             return self.called(submission.id) or self.called(submission.name)
-        return only(self.by_name[name_key(submission.name)])  # its id means nothing here
+        return if_unique(self.by_name[name_key(submission.name)])  # its id means nothing here
 
     def called(self, text: str) -> list[Row]:
         """The one person who has this id, login, address or name."""
         key = self.key(text)
-        return only(self.by_id[key] or self._by_other_id[key] or self.by_name[name_key(text)])
+        return if_unique(self.by_id[key] or self._by_other_id[key] or self.by_name[name_key(text)])
 
     def is_late(self, row: Row, due: datetime | None) -> bool:
         return False
@@ -79,6 +84,21 @@ class Export:
 
     def separator(self) -> str:
         return ","
+
+    def file_to_import(self, column: int) -> bytes:
+        """The table as a CSV file, with only the columns that an import of `column` needs."""
+        kept = self.kept_columns(column)
+        header, *rows = (
+            Row(row.number, [row.cells[at] if at < len(row.cells) else "" for at in kept])
+            for row in (self.table.header, *self.table.rows)
+        )
+        table = replace(self.table, header=header, rows=rows, separator=self.separator(), above=[])
+        content = table.to_bytes()
+        if table.warning:
+            # The code page was a guess. Undoing the guess gives the names their own bytes back.
+            with suppress(UnicodeEncodeError):
+                return content.decode("utf-8-sig").encode(table.encoding)
+        return content
 
     @cached_property
     def by_id(self) -> dict[str, list[Row]]:
@@ -94,7 +114,7 @@ class Export:
         return _index((self.key(row[each]), row) for row in self.people for each in others)
 
 
-def only(rows: list[Row]) -> list[Row]:
+def if_unique(rows: list[Row]) -> list[Row]:
     return rows if len(rows) == 1 else []
 
 
@@ -103,7 +123,7 @@ def name_words(name: str) -> list[str]:
 
 
 def name_key(name: str) -> str:
-    """The same for "Doe, Jane", "Jane Doe" and "jane_doe"."""
+    """A key that is the same for "Doe, Jane", "Jane Doe" and "jane_doe"."""
     return " ".join(sorted(name_words(name)))
 
 

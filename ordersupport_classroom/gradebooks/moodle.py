@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from ordersupport.storage.tables import NUMBER, Row, id_key
-from ordersupport_classroom.gradebooks.export import Export, name_key, name_words, only
+from ordersupport_classroom.gradebooks.export import Export, if_unique, name_key, name_words
 from ordersupport_classroom.intake.submission import Submission
 
 PARTICIPANT = re.compile(r"(\D{3,40})(\d+)")  # "Participant 123", in any language
@@ -17,7 +17,7 @@ TIMES = ("%A, %d %B %Y, %I:%M %p", "%A, %d %B %Y, %H:%M", "%A, %B %d, %Y, %I:%M 
 ASSIGNMENT = re.compile(r"Assignment:(.*)\(Real\)")
 
 
-class Worksheet(Export):
+class MoodleWorksheet(Export):
     source = "moodle"
     advice = (
         "Moodle skips a student who was graded after this worksheet was downloaded. Before a "
@@ -45,7 +45,7 @@ class Worksheet(Export):
         is_english = self.table.header.has("Identifier")
         return super().name_in(row) if is_english else row[1]
 
-    def own_column(self, title: str) -> int | None:
+    def fixed_column(self, title: str) -> int | None:
         return self.table.column("Grade")
 
     def out_of(self, column: int) -> float | None:
@@ -61,7 +61,7 @@ class Worksheet(Export):
         """A team's files have the group's name and id, and that id may be somebody's too."""
         if submission.source != self.source:
             return super().rows_for(submission)
-        rows, words = only(self.by_id[self.key(submission.id)]), name_words(submission.name)
+        rows, words = if_unique(self.by_id[self.key(submission.id)]), name_words(submission.name)
         for row in rows:
             is_hidden = words == name_words(PARTICIPANT.sub(r"\1", row[self.id_column]))
             if is_hidden or name_key(self.name_in(row)) == name_key(submission.name):
@@ -78,11 +78,14 @@ class Worksheet(Export):
         return any(LATE.search(cell) for cell in row.cells[:6])
 
     def put(self, row: Row, column: int, mark: float, comment: str) -> None:
-        """Moodle shows the comment as HTML. One that is already there stays."""
+        """Moodle shows the comment as HTML. A comment that is already there stays."""
         super().put(row, column, mark, comment)
-        place = self.table.column("Feedback comments")
-        if comment and place is not None and not row[place]:
-            row[place] = f"<p>{html.escape(comment)}</p>"
+        feedback = self.table.column("Feedback comments")
+        if comment and feedback is not None and not row[feedback]:
+            text = html.escape(comment)
+            if self.table.warning:  # only ASCII is sure to mean the same in a guessed code page
+                text = text.encode("ascii", "xmlcharrefreplace").decode()
+            row[feedback] = f"<p>{text}</p>"
 
     def kept_columns(self, column: int) -> list[int]:
         return list(range(len(self.table.header.cells)))  # they are all this assignment's
@@ -98,8 +101,8 @@ class Worksheet(Export):
         return teams
 
 
-class WholeCourse(Export):
-    """It has no participant ids, so a download is matched by name. It states no maximum."""
+class MoodleCourseExport(Export):
+    """The whole course's export. It has no maximum and no participant ids, so names are matched."""
 
     ID = ("Email address",)
     NAMES = ("First name", "Last name", "Surname")

@@ -1,1 +1,1 @@
-"""The page of `ordersupport mark`. `desk` holds its state, and `server` shows how it is served."""
+"""The page of `ordersupport mark`. `session` holds its state, and `server` serves it."""

@@ -18,10 +18,11 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport_classroom.marking_page import places, views
-from ordersupport_classroom.marking_page.actions import ACTIONS, Refused
-from ordersupport_classroom.marking_page.desk import Conflict, Desk
-from ordersupport_classroom.marking_page.work import files_of
+from ordersupport_classroom.marking_page import views
+from ordersupport_classroom.marking_page.actions import ACTIONS, InvalidEntry
+from ordersupport_classroom.marking_page.navigation import nearest_url, resume_url
+from ordersupport_classroom.marking_page.session import MarkingSession, PageOutOfDate
+from ordersupport_classroom.marking_page.student_files import files_of
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 1_000_000
@@ -41,13 +42,13 @@ ERRORS = {
 }
 
 
-class Guarded(JupyterHandler):
-    """By itself, it answers 404, and only to somebody who has the token."""
+class GuardedHandler(JupyterHandler):
+    """The base of every handler: it needs the token. By itself, it answers 404."""
 
     @property
-    def desk(self) -> Desk:
-        desk: Desk = self.settings["desk"]
-        return desk
+    def session(self) -> MarkingSession:
+        session: MarkingSession = self.settings["session"]
+        return session
 
     async def prepare(self) -> None:  # type: ignore[override]
         await super().prepare(_redirect_to_login=False)  # there is no login page: it answers 403
@@ -56,98 +57,94 @@ class Guarded(JupyterHandler):
         raise web.HTTPError(404)
 
     def write_error(self, status_code: int, **kwargs: Any) -> None:
-        self.say(status_code, ERRORS.get(status_code, "That request was not understood."))
+        self.send_text(status_code, ERRORS.get(status_code, "That request was not understood."))
 
     def log_exception(self, typ: Any, value: BaseException | None, tb: Any) -> None:
         if not isinstance(value, web.HTTPError):
-            self.log.error(
-                "%s failed", self.request.path, exc_info=value
-            )  # the query has the token
+            # Only the path is logged, because the query has the token.
+            self.log.error("%s failed", self.request.path, exc_info=value)
 
-    def say(self, status: int, text: str) -> None:
+    def send_text(self, status: int, text: str) -> None:
         self.set_status(status)
         self.set_header("Content-Type", "text/plain; charset=utf-8")
         self.finish(text.encode(errors="replace"))
 
     @contextmanager
-    def at_desk(self) -> Iterator[Desk]:
-        """A folder that is locked, or a sheet with a slip in it, is reported and tried again."""
+    def current_session(self) -> Iterator[MarkingSession]:
+        """A folder that is locked, or a sheet with an error, fails only this request."""
         try:
-            with self.desk.in_use():
-                yield self.desk
+            with self.session.in_use():
+                yield self.session
         except (BadFile, OSError) as error:
-            self.say(503, str(error))
+            self.send_text(503, str(error))
             raise web.Finish from None
 
 
-class Page(Guarded):
+class PageHandler(GuardedHandler):
     def get(self, *parts: str) -> None:
-        with self.at_desk() as desk:
-            place = places.start(desk) if self.request.path == "/" else self.request.path
-            if not views.exists(desk, place):
+        with self.current_session() as session:
+            url = resume_url(session) if self.request.path == "/" else self.request.path
+            if nearest_url(session, url) != url:
                 raise web.HTTPError(404)
-            self.show(place)
+            self.show(url)
 
     def post(self) -> None:
         """The answer is the next page, so that a mark takes one round trip."""
         form = defaultdict(str, {n: self.get_body_argument(n) for n in self.request.body_arguments})
         if form["do"] not in ACTIONS:
             raise web.HTTPError(400)
-        with self.at_desk() as desk:
+        with self.current_session() as session:
             try:
-                said, place = ACTIONS[form["do"]](desk, form)
-            except Refused as refusal:
-                self.say(422, f"Not saved. {refusal}")
+                message, url = ACTIONS[form["do"]](session, form)
+            except InvalidEntry as error:
+                self.send_text(422, f"Not saved. {error}")
                 return
-            except Conflict as conflict:
-                said, place = str(conflict), form["place"]
+            except PageOutOfDate as error:
+                message, url = str(error), form["url"]
                 self.set_status(409)
-            self.show(views.nearest(desk, place), said)
+            self.show(nearest_url(session, url), message)
 
-    def show(self, place: str, said: str = "") -> None:
+    def show(self, url: str, message: str = "") -> None:
         names, xsrf = self.get_query_argument("names", "") == "1", self.xsrf_token.decode()
-        self.finish(views.page(self.desk, place, said=said, names=names, xsrf=xsrf))
+        self.finish(views.page(self.session, url, message=message, names=names, xsrf=xsrf))
 
 
-class Asset(Guarded):
+class AssetHandler(GuardedHandler):
     def get(self, *parts: str) -> None:
         kind = "css" if parts[0].endswith(".css") else "javascript"
         self.set_header("Content-Type", f"text/{kind}; charset=utf-8")
         self.finish(views.render(parts[0]))
 
 
-class Download(Guarded):
-    """A request chooses from a list. No part of it ever becomes a path."""
+class DownloadHandler(GuardedHandler):
+    """A request chooses from a list, so it can never name a path of its own."""
 
     def get(self, *parts: str) -> None:
-        with self.at_desk() as desk:
-            if student := desk.students.get(parts[0]):
-                files = files_of(student)[int(parts[1]) :][:1]
-                found = [(each.parts[-1], each.read) for each in files]
+        with self.current_session() as session:
+            student = session.students.get(parts[0])
+            if student and (files := files_of(student)[int(parts[1]) :]):
+                name, content = files[0].parts[-1], files[0].read()
+            elif parts[0] in views.DOWNLOADS:
+                name, content = parts[0], (session.path / parts[0]).read_bytes()
             else:
-                names = [name for name in views.DOWNLOADS if (name,) == parts]
-                found = [(name, (desk.path / name).read_bytes) for name in names]
-            for name, read in found:
-                content = read()
-                self.set_header("Content-Type", "application/octet-stream")
-                self.set_attachment_header(name.encode(errors="replace").decode())
-                self.finish(content)
-                return
-        raise web.HTTPError(404)
+                raise web.HTTPError(404)
+        self.set_header("Content-Type", "application/octet-stream")
+        self.set_attachment_header(name.encode(errors="replace").decode())
+        self.finish(content)
 
 
-def serve(desk: Desk, port: int) -> tuple[HTTPServer, str]:
+def serve(session: MarkingSession, port: int) -> tuple[HTTPServer, str]:
     """Listen in the running event loop; with port 0, on any free one. Returns the address too."""
     token = secrets.token_hex(24)
     application = web.Application(
         [
-            (r"/(marking\.(?:css|js))", Asset),
-            (r"(/student/\w+)/file/([0-9]{1,6})", Download),
-            (r"/written/([\w.]+)", Download),
-            (r"/[\w/]*", Page),
+            (r"/(marking\.(?:css|js))", AssetHandler),
+            (r"(/student/\w+)/file/([0-9]{1,6})", DownloadHandler),
+            (r"/written/([\w.]+)", DownloadHandler),
+            (r"/[\w/]*", PageHandler),
         ],
-        default_handler_class=Guarded,
-        desk=desk,
+        default_handler_class=GuardedHandler,
+        session=session,
         identity_provider=IdentityProvider(token=token, cookie_options={"samesite": "Lax"}),
         allow_unauthenticated_access=False,
         allow_remote_access=False,

@@ -27,44 +27,43 @@ class KeptFile:
 
 
 @dataclass
-class Version:
+class KeptVersion:
     """What one download, folder or file held for one student."""
 
-    origin: str  # a digest of its path
+    origin: str  # a digest of its path; empty in a placeholder, which has no files
     facts: dict[str, Any]  # a Submission, without its files
     files: list[KeptFile]
 
 
 @dataclass
-class Index:
+class ArchiveIndex:
     version: int = VERSION
-    students: dict[str, list[Version]] = field(default_factory=dict)  # the latest last
+    students: dict[str, list[KeptVersion]] = field(default_factory=dict)  # the latest last
 
 
-class Archive:
+class SubmissionArchive:
     def __init__(self, folder: Path) -> None:
         self._path, self._files = folder / "submissions.json", folder / "files"
-        self._index = Index()
+        self._index = ArchiveIndex()
         if self._path.exists():
-            self._index = read_json(self._path, Index, "a list of submissions", VERSION)
+            self._index = read_json(self._path, ArchiveIndex, "a list of submissions", VERSION)
 
     def add(self, submissions: Sequence[Submission], source: Path | None) -> None:
-        """What is new becomes the latest. Grading an old download again changes nothing."""
+        """New work becomes a student's latest. Adding an old download again changes nothing."""
         origin = hashlib.sha256(ascii(source.resolve()).encode()).hexdigest()[:16] if source else ""
         for submission in submissions:
             version = self._keep(submission, origin)
             versions = self._index.students.setdefault(submission.id, [])
             digests = [each.facts["digest"] for each in versions]
             digest = version.facts["digest"]
-            is_back = any(each.origin == origin for each in versions) and not any(
-                (each.origin, each.facts["digest"]) == (origin, digest) for each in versions
-            )
-            known = digest in digests and not is_back
-            versions.insert(digests.index(digest) + 1 if known else len(versions), version)
+            from_here = [each.facts["digest"] for each in versions if each.origin == origin]
+            # A source whose content has changed is new, even if it has gone back to older files.
+            is_known = digest in (from_here or digests)
+            versions.insert(digests.index(digest) + 1 if is_known else len(versions), version)
             versions[:] = [v for v in versions if v is version or v.origin not in (origin, "")]
             for former in {*submission.other_ids} - {submission.id}:
-                self._drop_if_only_named(former)
-        write_json(self._path, TypeAdapter(Index).dump_python(self._index))
+                self._drop_if_placeholder(former)
+        write_json(self._path, TypeAdapter(ArchiveIndex).dump_python(self._index))
         self._remove_unused_files()
 
     def submissions(self) -> list[Submission]:
@@ -76,7 +75,7 @@ class Archive:
             found.append(latest_of(attempts))
         return found
 
-    def _keep(self, submission: Submission, origin: str) -> Version:
+    def _keep(self, submission: Submission, origin: str) -> KeptVersion:
         files = submission.files
         try:
             ONE_STUDENT.enforce("This submission", len(files), sum(each.size for each in files))
@@ -87,7 +86,7 @@ class Archive:
             submission = replace(submission, digest=digest_of([*map(self._file, kept)]))
         facts = {each.name: getattr(submission, each.name) for each in fields(Submission)}
         del facts["files"]
-        return Version(origin, facts, kept)
+        return KeptVersion(origin, facts, kept)
 
     def _keep_file(self, file: File) -> KeptFile:
         kept = KeptFile(file.parts, file.size, file.saved)
@@ -102,7 +101,7 @@ class Archive:
             write_file(self._files / kept.sha256, content)
         return kept
 
-    def _restored(self, version: Version) -> Submission:
+    def _restored(self, version: KeptVersion) -> Submission:
         return Submission(**version.facts, files=[*map(self._file, version.files)])
 
     def _file(self, kept: KeptFile) -> File:
@@ -111,8 +110,8 @@ class Archive:
         error = BadFile(kept.damage) if kept.damage else OSError(kept.failure)
         return unreadable(kept.parts, error, kept.size)
 
-    def _drop_if_only_named(self, student: str) -> None:
-        """An earlier release read some file names in another way, and kept no files."""
+    def _drop_if_placeholder(self, student: str) -> None:
+        """A placeholder under another id of the same student gives way to their real files."""
         if all(not each.origin for each in self._index.students.get(student, [])):
             self._index.students.pop(student, None)
 

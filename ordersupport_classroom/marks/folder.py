@@ -10,16 +10,18 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from ordersupport.storage.jsonfile import BadFile, read_json, write_json
-from ordersupport_classroom.marks.archive import Archive
-from ordersupport_classroom.marks.first_release import Results, students_in
+from ordersupport_classroom.gradebooks.export import Export
+from ordersupport_classroom.gradebooks.reading import read_export
+from ordersupport_classroom.marks.archive import SubmissionArchive
 from ordersupport_classroom.marks.results import SavedMarks
-from ordersupport_classroom.marks.sheet import TYPED
+from ordersupport_classroom.marks.roster import Roster
+from ordersupport_classroom.marks.sheet import Sheet
 
 VERSION = 1
 RESULTS, MARKS, CLASS_PAGE = "results.json", "marks.csv", "class.html"
 SHEET, GRADEBOOK = "your_marks.csv", "gradebook_filled.csv"
 FEEDBACK, FEEDBACK_ZIP = "feedback", "feedback.zip"
-SAVED, RECORD, OUTLINES, LOCK = ".saved", ".assignment.json", ".exercises.json", ".lock"
+SAVED, RECORD, EXERCISES, LOCK = ".saved", ".assignment.json", ".exercises.json", ".lock"
 LOCK_SECONDS = 1  # long enough to wait for the marking page, which locks for one request
 OUTPUT_FILES = (GRADEBOOK, FEEDBACK_ZIP, MARKS, CLASS_PAGE, RESULTS)
 
@@ -36,52 +38,77 @@ class Assignment:
     due: datetime | None = None
     groups: dict[str, list[str]] = field(default_factory=dict)
     headings: dict[str, bool] = field(default_factory=dict)  # the sheet's; True if it had entries
-    maxima: dict[str, float] = field(default_factory=dict)  # only until the sheet has them
+    maxima: dict[str, float] = field(default_factory=dict)  # see `older_folders`
     pages: list[str] = field(default_factory=list)  # those in feedback/ that are ours
 
 
-class Folder:
+@dataclass
+class WrittenExercise:
+    name: str
+    written: dict[str, float | None]  # the mark for each written answer
+
+
+@dataclass
+class WrittenTotal:
+    """One student in results.json, with the fields that every release has written."""
+
+    id: str
+    name: str
+    max_score: float
+    late: bool
+    feedback: str
+    exercises: list[WrittenExercise]
+    score: float | None = None
+
+
+@dataclass
+class WrittenResults:
+    version: int
+    students: list[WrittenTotal]
+
+
+class MarksFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.marks, self.archive = SavedMarks(path / SAVED), Archive(path / SAVED)
+        self.marks, self.archive = SavedMarks(path / SAVED), SubmissionArchive(path / SAVED)
         self.export_copy = path / SAVED / "export.csv"
-        self.outlines = path / OUTLINES
+        self.exercises_path = path / EXERCISES
         self.assignment = Assignment()
-        if (path / RECORD).exists():
-            self.assignment = read_json(
-                path / RECORD, Assignment, "an assignment's record", VERSION
-            )
-        elif (path / RESULTS).exists():
-            self._upgrade()
+        if (record := path / RECORD).exists():
+            self.assignment = read_json(record, Assignment, "an assignment's record", VERSION)
+        self._sheet: Sheet | None = None
+
+    def sheet(self) -> Sheet:
+        """The instructor's sheet. It is read again only if they have saved it since."""
+        if not (self._sheet and self._sheet.is_current):
+            self._sheet = Sheet(self.path / SHEET, self.assignment.headings)
+        return self._sheet
+
+    def roster(self, export: Export | None = None) -> Roster:
+        """All who have handed in. With no `export`, the last one still says who is who."""
+        assignment = self.assignment
+        if not export:
+            with suppress(BadFile):  # there is none, or it is one that could not be filled in
+                export = read_export(self.export_copy, assignment.column)
+        handed_in, owners = self.archive.submissions(), self.sheet().owners()
+        return Roster(handed_in, export, owners, assignment.groups, assignment.due)
 
     def save(self) -> None:
         content = TypeAdapter(Assignment).dump_python(self.assignment, mode="json")
         write_json(self.path / RECORD, content)
 
     def remove_outputs(self) -> None:
-        """Before anything changes, so that a run that fails leaves nothing that looks current."""
+        """A run calls this first, so that if it fails it leaves nothing that looks current."""
         for name in OUTPUT_FILES:
             (self.path / name).unlink(missing_ok=True)
         for name in self.assignment.pages:
             (self.path / FEEDBACK / Path(name).name).unlink(missing_ok=True)
 
-    def _upgrade(self) -> None:
-        """A folder of the first release has only its outputs to say what it was for."""
-        results = _results_in(self.path)
-        self.archive.add(students_in(results, self.path / FEEDBACK_ZIP), None)
-        self.assignment = Assignment(
-            exercises=results.exercises(),
-            seen=results.exercises(),
-            headings=dict.fromkeys(TYPED, False) | results.question_headings(),
-            maxima={each.id: each.max_score for each in results.students},
-            pages=[Path(each.feedback).name for each in results.students],
-        )
-        self.save()
-
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """The system drops the lock however the command ends."""
+    """Lock the folder. The system drops the lock however the command ends."""
+    path.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(path / LOCK, timeout=LOCK_SECONDS).acquire()
     except Timeout:
@@ -90,15 +117,8 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[Folder]:
-    path.mkdir(parents=True, exist_ok=True)
-    with locked(path):
-        yield Folder(path)
-
-
 def check_destination(out: Path, given: Sequence[Path]) -> None:
-    """Nothing of the instructor's may stand where we write. `given` starts with the submissions."""
+    """Refuse to write over the instructor's own files. `given` starts with the submissions."""
     ours = [(out / name).resolve() for name in (*OUTPUT_FILES, FEEDBACK)]
     if out.is_file() or out.resolve() == given[0].resolve():
         raise BadFile(f"The marks cannot go into {out}. Give --out a folder of its own.")
@@ -110,10 +130,15 @@ def check_destination(out: Path, given: Sequence[Path]) -> None:
 
 
 def is_graded(out: Path) -> bool:
-    with suppress(BadFile):
-        return (out / RECORD).exists() or (out / SAVED).is_dir() or bool(_results_in(out))
-    return False
+    if (out / RECORD).exists() or (out / SAVED).is_dir():
+        return True
+    try:
+        read_totals(out)
+    except BadFile:
+        return False
+    return True
 
 
-def _results_in(out: Path) -> Results:
-    return read_json(out / RESULTS, Results, "the results of a run", VERSION)
+def read_totals(out: Path) -> list[WrittenTotal]:
+    """The totals as the last run wrote them."""
+    return read_json(out / RESULTS, WrittenResults, "the results of a run", VERSION).students

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
 
 from ordersupport.storage.tables import Row, id_key, plain_key
@@ -16,20 +16,20 @@ NOBODY = "nobody"  # under belongs_to, it sets a submission aside
 Matched = tuple[Submission, list[Row]]
 
 
-@dataclass
 class Roster:
     """`owners` is the sheet's belongs_to column, by id. `groups` has the members of each group."""
 
-    export: Export | None = None
-    owners: Mapping[str, str] = field(default_factory=dict)
-    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    due: datetime | None = None
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        handed_in: Sequence[Submission],
+        export: Export | None,
+        owners: Mapping[str, str],
+        groups: Mapping[str, Sequence[str]],
+        due: datetime | None,
+    ) -> None:
+        self.export, self.owners, self.groups, self.due = export, owners, groups, due
         self.rows: dict[str, list[Row]] = {}  # by the id of each submission that has any
         self.notes: list[str] = []
-
-    def of(self, handed_in: Sequence[Submission]) -> list[Submission]:
         aside = [each for each in handed_in if self._owner(each).lower() == NOBODY]
         if aside:
             self.notes.append(f"Set aside by your sheet: {', '.join(each.id for each in aside)}.")
@@ -43,7 +43,7 @@ class Roster:
             if own := [row for row in rows if row not in shared]:
                 self.rows[submission.id] = own
         self._note_groups([submission for submission, _ in joined])
-        return [self._completed(submission) for submission, _ in joined]
+        self.submissions = [self._with_name_and_lateness(each) for each, _ in joined]
 
     def _owner(self, submission: Submission) -> str:
         return self.owners.get(id_key(submission.id), "")
@@ -53,16 +53,16 @@ class Roster:
             return []
         named = [each for each in self._owner(submission).split(";") if each.strip()]
         group = self.groups.get(plain_key(submission.name), [])
-        people = [self.export.called(each.strip()) for each in named or group]
-        if not all(people):
-            unknown = (named or group)[[*map(bool, people)].index(False)].strip()
-            self.notes.append(f"{unknown!r}, named for {submission.id}, is not in the gradebook.")
-        return (
-            [row for rows in people for row in rows] if people else self.export.rows_for(submission)
-        )
+        if not (names := [each.strip() for each in named or group]):
+            return self.export.rows_for(submission)
+        if unknown := [name for name in names if not self.export.called(name)]:
+            self.notes.append(
+                f"{unknown[0]!r}, named for {submission.id}, is not in the gradebook."
+            )
+        return [row for name in names for row in self.export.called(name)]
 
     def _by_person(self, matched: Sequence[Matched]) -> list[list[Matched]]:
-        """An LMS's own submission comes first, and takes in what was sent in another way."""
+        """Each person's submissions, with the one from the LMS before any sent in another way."""
         people: list[list[Matched]] = []
         by_key: dict[Hashable, list[Matched]] = {}
         for each in sorted(
@@ -109,7 +109,7 @@ class Roster:
                 "If they are groups, give --groups, or only one member of each gets the mark."
             )
 
-    def _completed(self, submission: Submission) -> Submission:
+    def _with_name_and_lateness(self, submission: Submission) -> Submission:
         rows = self.rows.get(submission.id, [])
         if self.due and submission.attempt > f"{self.due:{ATTEMPT}}":
             submission.late = True

@@ -1,6 +1,7 @@
 """The instructor's sheet of marks, comments and overrides. Grading only ever adds to it."""
 
 import codecs
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,35 +17,42 @@ from ordersupport.storage.tables import (
     as_text,
     id_key,
     new_table,
+    number_in,
     plain_key,
     plain_number,
     read_table,
 )
-from ordersupport_classroom.marks.totals import OwnMarks, Question, Student, exercises_of
+from ordersupport_classroom.marks.totals import EnteredMarks, QuestionId, Student, exercises_of
 
 HEADINGS = ("id", "name", "adjustment", "override", "comment", "submission")
 LAST_HEADINGS = ("automatic", "override_out_of", "belongs_to")  # after the written questions
-TYPED = ("adjustment", "override", "comment")
+ENTRY_HEADINGS = ("adjustment", "override", "comment")
 
 
-class Cell(NamedTuple):
-    """An address that outlives sorting, and columns that move."""
+class SheetCell(NamedTuple):
+    """The address of a cell. It stays valid when rows are sorted and columns are moved."""
 
     id: str  # the row's
     column: str  # a heading of ours, or what `mark_column` or `comment_column` gives
 
 
-def mark_column(question: Question) -> str:
+def mark_column(question: QuestionId) -> str:
     return ": ".join(question)
 
 
-def comment_column(question: Question) -> str:
+def comment_column(question: QuestionId) -> str:
     return f"comment on {mark_column(question)}"
 
 
 def version_of(student: Student) -> str:
-    """What stands under `submission`. The letter keeps it from being a number."""
+    """The text for the `submission` column. The letter keeps it from being read as a number."""
     return f"v{student.marking.submission[:8]}"
+
+
+def cell_value(text: str) -> float | str:
+    """A value that stays equal when a spreadsheet respells a number or changes a line ending."""
+    number = number_in(text)
+    return " ".join(text.split()) if number is None else number
 
 
 class Sheet:
@@ -55,44 +63,56 @@ class Sheet:
         self._on_disk = _content_of(path)  # first, so that a save while we read is noticed
         self._as_read = b""
         self._is_backed_up = False
-        self.notes: list[str] = []
+        self._notes: list[str] = []
         if path.exists():
             self.table = read_table(path, _is_header, "the columns id and override")
             self._as_read = replace(self.table, has_bom=True).to_bytes()
             self._refuse_lost_headings(before or {})
         elif any((before or {}).values()):
-            self.notes.append(f"{path} had your marks, and is gone. This run has none of them.")
+            self._notes.append(f"{path} had your marks, and is gone. This run has none of them.")
         self._columns = {name: self._column(name) for name in HEADINGS}
-        self._typed = list(TYPED)  # the columns that hold what the instructor says of the work
-        self._points: dict[Question, float] = {}
+        self._entry_columns = list(
+            ENTRY_HEADINGS
+        )  # the columns that hold what the instructor says of the work
+        self._points: dict[QuestionId, float] = {}
         self._students: dict[Row, Student] = {}
         self._rows: dict[str, Row] = {}  # by the student's id
         self._by_id: dict[str, Row] = {}  # by the row's own
         # These are kept up to date row by row, so that one mark costs little in a large class.
         self._lines: dict[Row, bytes] = {}
         self._entries: dict[str, set[Row]] = {}  # the rows that have something in a column
-        self._marked: dict[Question, set[Row]] = {}  # the same, of rows that are a student's
+        self._marked: dict[QuestionId, set[Row]] = {}  # the same, of rows that are a student's
+
+    @property
+    def notes(self) -> list[str]:
+        """What the instructor should know. A kept original is named until they delete it."""
+        path = self.table.path
+        return self._notes + [
+            f"{path.name} was written again as UTF-8, from an encoding that we had to guess. If "
+            f"words are misspelt, correct them from your original, {kept}. Then delete that."
+            for kept in sorted(path.parent.glob(f"{path.stem}.original-*.csv"))
+        ]
 
     @property
     def is_current(self) -> bool:
-        """False once another program has saved the file."""
+        """Whether the file is still as we last read or wrote it."""
         return _content_of(self.table.path) == self._on_disk
 
-    def cell(self, student: Student, column: str) -> Cell:
-        return Cell(self._rows[student.id][self._columns["id"]], column)
+    def cell(self, student: Student, column: str) -> SheetCell:
+        return SheetCell(self._rows[student.id][self._columns["id"]], column)
 
-    def __contains__(self, cell: Cell) -> bool:
+    def __contains__(self, cell: SheetCell) -> bool:
         return cell.column in self._columns and self._row_at(cell) is not None
 
-    def __getitem__(self, cell: Cell) -> str:
+    def __getitem__(self, cell: SheetCell) -> str:
         row = self._row_at(cell)
         return row[self._columns.get(cell.column)] if row else ""
 
-    def spelled(self, number: float) -> str:
+    def number_text(self, number: float) -> str:
         """A spreadsheet that saves with semicolons would read 1.5 as the first of May."""
         return plain_number(number).replace(".", "," if self.table.separator == ";" else ".")
 
-    def put(self, texts: Mapping[Cell, str]) -> list[Student]:
+    def put(self, texts: Mapping[SheetCell, str]) -> list[Student]:
         """Type into cells. Returns the students whose marks this may have changed."""
         rows = []
         for cell, text in texts.items():
@@ -100,29 +120,27 @@ class Sheet:
                 raise BadFile(f"{self.table.path} has no row for {cell.id}. Run `grade` again.")
             row[self._columns[cell.column]] = text if NUMBER.fullmatch(text) else as_text(text)
             rows.append(row)
-        return self._take_marks(list(dict.fromkeys(rows)))
+        return self._read_rows(list(dict.fromkeys(rows)))
 
     def owners(self) -> dict[str, str]:
-        """Whose work each submission is, where the instructor has said so."""
+        """The owner of each submission for which the instructor has named one."""
         ids, column = self._columns["id"], self._find("belongs_to")
         return {id_key(row[ids]): row[column] for row in self.table.rows if row[column]}
 
     def headings(self) -> dict[str, bool]:
+        """The headings of the instructor's columns, and whether each has entries under it."""
         header = self.table.header
         return {header[self._columns[name]]: bool(rows) for name, rows in self._entries.items()}
 
-    def apply_to(self, students: Sequence[Student], maxima: Mapping[str, float] = {}) -> None:
-        """Give each student their marks, and a row if they have none.
-
-        `maxima` is what each override was out of, for a sheet from before it had that column.
-        """
+    def apply_to(self, students: Sequence[Student]) -> None:
+        """Give each student their marks, and a row if they have none."""
         for exercise in exercises_of(students):
             for each in exercise.written:
                 question = exercise.name, each.name
                 mark, comment = mark_column(question), comment_column(question)
                 self._columns[mark] = self._column(f"{mark} (out of {each.points:g})")
                 self._columns[comment] = self._column(comment)
-                self._typed += [mark, comment]
+                self._entry_columns += [mark, comment]
                 self._points[question], self._marked[question] = each.points, set()
         self._columns |= {name: self._column(name) for name in LAST_HEADINGS}
         self._rows = self._rows_of(students)
@@ -132,64 +150,67 @@ class Sheet:
         self._students = {self._rows[each.id]: each for each in students}
         ids = {row[self._columns["id"]]: row for row in self.table.rows}
         self._by_id = {id_key(text): row for text, row in ids.items()} | ids
-        self._entries = {name: set() for name in (*self._typed, "belongs_to")}
+        self._entries = {name: set() for name in (*self._entry_columns, "belongs_to")}
         top = (*self.table.above, self.table.header)
         self._lines = {row: self.table.line(row) for row in top}
-        self._take_marks(self.table.rows, maxima)
-        self.notes += [
+        self._read_rows(self.table.rows)
+        self._notes += [
             f"{self.table.path}, row {row.number}: the id {row[self._columns['id']]!r} is no "
             "submission of its own, so that row counts for nothing."
             for row in self.table.rows
-            if row not in self._students and self._is_filled(row)
+            if row not in self._students and self._has_entries(row)
         ]
 
     def save(self, backup: Path) -> None:
-        """Only if something is new, and then the file as the instructor left it is kept too."""
+        """Write the sheet as UTF-8 if anything is new. `backup` gets the file as it was before."""
         content = b"".join([codecs.BOM_UTF8, *self._lines.values()])
         if content == self._as_read:
             return
         if self._on_disk is not None and not self._is_backed_up:
             write_file(backup, self._on_disk)
+            if self.table.warning:  # the next backup replaces this one, and the guess may be wrong
+                digest = hashlib.sha256(self._on_disk).hexdigest()[:8]
+                write_file(self.table.path.with_suffix(f".original-{digest}.csv"), self._on_disk)
         if not self.is_current:
             raise BadFile(f"Another program has just saved {self.table.path}. Try again.")
         write_file(self.table.path, content)
         self._as_read = self._on_disk = content
-        self._is_backed_up = True
+        self._is_backed_up, self.table.warning = True, ""
 
-    def _take_marks(self, rows: Sequence[Row], maxima: Mapping[str, float] = {}) -> list[Student]:
+    def _read_rows(self, rows: Sequence[Row]) -> list[Student]:
         """Read these rows into their students. A question's first mark changes every maximum."""
         counted_before = self._counted()
         for row in rows:
             for name, entries in self._entries.items():
                 (entries.add if row[self._columns[name]] else entries.discard)(row)
             if student := self._students.get(row):
-                student.own = self._marks_in(row)
+                student.entered = self._marks_in(row)
                 for question, marked in self._marked.items():
-                    (marked.add if question in student.own.written else marked.discard)(row)
+                    (marked.add if question in student.entered.written else marked.discard)(row)
         counted, changed = self._counted(), []
         for row in rows if counted == counted_before else self.table.rows:
             if student := self._students.get(row):
                 student.counted = counted
-                self._update(row, student, maxima.get(student.id))
+                self._update_our_cells(row, student)
                 changed.append(student)
             self._lines[row] = self.table.line(row)
         return changed
 
-    def _counted(self) -> set[Question]:
+    def _counted(self) -> set[QuestionId]:
         return {question for question, marked in self._marked.items() if marked}
 
-    def _row_at(self, cell: Cell) -> Row | None:
+    def _row_at(self, cell: SheetCell) -> Row | None:
         return self._by_id.get(cell.id) or self._by_id.get(id_key(cell.id))
 
     def _refuse_lost_headings(self, before: Mapping[str, bool]) -> None:
         """A column that we no longer find would take its marks out of every total."""
         lost = [heading for heading in before if self._find(heading) is None]
         known = set(map(_key, [*before, *HEADINGS, *LAST_HEADINGS]))
-        has_strange_numbers = any(
+        has_unknown_numbers = any(
             _key(heading) not in known and any(NUMBER.fullmatch(row[at]) for row in self.table.rows)
             for at, heading in enumerate(self.table.headings)
         )
-        if lost := [heading for heading in lost if before[heading] or has_strange_numbers]:
+        if lost := [heading for heading in lost if before[heading] or has_unknown_numbers]:
             raise BadFile(
                 f"{self.table.path} has lost the headings {', '.join(map(repr, lost))}, so the "
                 "marks under them would no longer count. Put each heading back. If you want those "
@@ -218,10 +239,10 @@ class Sheet:
                     problem = f"is in row {rows[student].number} too. Keep one of them"
                     raise self.table.bad_cell(row, self._columns["id"], problem)
                 rows[student] = row
-            elif self._is_filled(row) and (student := others.get(id_key(cell))):
+            elif self._has_entries(row) and (student := others.get(id_key(cell))):
                 under_other_ids.append((student, row))
         for student, row in under_other_ids:
-            if student not in rows or not self._is_filled(rows[student]):
+            if student not in rows or not self._has_entries(rows[student]):
                 rows[student] = row
         return rows
 
@@ -232,23 +253,23 @@ class Sheet:
         self.table.rows.append(row)
         return row
 
-    def _update(self, row: Row, student: Student, maximum: float | None) -> None:
-        """Our own cells. Those that an instructor's mark refers to stay as they were."""
-        columns, own, version = self._columns, student.own, version_of(student)
-        if not self._is_filled(row) or not row[columns["submission"]]:
+    def _update_our_cells(self, row: Row, student: Student) -> None:
+        """Update the cells that we fill in, except those that an entered mark refers to."""
+        columns, entered, version = self._columns, student.entered, version_of(student)
+        if not self._has_entries(row) or not row[columns["submission"]]:
             row[columns["submission"]] = version
-        own.are_stale = row[columns["submission"]].lower() != version
-        if own.override is None or own.out_of is None:
-            own.out_of = maximum if maximum and own.override is not None else student.class_max
-            row[columns["override_out_of"]] = plain_number(own.out_of)
+        entered.are_stale = row[columns["submission"]].lower() != version
+        if entered.override is None or entered.out_of is None:
+            entered.out_of = student.class_max
+            row[columns["override_out_of"]] = plain_number(entered.out_of)
         automatic, most = student.automatic, sum(each.max_points for each in student.exercises)
         shown = f"{plain_number(automatic)} of {most:g}"
         row[columns["automatic"]] = "no mark" if automatic is None else shown
 
-    def _is_filled(self, row: Row) -> bool:
-        return any(row[self._columns[name]] for name in self._typed)
+    def _has_entries(self, row: Row) -> bool:
+        return any(row[self._columns[name]] for name in self._entry_columns)
 
-    def _marks_in(self, row: Row) -> OwnMarks:
+    def _marks_in(self, row: Row) -> EnteredMarks:
         table, columns, written = self.table, self._columns, {}
         for question, points in self._points.items():
             column = columns[mark_column(question)]
@@ -267,7 +288,9 @@ class Sheet:
         out_of = out_of if out_of and out_of > 0 else None
         comments = {each: row[columns[comment_column(each)]] for each in self._points}
         comment = row[columns["comment"]]
-        return OwnMarks(written, adjustment, override, comment, out_of=out_of, comments=comments)
+        return EnteredMarks(
+            written, adjustment, override, comment, out_of=out_of, comments=comments
+        )
 
 
 def _content_of(path: Path) -> bytes | None:

@@ -10,20 +10,20 @@ from ordersupport.course.rubric import rubric
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.marks.results import ExerciseMark, Marking
 
-Question = tuple[str, str]  # an exercise's name, and a written answer's
+QuestionId = tuple[str, str]  # an exercise's name, and a written answer's
 
 
 @dataclass
-class OwnMarks:
-    """One row of the instructor's sheet."""
+class EnteredMarks:
+    """What the instructor has entered in one row of their sheet."""
 
-    written: dict[Question, float] = field(default_factory=dict)
+    written: dict[QuestionId, float] = field(default_factory=dict)
     adjustment: float | None = None
     override: float | None = None
     comment: str = ""
     are_stale: bool = False  # the student has handed in something else since
     out_of: float | None = None  # the maximum when the override was set, which it keeps
-    comments: dict[Question, str] = field(default_factory=dict)  # on written answers
+    comments: dict[QuestionId, str] = field(default_factory=dict)  # on written answers
 
 
 @dataclass
@@ -32,8 +32,8 @@ class Student:
     marking: Marking
     exercises: Sequence[Exercise]  # those that the total is over
     is_off_topic: bool = False  # they are not the class's exercises
-    own: OwnMarks = field(default_factory=OwnMarks)
-    counted: Collection[Question] = ()  # the written questions that the instructor marks
+    entered: EnteredMarks = field(default_factory=EnteredMarks)
+    counted: Collection[QuestionId] = ()  # the written questions that the instructor marks
 
     @property
     def id(self) -> str:
@@ -54,7 +54,7 @@ class Student:
 
     @property
     def automatic(self) -> float | None:
-        """None when a 0 could be the fault of our reading, not of the student's answer."""
+        """The checks' score. It is None when a 0 could be the fault of how we read the work."""
         scores = [mark.score for _, mark in self.parts]
         may_be_unread = self.marking.review and len(scores) < len(self.exercises)
         if not scores or None in scores or may_be_unread:
@@ -63,14 +63,19 @@ class Student:
 
     @property
     def score(self) -> float | None:
-        if self.own.override is not None or self.automatic is None:
-            return self.own.override
-        written = sum(self.own.written.get(question, 0) for question in self._written_points)
-        return round(max(0, self.automatic + written + (self.own.adjustment or 0)), 6)
+        if self.entered.override is not None or self.automatic is None:
+            return self.entered.override
+        written = sum(self.entered.written.get(question, 0) for question in self._written_points)
+        return round(max(0, self.automatic + written + (self.entered.adjustment or 0)), 6)
 
     @property
     def max_score(self) -> float:
-        return (self.own.override is not None and self.own.out_of) or self.class_max
+        return (self.entered.override is not None and self.entered.out_of) or self.class_max
+
+    @property
+    def has_automatic_mark(self) -> bool:
+        """Whether the checks gave a mark for the class's exercises, which can be adjusted."""
+        return self.automatic is not None and not self.is_off_topic
 
     @property
     def class_max(self) -> float:
@@ -90,22 +95,22 @@ class Student:
     @property
     def unmarked(self) -> list[str]:
         """Written answers that count, and that the instructor has not come to yet."""
-        if self.own.override is not None:
+        if self.entered.override is not None:
             return []
         return [
             name
             for exercise, mark in self.parts
             for name, text in mark.written.items()
             if text and (exercise.name, name) in self.counted
-            if (exercise.name, name) not in self.own.written
+            if (exercise.name, name) not in self.entered.written
         ]
 
     @property
     def is_ready(self) -> bool:
         """Whether the score may go into a gradebook."""
-        if self.own.override is not None:
-            return not self.is_above_maximum  # that is a slip; a bonus is an adjustment
-        return not (self.automatic is None or self.is_off_topic or self.unmarked)
+        if self.entered.override is not None:
+            return not self.is_above_maximum  # that is a typing error; a bonus is an adjustment
+        return self.has_automatic_mark and not self.unmarked
 
     @property
     def problems(self) -> list[str]:
@@ -121,22 +126,21 @@ class Student:
         return problems
 
     @property
-    def has_been_seen(self) -> bool:
+    def is_reviewed(self) -> bool:
         """An override or an adjustment says that the instructor has looked at the problems."""
-        return self.own.override is not None or (
-            self.own.adjustment is not None and self.score is not None and not self.is_off_topic
-        )
+        is_adjusted = self.entered.adjustment is not None and self.has_automatic_mark
+        return is_adjusted or self.entered.override is not None
 
     @property
     def review(self) -> list[str]:
         """Why the instructor should look."""
-        reasons = [] if self.has_been_seen else self.problems
+        reasons = [] if self.is_reviewed else self.problems
         reasons += [f"`{name}` has no mark from you yet." for name in self.unmarked]
         if self.is_above_maximum:
             reasons.append(
                 f"Your marks give {self.score:g}, above the maximum of {self.max_score:g}."
             )
-        if self.own.are_stale:
+        if self.entered.are_stale:
             reasons.append(
                 "Your marks were given to an earlier submission. Look again, then accept them on "
                 "the marking page, or empty this student's `submission` cell in your sheet."
@@ -144,13 +148,13 @@ class Student:
         return reasons
 
     @property
-    def _written_points(self) -> dict[Question, float]:
+    def _written_points(self) -> dict[QuestionId, float]:
         points = {(e.name, each.name): each.points for e in self.exercises for each in e.written}
         return {question: points[question] for question in points if question in self.counted}
 
 
 def handed_in_by_most(found: Iterable[Collection[str]]) -> list[str]:
-    """From the exercises of each student, those that over half of them have."""
+    """The exercises that over half of the students have, given each student's exercises."""
     found = [each for each in found if each]
     counts = Counter(name for own in found for name in own)
     return sorted(name for name, count in counts.items() if count > len(found) / 2)
@@ -159,22 +163,21 @@ def handed_in_by_most(found: Iterable[Collection[str]]) -> list[str]:
 def students_of(
     marked: Sequence[tuple[Submission, Marking]],
     known: Mapping[str, Exercise],
-    common: Sequence[Exercise],
+    counting: Sequence[str],
 ) -> list[Student]:
-    """`common` are the exercises that count. Work on others alone is marked as those."""
-    found = [
-        [known[m.exercise] for m in each.exercises if m.exercise in known] for _, each in marked
-    ]
-    students = []
-    for (submission, marking), own in zip(marked, found, strict=True):
-        is_other = bool(own) and not any(exercise in common for exercise in own)
-        exercises = own if is_other else common
-        students.append(Student(submission, marking, exercises, is_other and bool(common)))
+    """`counting` names the class's exercises. Work on others alone is marked as those."""
+    common, students = [known[name] for name in counting], []
+    for submission, marking in marked:
+        own = [known[mark.exercise] for mark in marking.exercises if mark.exercise in known]
+        if own and not any(exercise.name in counting for exercise in own):
+            students.append(Student(submission, marking, own, is_off_topic=bool(common)))
+        else:
+            students.append(Student(submission, marking, common))
     return students
 
 
-def to_look_at(students: Sequence[Student]) -> list[tuple[str, list[Student]]]:
-    """Those who need a person, under headings, the most pressing first."""
+def review_groups(students: Sequence[Student]) -> list[tuple[str, list[Student]]]:
+    """The students whom the instructor should look at, under headings, the most urgent first."""
     headings = (
         "Not marked, through a failure of ours",
         "No mark",
@@ -192,7 +195,7 @@ def to_look_at(students: Sequence[Student]) -> list[tuple[str, list[Student]]]:
 
 
 def exercises_of(students: Sequence[Student]) -> list[Exercise]:
-    """Those that the class is marked on."""
+    """The exercises that the class is marked on."""
     on_topic = (student for student in students if not student.is_off_topic)
     found = {each.name: each for student in on_topic for each in student.exercises}
     return [found[name] for name in sorted(found)]

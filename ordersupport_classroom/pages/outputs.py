@@ -8,7 +8,7 @@ from pathlib import Path
 from ordersupport.storage.files import write_file
 from ordersupport.storage.jsonfile import BadFile, write_json
 from ordersupport.storage.tables import new_table
-from ordersupport_classroom.gradebooks.gradebook import Filled
+from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.folder import (
     CLASS_PAGE,
     FEEDBACK,
@@ -16,7 +16,6 @@ from ordersupport_classroom.marks.folder import (
     GRADEBOOK,
     MARKS,
     RESULTS,
-    Folder,
 )
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.results import VERSION
@@ -24,30 +23,28 @@ from ordersupport_classroom.marks.totals import Student, areas_of
 from ordersupport_classroom.pages.rendering import class_page, feedback_page, page_name
 
 
-class NotFilled(BadFile):
-    """The gradebook could not be filled in. Everything else was written."""
+class GradebookNotFilled(BadFile):
+    """The gradebook could not be filled in. Every other output was written."""
 
 
-def publish(graded: GradedClass, notes: list[str]) -> Filled | None:
-    """Write every output. A gradebook that cannot be filled in takes nothing else with it."""
-    filled = None
+def write_outputs(
+    graded: GradedClass,
+    more_notes: Sequence[str] = (),
+    with_gradebook: bool = True,
+    heading: str | None = None,
+) -> FilledGradebook | None:
+    """Write every output, even if the gradebook cannot be filled in under `heading`."""
+    folder, out, students = graded.folder, graded.folder.path, graded.students
+    notes = [*graded.encoding_warnings, *graded.notes, *more_notes]
+    filled = problem = None
     try:
-        filled, _ = graded.fill_gradebook()
+        filled = graded.fill_gradebook(heading) if with_gradebook else None
     except BadFile as error:
+        problem = GradebookNotFilled(error)
         notes.append(f"There is no {GRADEBOOK}: {error}")
-        raise NotFilled(error) from None
-    finally:
-        _write_outputs(graded.folder, graded.students, filled, notes)
-    return filled
-
-
-def _write_outputs(
-    folder: Folder, students: Sequence[Student], filled: Filled | None, notes: Sequence[str]
-) -> None:
-    out = folder.path
     folder.remove_outputs()
     if filled:
-        folder.assignment.column = filled.column
+        folder.assignment.column = filled.heading
     folder.assignment.pages = [*map(page_name, students)]
     folder.save()
     _write_results(out / RESULTS, students, filled)
@@ -56,9 +53,12 @@ def _write_outputs(
     write_file(out / CLASS_PAGE, class_page(students, filled, notes))
     if filled:
         write_file(out / GRADEBOOK, filled.content)
+    if problem:
+        raise problem
+    return filled
 
 
-def _write_results(path: Path, students: Sequence[Student], filled: Filled | None) -> None:
+def _write_results(path: Path, students: Sequence[Student], filled: FilledGradebook | None) -> None:
     content: dict[str, object] = {"version": VERSION, "students": list(map(_as_json, students))}
     if filled:
         content["handed_in_nothing"] = filled.absent
@@ -72,13 +72,17 @@ def _write_marks(path: Path, students: Sequence[Student]) -> None:
     rows: list[Sequence[str | float | None]] = [[*headings, *areas]]
     for each in students:
         flags = ["yes" if flag else "no" for flag in (each.submission.late, each.review)]
-        words = [" ".join(each.review), each.own.comment, *(each.stages.get(a, "") for a in areas)]
+        words = [
+            " ".join(each.review),
+            each.entered.comment,
+            *(each.stages.get(a, "") for a in areas),
+        ]
         rows.append([each.id, each.name, each.score, each.max_score, *flags, *words])
     write_file(path, new_table(path, rows).to_bytes())
 
 
 def _write_feedback(folder: Path, archive: Path, students: Sequence[Student]) -> None:
-    """A page for each student, and all of them in a zip under the names that the LMS expects."""
+    """Write each student's page, and a zip of them all under the names that the LMS expects."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as pages:
         for student in students:
@@ -98,7 +102,7 @@ def _as_json(student: Student) -> dict[str, object]:
         "needs_review": bool(student.review),
         "reasons": student.review,
         "automatic_score": student.automatic,
-        "comment": student.own.comment,
+        "comment": student.entered.comment,
         "stages": student.stages,
         "feedback": f"feedback/{page_name(student)}",
         "exercises": [
@@ -113,10 +117,11 @@ def _as_json(student: Student) -> dict[str, object]:
                     for each in mark.results
                 ],
                 "written": {
-                    name: student.own.written.get((exercise.name, name)) for name in mark.written
+                    name: student.entered.written.get((exercise.name, name))
+                    for name in mark.written
                 },
                 "comments": {
-                    name: student.own.comments.get((exercise.name, name), "")
+                    name: student.entered.comments.get((exercise.name, name), "")
                     for name in mark.written
                 },
                 "oral_questions": [each.question for each in mark.oral],

@@ -5,10 +5,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from statistics import median
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
@@ -17,10 +16,11 @@ from ordersupport.course.exercise import Exercise
 from ordersupport.course.handin import GENERATED
 from ordersupport.course.result import Result, Stage, Verdict
 from ordersupport.course.rubric import rubric
+from ordersupport.display.templating import environment, templates_of
 from ordersupport.display.wording import counted, printable
 from ordersupport.storage.tables import plain_number
-from ordersupport_classroom.gradebooks.gradebook import Filled
-from ordersupport_classroom.marks.totals import Student, areas_of, exercises_of, to_look_at
+from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
+from ordersupport_classroom.marks.totals import Student, areas_of, exercises_of, review_groups
 
 MOST_BARS = 21
 MOST_MISTAKES = 12
@@ -29,11 +29,15 @@ MARKDOWN = MarkdownIt("js-default").disable(["link", "autolink", "image", "refer
 
 
 @dataclass
-class Shared:
-    """One mistake, and who made it."""
-
+class CommonMistake:
     example: Result
     students: list[Student]
+
+
+def render(template: str, *packages: str, **values: object) -> bytes:
+    """A page from one of these packages' templates, or from one of this package's."""
+    found = templates_of(*packages, "ordersupport_classroom.pages").get_template(template)
+    return printable(found.render(values)).encode()
 
 
 def page_name(student: Student) -> str:
@@ -45,18 +49,20 @@ def page_name(student: Student) -> str:
 
 
 def feedback_page(student: Student) -> bytes:
-    return _render("feedback.html", student=student)
+    return render("feedback.html", student=student)
 
 
-def class_page(students: Sequence[Student], filled: Filled | None, notes: Sequence[str]) -> bytes:
+def class_page(
+    students: Sequence[Student], filled: FilledGradebook | None, notes: Sequence[str]
+) -> bytes:
     exercises = exercises_of(students)
     scored = [each for each in students if each.score is not None and not each.is_off_topic]
     scores = [each.score or 0 for each in scored]
-    return _render(
+    return render(
         "class.html",
         students=students,
         exercises=exercises,
-        to_look_at=to_look_at(students),
+        review_groups=review_groups(students),
         areas=areas_of(students),
         filled=filled,
         notes=notes,
@@ -78,7 +84,7 @@ def _bars(scores: Sequence[float], out_of: float) -> list[tuple[str, int]]:
     ]
 
 
-def _most_common_mistakes(students: Sequence[Student]) -> list[Shared]:
+def _most_common_mistakes(students: Sequence[Student]) -> list[CommonMistake]:
     """A student counts once for a mistake, however many checks it failed."""
     made: dict[tuple[str, str], dict[str, tuple[Student, Result]]] = defaultdict(dict)
     for student in students:
@@ -86,7 +92,9 @@ def _most_common_mistakes(students: Sequence[Student]) -> list[Shared]:
             if result.verdict == Verdict.FAILED and student.automatic is not None:
                 made[result.mistake, result.lesson].setdefault(student.id, (student, result))
     groups = sorted((list(each.values()) for each in made.values()), key=len, reverse=True)
-    return [Shared(group[0][1], [who for who, _ in group]) for group in groups[:MOST_MISTAKES]]
+    return [
+        CommonMistake(group[0][1], [who for who, _ in group]) for group in groups[:MOST_MISTAKES]
+    ]
 
 
 def _stages_by_task(exercise: Exercise, results: Sequence[Result]) -> list[tuple[str, str]]:
@@ -136,29 +144,14 @@ def _results_html(results: Sequence[Result]) -> Markup:
     return Markup("".join(map(feedback.result_html, feedback.each_cause_once(results))))
 
 
-def _render(template: str, **values: object) -> bytes:
-    return printable(environment().get_template(template).render(values)).encode()
-
-
-@cache
-def environment(*packages: str) -> Environment:
-    """With these pages' templates, and those of any other packages."""
-    pages = Environment(
-        loader=ChoiceLoader([*map(PackageLoader, (*packages, "ordersupport_classroom.pages"))]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {
-        "counted": counted,
-        "number": plain_number,
-        "page_name": page_name,
-        "prose": _prose,
-        "results": _results_html,
-        "rubric": _rubric_html,
-        "stages_by_task": _stages_by_task,
-        "with_dots": _with_dots,
-        "with_code": _with_code,
-    }
-    return pages
+environment.filters |= {
+    "counted": counted,
+    "number": plain_number,
+    "page_name": page_name,
+    "prose": _prose,
+    "results": _results_html,
+    "rubric": _rubric_html,
+    "stages_by_task": _stages_by_task,
+    "with_dots": _with_dots,
+    "with_code": _with_code,
+}

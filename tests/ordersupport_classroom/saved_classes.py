@@ -3,15 +3,15 @@
 python tests/ordersupport_classroom/saved_classes.py FOLDER SIZE
 """
 
+import logging
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 from messy_class import EXERCISE, RIGHT, code, notebook
 
 from ordersupport.course.result import Result, Verdict
 from ordersupport_classroom.batch import Grader
-from ordersupport_classroom.execution.sandbox import Sandbox
-from ordersupport_classroom.gradebooks.gradebook import Gradebook
 from ordersupport_classroom.marks.results import ExerciseMark, Marking
 from ordersupport_classroom.whole_class import grade_class
 
@@ -31,16 +31,6 @@ def unreadable():
     return Marking(review=["a.ipynb is not a readable notebook."])
 
 
-class GivenResults(Grader):
-    """Everything but the running of notebooks is the real thing."""
-
-    results = {}
-
-    def mark_all(self, submissions):
-        for each in submissions:
-            yield each, self.results[each.id].model_copy(deep=True)
-
-
 def graded(folder, results, export=True, in_export=""):
     """Grade folder/in into folder/out. An id of digits is in Canvas; any other came by mail."""
     (folder / "in").mkdir(parents=True, exist_ok=True)
@@ -51,15 +41,21 @@ def graded(folder, results, export=True, in_export=""):
         (folder / "in" / name).write_bytes(notebook(cells))
         rows += [f'"Student{id_}, Synthetic",{id_},A,{in_export}'] * id_.isdigit()
     (folder / "export.csv").write_text("\n".join(rows), encoding="utf-8")
-    grader = GivenResults(Sandbox(why_not="nothing is run"), [EXERCISE])
-    grader.results = results
-    grade_class(
-        folder / "in", folder / "out", grader, Gradebook(folder / "export.csv") if export else None
-    )
+
+    def mark_all(grader, submissions):
+        for each in submissions:
+            yield each, results[each.id].model_copy(deep=True)
+
+    gradebook = folder / "export.csv" if export else None
+    with patch.object(Grader, "mark_all", mark_all):  # all else is the real thing
+        grade_class(
+            folder / "in", folder / "out", exercises=[EXERCISE], gradebook=gradebook, sandbox=False
+        )
     return folder / "out"
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # nothing is run, so the lack of a sandbox is no news
     ids = map(str, range(10_000, 10_000 + int(sys.argv[2])))
     prose = "A model may ask for order {0}, then for the next one, and so never repeat a call. " * 4
     graded(Path(sys.argv[1]), {id_: passed(prose.format(id_)) for id_ in ids})

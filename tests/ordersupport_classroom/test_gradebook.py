@@ -6,7 +6,9 @@ import pytest
 from marked_students import student
 
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport_classroom.gradebooks.gradebook import Gradebook
+from ordersupport.storage.text import decode
+from ordersupport_classroom.gradebooks.reading import read_export
+from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.roster import Roster
 
 CANVAS = """\
@@ -34,14 +36,16 @@ Participant 12,José Peña,Submitted,{},10.00,-,
 
 @pytest.fixture
 def fill(tmp_path):
-    def fill(content, students=None, column=None):
+    def fill(content, students=None, column=""):
         path = tmp_path / "export.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        book, students = Gradebook(path, column), students or [student("11", 6), student("12", 4)]
-        roster = Roster(book.export)
-        roster.of([each.submission for each in students])
-        filled = book.fill(students, roster.rows)
-        return filled.content.decode("utf-8-sig").replace("\r\n", "\n"), filled
+        export, students = (
+            read_export(path, column),
+            students or [student("11", 6), student("12", 4)],
+        )
+        roster = Roster([each.submission for each in students], export, {}, {}, due=None)
+        filled = FilledGradebook(export, roster.rows, students, column)
+        return decode(filled.content, path).text.replace("\r\n", "\n"), filled
 
     return fill
 
@@ -89,8 +93,28 @@ def test_moodle_gets_commas_back_and_the_comment_as_html(fill):
     students = [student("11", 6, "moodle", "Zoé Müller"), student("12", 4, "moodle", "José Peña")]
     text, _ = fill(european(MOODLE.format("", "")).encode("cp1252"), students)
     assert text == MOODLE.format("10", "6.67").replace("10.00", '"10,00"')
-    students[0].own.comment = "=a < b"
+    students[0].entered.comment = "=a < b"
     assert ",-,<p>=a &lt; b</p>\n" in fill(MOODLE.format("", ""), students)[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Müller", "cp1252"), ("Świętek", "cp1250"), ("Иванова", "cp1251")]
+)
+def test_an_export_in_a_guessed_code_page_keeps_the_bytes_of_its_names(fill, name, encoding):
+    def saved(text):
+        return (
+            text.replace("Müller, Zoé", f"{name}, Z").replace("Peña, José", "P, J").encode(encoding)
+        )
+
+    _, filled = fill(saved(CANVAS.format("", "")))
+    assert filled.content == saved(FILLED.format("10", "6.67"))
+
+
+def test_a_comment_for_moodle_does_not_depend_on_a_guessed_code_page(fill):
+    zoe = student("11", 6, "moodle", "Zoé Müller")
+    zoe.entered.comment = "Très 好"
+    _, filled = fill(MOODLE.format("", "").encode("cp1252"), [zoe])
+    assert b"Zo\xe9" in filled.content and b"<p>Tr&#232;s &#22909;</p>" in filled.content
 
 
 def test_a_name_matches_however_its_accents_are_stored(fill):

@@ -28,9 +28,9 @@ from marking_server import Tab, marking_command, serving
 from saved_classes import DOUBT, QUESTION, graded, passed, unreadable
 
 from ordersupport_classroom.batch import Grader
-from ordersupport_classroom.marking_page.history import History
+from ordersupport_classroom.marking_page.change_log import ChangeLog
 from ordersupport_classroom.marks import sheet as sheet_module
-from ordersupport_classroom.marks.folder import opened
+from ordersupport_classroom.marks.folder import locked
 
 MARKUP = "<script>alert(1)</script> [x](javascript:alert(1)) ![y](//localhost/y.png)"
 CLASS = {
@@ -73,7 +73,7 @@ def column(out, heading, **dialect):
 
 def answer(tab, words):
     tab.open("/look").follow(QUESTION)
-    tab.open("/".join(tab.place.split("/")[:3]))
+    tab.open("/".join(tab.url.split("/")[:3]))
     row = next(each for each in tab.html.split("<tr>")[1:] if words in each)
     return tab.open(re.search(r'href="([^"]*)"', row)[1])
 
@@ -123,11 +123,11 @@ def test_identical_answers_are_marked_once_and_names_wait_to_be_asked_for(tab, o
     answer(tab, "alternate")
     assert "2 students wrote this" in tab.words and "Student1" not in tab.html
     assert "only the cap is a guarantee" in tab.words and "1 point:" in tab.words
-    assert "Student1" in tab.open(f"{tab.place}?names=1").words
-    before = tab.place
+    assert "Student1" in tab.open(f"{tab.url}?names=1").words
+    before = tab.url
     tab.send("mark", give="1.5")
     assert column(out, MARK) == {"1": "1.5", "2": "1.5"}
-    assert tab.place != before and "1 of 4 marked" in tab.words and "Student" not in tab.words
+    assert tab.url != before and "1 of 4 marked" in tab.words and "Student" not in tab.words
 
 
 @pytest.mark.parametrize("typed", ["3", "-1", "nan", "1e0", "two", ""])
@@ -183,7 +183,7 @@ def test_a_new_server_resumes_and_undoes_everything(tab, start, out):
     with (out / ".saved/changes.jsonl").open("ab") as history:
         history.write(b'{"version": 1, "wha')  # as a kill in the middle of a line leaves it
     again = start(out)
-    assert again.place == tab.place
+    assert again.url == tab.url
     again.send("mark", give="2")
     for _ in range(5):
         assert again.send("undo").said.startswith("Undone")
@@ -196,7 +196,7 @@ def test_a_history_that_an_editor_has_saved_is_whole(tab, out, between, end):
     path = out / ".saved/changes.jsonl"
     path.write_bytes(between.join(path.read_bytes().splitlines()) + end)
     tab.send("mark", give="2").send("mark", give="2").send("undo")
-    assert len(History(path).changes) == 3
+    assert len(ChangeLog(path).changes) == 3
 
 
 def test_undo_brings_back_what_an_override_was_out_of(tab, out):
@@ -260,6 +260,28 @@ def test_a_sheet_keeps_the_form_in_which_a_spreadsheet_saved_it(tab, out):
     assert (out / ".saved/your_marks.csv").read_bytes() == sheet.encode("cp1252")
 
 
+def test_a_guessed_encoding_is_shown_and_the_original_sheet_is_named(tab, start, out):
+    enter(out, "1", comment="Хорошо")
+    sheet, export = out / "your_marks.csv", out / ".saved/export.csv"
+    sheet.write_bytes(saved := sheet.read_text("utf-8").encode("cp1251"))
+    export.write_bytes(export.read_text("utf-8").replace("Abe", "Zoé").encode("cp1252"))
+    for url in ("/look", "/finish"):
+        words = tab.open(url).words
+        assert "your_marks.csv is not UTF-8" in words and "export.csv is not UTF-8" in words
+    answer(tab, "safe").send("mark", give="2")
+    answer(again := start(out), "sure").send("mark", give="2")
+    (original,) = out.glob("your_marks.original-*.csv")
+    assert original.read_bytes() == saved and str(original) in again.open("/finish").words
+
+
+def test_a_students_text_files_are_decoded_and_a_guess_is_shown(start, tmp_path):
+    notes = {"old.txt": "Très bien".encode("cp1252"), "wide.txt": "Дякую".encode("utf-16")}
+    write(tmp_path / "in/ann", notes)
+    words = student(start(graded(tmp_path, {"ann": passed("Yes.")})), "ann").words
+    assert "Très bien" in words and "old.txt is not UTF-8" in words
+    assert "Дякую" in words and "wide.txt is not" not in words
+
+
 def test_a_slip_in_the_sheet_is_named_until_it_is_corrected(tab, out):
     answer(tab, "safe")
     enter(out, "1", override="five")
@@ -278,10 +300,11 @@ def test_a_mark_that_cannot_be_written_is_not_shown_as_saved(tab, out, monkeypat
     assert "0 of 4 marked" in tab.open("/look").words and "Undo u" not in tab.words
 
 
-def test_grade_runs_while_the_page_is_open(tab, out):
+def test_grade_runs_while_the_page_is_open(tab, out, monkeypatch):
     answer(tab, "sure").send("mark", give="2", comment="Good")
     answer(tab, "safe")
-    with opened(out):
+    with locked(out), monkeypatch.context() as patched:
+        patched.setattr("ordersupport_classroom.marks.folder.LOCK_SECONDS", 0)
         assert "Another command" in tab.send("mark", give="1").said
     graded(out.parent, CLASS | {"7": passed("To be safe."), "mailed": passed("New.")})
     assert tab.send("mark", give="1").status == 409 and "2 students wrote this" in tab.words
@@ -329,7 +352,7 @@ def test_a_students_markup_stays_text(start, tmp_path):
     name = "<img src=x onerror=alert(1)>" if sys.platform != "win32" else "a&b"
     tab = start(graded(tmp_path, {name: passed(MARKUP, review=[MARKUP])}))
     pages = [tab.html, tab.follow("Look at").html, tab.open("/finish").html]
-    pages += [answer(tab, "script").open(f"{tab.place}?names=1").html, tab.follow("List all").html]
+    pages += [answer(tab, "script").open(f"{tab.url}?names=1").html, tab.follow("List all").html]
     assert len(set(pages)) == 5
     for page in pages:
         assert not re.search(r"<img|<script>|href=.javascript", page)
@@ -337,12 +360,12 @@ def test_a_students_markup_stays_text(start, tmp_path):
 
 
 def test_nothing_is_served_without_the_token(tab, out):
-    file = f"{student(tab, 'Student1').place}/file/0"
+    file = f"{student(tab, 'Student1').url}/file/0"
     assert b'"cells"' in tab.client.get(file).content
     form = answer(tab, "safe").form("mark") | {"give": "2"}
     with httpx.Client(base_url=tab.client.base_url, trust_env=False, timeout=300) as stranger:
-        for place in ("/", "/?token=wrong", "/marking.js", "/written/feedback.zip", file, "/a.b"):
-            assert stranger.get(place).status_code == 403
+        for url in ("/", "/?token=wrong", "/marking.js", "/written/feedback.zip", file, "/a.b"):
+            assert stranger.get(url).status_code == 403
         assert stranger.post("/", data=form).status_code == 403
     assert tab.client.post("/", data=form | {"_xsrf": ""}).status_code == 403
     assert tab.client.get("/", headers={"Host": "elsewhere.invalid"}).status_code == 403
@@ -350,10 +373,10 @@ def test_nothing_is_served_without_the_token(tab, out):
 
 
 def test_with_the_token_there_is_only_the_page(tab):
-    file = f"{student(tab, 'Student1').place}/file/1"
+    file = f"{student(tab, 'Student1').url}/file/1"
     others = ["/api/kernels", "/api/contents", "/terminals/1", "/login", "/files/marks.csv", file]
-    for place in (*others, "/written/..%2Fexport.csv", "/written/.assignment.json", "/frame"):
-        assert tab.client.get(place).status_code == 404
+    for url in (*others, "/written/..%2Fexport.csv", "/written/.assignment.json", "/frame"):
+        assert tab.client.get(url).status_code == 404
 
 
 def test_an_instructors_own_exercise_opens_without_its_file(start, tmp_path):

@@ -19,7 +19,8 @@ from grading_helpers import (
 )
 from messy_class import RIGHT, UNCAPPED, cells_of, notebook
 
-from ordersupport_classroom.marks.folder import OUTPUT_FILES, opened
+from ordersupport_classroom.marks.folder import OUTPUT_FILES, locked
+from ordersupport_classroom.whole_class import grade_class
 
 ANN, CY, BO = "doeann_1001_601_x.ipynb", "poecy_1003_602_x.ipynb", "roebo_LATE_1002_603_x.ipynb"
 EXPORT = """\
@@ -94,8 +95,50 @@ def test_a_second_assignment_is_refused_and_nothing_changes(out, options):
     assert {path: path.read_bytes() for path in before} == before
 
 
-def test_a_folder_that_is_in_use_is_refused(out):
-    with opened(out):
+def test_a_sheet_in_another_code_page_is_reported_once_and_its_original_is_kept(out):
+    enter(out, "1001", comment="Świetna pętla")
+    sheet = out / "your_marks.csv"
+    sheet.write_bytes(saved := sheet.read_text("utf-8").encode("cp1250"))
+    ran = grade(out.parent)
+    assert (ran.out + ran.err).count("your_marks.csv is not UTF-8") == 1
+    assert "your_marks.csv is not UTF-8" in page_of(out) and sheet.read_bytes() == saved
+
+    for late in (BO, "mailed.ipynb"):  # each adds a row, so the sheet is written twice
+        write(out.parent / "in", {late: b"damaged"})
+        said = grade(out.parent).out
+        (original,) = out.glob("your_marks.original-*.csv")
+        assert original.read_bytes() == saved
+        assert said.count(str(original)) == 1 and original.name in page_of(out)
+    original.unlink()
+    ran = grade(out.parent)
+    assert "UTF-8" not in ran.out + ran.err
+
+
+@pytest.mark.parametrize("is_given_again", [True, False])
+def test_an_export_in_another_code_page_is_reported_once(out, is_given_again):
+    write(out.parent, {"export.csv": EXPORT.format("").replace("Roe", "Łoś").encode("cp1250")})
+    ran = grade(out.parent)
+    assert "Łoś".encode("cp1250") in (out / "gradebook_filled.csv").read_bytes()
+    if not is_given_again:
+        (out.parent / "export.csv").unlink()
+        ran = grade(out.parent)
+    assert (ran.out + ran.err).count("export.csv is not UTF-8") == 1
+    assert "export.csv is not UTF-8" in page_of(out)
+
+
+def test_a_program_grades_with_paths_and_plain_values(out, monkeypatch):
+    monkeypatch.chdir(out.parent)
+    run = grade_class("in", "out", gradebook="export.csv", column="Week B")
+    assert {each.id: each.score for each in run.students} == {"1001": 6, "1003": 6}
+    assert run.filled.heading == "Week B (72)" and marks_in(out) == ["12", "12", ""]
+    with pytest.raises(ValueError, match="no column of marks called 'Week C'"):
+        grade_class("in", "out", gradebook="export.csv", column="Week C")
+    assert marks_in(out) == ["12", "12", ""]
+
+
+def test_a_folder_that_is_in_use_is_refused(out, monkeypatch):
+    monkeypatch.setattr("ordersupport_classroom.marks.folder.LOCK_SECONDS", 0)
+    with locked(out):
         ran = grade(out.parent)
     assert ran.status == 2 and "Another command is using" in ran.err
     assert marks_in(out) == ["12", "12", ""] and grade(out.parent).status == 0

@@ -16,7 +16,7 @@ from ordersupport.course.result import Result, Verdict
 from ordersupport_checks.lab.oral import questions
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.marks.oral import add_oral_questions
-from ordersupport_classroom.marks.outlines import save_outlines
+from ordersupport_classroom.marks.saved_exercises import load_exercises, save_exercises
 
 PASSES = [Result(name, name, Verdict.PASSED, 1, 1) for name in "abc"]
 FAILURE = Result("cap", "Caps", Verdict.FAILED, 0, 1, "It made 4 calls.", "over", "Off by one")
@@ -72,9 +72,11 @@ def test_the_lab_shows_files_stages_and_questions(tmp_path):
 
 
 def test_rubrics_and_model_answers_outlive_a_run_without_the_solutions(tmp_path):
-    first = save_outlines(tmp_path / "a.json", all_exercises(), ROOT / "solutions")
+    save_exercises(path := tmp_path / "a.json", all_exercises(), ROOT / "solutions")
+    first = load_exercises(path)
     assert all(each.rubric and each.model_answer for each in first["lab"].written)
-    assert save_outlines(tmp_path / "a.json", all_exercises(), tmp_path / "none") == first
+    save_exercises(path, all_exercises(), tmp_path / "none")
+    assert load_exercises(path) == first
 
 
 def test_every_rubric_belongs_to_a_question():

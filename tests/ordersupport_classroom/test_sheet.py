@@ -45,9 +45,9 @@ def test_a_sheet_from_a_spreadsheet_survives_a_regrade(apply, tmp_path):
     )
     for content in (saved, None):
         students = [student("007", 6), student("李", 6)]
-        (warning,) = apply(students, content)
-        assert (students[0].score, students[0].own.comment) == (4.5, "Très bien, José")
-        assert "'8'" in warning
+        stray_row, original = apply(students, content)
+        assert (students[0].score, students[0].entered.comment) == (4.5, "Très bien, José")
+        assert "'8'" in stray_row and "sheet.original-" in original
     rows = rows_of(tmp_path / "sheet.csv", delimiter=";")
     assert [row[0] for row in rows] == ["ID", "7", "8", "李"] and rows[1][3] == "kept"
     assert (tmp_path / "backup.csv").read_bytes() == saved

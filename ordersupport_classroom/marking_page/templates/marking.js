@@ -1,6 +1,7 @@
 // Keys, and moving between pages without a reload. The server draws every page and checks every value.
 "use strict";
 
+const INVALID_ENTRY = 422; // the status of an answer that explains what to type instead
 const $ = (selector) => document.querySelector(selector);
 let isBusy = false;
 let prefix = ""; // "h" or "." when that was the key before this one
@@ -20,8 +21,8 @@ function mayLeave(form = null) {
   return !hasDraft || confirm("Your comment is not saved. Leave it?");
 }
 
-function arrive() {
-  history.replaceState(null, "", $("#page").dataset.place); // which also drops the token
+function showPage() {
+  history.replaceState(null, "", $("#page").dataset.url); // which also drops the token
   $("nav [aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
   $("main").focus({ preventScroll: true });
 }
@@ -34,18 +35,18 @@ async function go(address, { body, names = $("#page").dataset.names, keepsTyping
     const response = await fetch(`${address}?names=${names}`, body && { method: "POST", body });
     const text = await response.text();
     if (!response.headers.get("Content-Type").startsWith("text/html")) {
-      return say(body && !text.startsWith("Not saved") ? `That did not work. ${text}` : text, true);
+      return say(body && response.status !== INVALID_ENTRY ? `That did not work. ${text}` : text, true);
     }
     const next = new DOMParser().parseFromString(text, "text/html");
-    const isSamePlace = next.querySelector("#page").dataset.place === $("#page").dataset.place;
-    const typed = isSamePlace && (keepsTyping || !response.ok) ? typedFields() : [];
+    const isSamePage = next.querySelector("#page").dataset.url === $("#page").dataset.url;
+    const typed = isSamePage && (keepsTyping || !response.ok) ? typedFields() : [];
     document.title = next.title;
     for (const part of ["#page", "#tools"]) $(part).replaceWith(next.querySelector(part));
     for (const field of typed) Object.assign(document.getElementById(field.id) ?? {}, { value: field.value });
     say(next.querySelector("#said").textContent, !response.ok);
-    if (!isSamePlace && !isBack) history.pushState(null, "");
-    const top = isSamePlace && !$("#lost") ? scrollY : 0;
-    arrive();
+    if (!isSamePage && !isBack) history.pushState(null, "");
+    const top = isSamePage && !$("#lost") ? scrollY : 0;
+    showPage();
     scrollTo(0, top);
   } catch {
     const advice = "Run `ordersupport mark` again, and open the address that it prints.";
@@ -105,7 +106,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", (event) => {
   if (event.target.closest("#names")) {
-    return go($("#page").dataset.place, { names: 1 - $("#page").dataset.names, keepsTyping: true });
+    return go($("#page").dataset.url, { names: 1 - $("#page").dataset.names, keepsTyping: true });
   }
   const link = event.target.closest("a[href]:not([download])");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -134,4 +135,4 @@ addEventListener("popstate", () => go(location.pathname, { isBack: true }));
 addEventListener("beforeunload", (event) => {
   if (typedFields().some((field) => field.matches("textarea"))) event.preventDefault();
 });
-arrive();
+showPage();

@@ -13,12 +13,13 @@ from pydantic import BaseModel
 from ordersupport.course.exercise import Attempt, Check, Exercise, Written
 from ordersupport.course.result import Area
 from ordersupport.storage.jsonfile import read_json, write_json
+from ordersupport.storage.text import read_text
 from ordersupport_classroom.release import model_answers
 
 VERSION = 1
 
 
-class CheckOutline(BaseModel, from_attributes=True):
+class SavedCheck(BaseModel, from_attributes=True):
     id: str
     title: str
     needs: list[str]
@@ -26,56 +27,51 @@ class CheckOutline(BaseModel, from_attributes=True):
     area: Area | None
 
 
-class Outline(BaseModel, from_attributes=True):
+class SavedExercise(BaseModel, from_attributes=True):
     name: str
     title: str
-    checks: list[CheckOutline]
+    checks: list[SavedCheck]
     written: list[Written]
     side_files: list[str]
 
     def as_exercise(self) -> Exercise:
-        checks = [Check(judge=_not_kept, **dict(each)) for each in self.checks]
+        checks = [Check(judge=_judge_not_saved, **dict(each)) for each in self.checks]
         return Exercise(self.name, self.title, checks, self.written, self.side_files)
 
 
-class Outlines(BaseModel):
+class SavedExercises(BaseModel):
     version: int = VERSION
-    exercises: list[Outline] = []
+    exercises: list[SavedExercise] = []
 
 
-def load_outlines(path: Path) -> dict[str, Exercise]:
+def load_exercises(path: Path) -> dict[str, Exercise]:
     if not path.exists():
         return {}
-    outlines = read_json(path, Outlines, "an outline of exercises", VERSION)
-    return {each.name: each.as_exercise() for each in outlines.exercises}
+    saved = read_json(path, SavedExercises, "an outline of exercises", VERSION)
+    return {each.name: each.as_exercise() for each in saved.exercises}
 
 
-def save_outlines(
-    path: Path, exercises: Iterable[Exercise], solutions: Path
-) -> dict[str, Exercise]:
+def save_exercises(path: Path, exercises: Iterable[Exercise], solutions: Path) -> None:
     """A run without the solutions keeps the model answers and rubrics of an earlier one."""
-    earlier = load_outlines(path)
-    outlines = [
-        Outline.model_validate(with_answers(each, solutions, earlier.get(each.name)))
-        for each in exercises
-    ]
-    write_json(path, Outlines(exercises=outlines).model_dump(mode="json"))
-    return {each.name: each.as_exercise() for each in outlines}
+    earlier = load_exercises(path)
+    answered = [with_answers(each, solutions, earlier.get(each.name)) for each in exercises]
+    saved = SavedExercises(exercises=list(map(SavedExercise.model_validate, answered)))
+    write_json(path, saved.model_dump(mode="json"))
 
 
 def with_answers(exercise: Exercise, solutions: Path, earlier: Exercise | None = None) -> Exercise:
-    """With the model answer and the rubric of each written question filled in."""
+    """The exercise, with the model answer and the rubric of each written question filled in."""
     answers, written = model_answers(exercise, solutions), []
     rubrics = solutions.resolve().parent / "rubrics"
     before = {each.name: each for each in earlier.written} if earlier else {}
     for each in exercise.written:
         path = rubrics / f"{exercise.name}.{PurePosixPath(each.name).stem}.md"
-        found = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+        found = read_text(path) if path.is_file() else ""
         old = before.get(each.name, each)
         answer, rubric = answers[each.name] or old.model_answer, each.rubric or found or old.rubric
         written.append(replace(each, model_answer=answer, rubric=rubric))
     return replace(exercise, written=written)
 
 
-def _not_kept(attempt: Attempt) -> None:
-    raise NotImplementedError("An outline has no judges. Load the exercise itself to mark work.")
+def _judge_not_saved(attempt: Attempt) -> None:
+    raise NotImplementedError("A saved exercise has no judges. Load the real one to mark work.")

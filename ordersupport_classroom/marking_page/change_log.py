@@ -7,30 +7,29 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from ordersupport.storage.jsonfile import MAX_FILE_BYTES, BadFile, first_problem
-from ordersupport.storage.tables import number_in
-from ordersupport_classroom.marks.sheet import Cell, Sheet
+from ordersupport_classroom.marks.sheet import Sheet, SheetCell, cell_value
 
 VERSION = 1
 OUR_COLUMNS = ("submission", "override_out_of")  # grading keeps these up to date by itself
 
 
-class Edit(NamedTuple):
-    cell: Cell
+class CellEdit(NamedTuple):
+    cell: SheetCell
     before: str
     after: str
 
 
-class Change(BaseModel):
+class SheetChange(BaseModel):
     version: int = VERSION
     what: str  # in words, with no name in it if it is a mark for an answer
-    place: str  # the page on which it was made
-    edits: list[Edit]
+    place: str  # the address of the page on which it was made
+    edits: list[CellEdit]
 
 
-class History:
+class ChangeLog:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.changes: list[Change] = []
+        self.changes: list[SheetChange] = []
         self._ends = [0]  # where each change's text ends in the file
         if not path.exists():
             return
@@ -39,7 +38,7 @@ class History:
         lines, start = path.read_bytes().splitlines(keepends=True), 0
         for number, line in enumerate(lines, 1):
             try:
-                self.changes.append(Change.model_validate_json(line))
+                self.changes.append(SheetChange.model_validate_json(line))
                 self._ends.append(start + len(line.rstrip()))
             except ValidationError as error:
                 # A line with no ending is the half that a killed server left.
@@ -50,7 +49,7 @@ class History:
         if (version := max((each.version for each in self.changes), default=0)) > VERSION:
             raise BadFile(f"{path} has format version {version}. Upgrade ordersupport.")
 
-    def add(self, change: Change) -> None:
+    def add(self, change: SheetChange) -> None:
         self._ends.append(self._write(change.model_dump_json().encode() + b"\n") - 1)
         self.changes.append(change)
 
@@ -58,28 +57,28 @@ class History:
         del self._ends[-1], self.changes[-1]
         self._write(b"")
 
-    def lost_from(self, sheet: Sheet) -> dict[Cell, str]:
-        """What was saved here, and is back at an older value: an old copy was saved over it."""
-        latest: dict[Cell, str] = {}
-        older: set[tuple[Cell, object]] = set()
+    def lost_from(self, sheet: Sheet) -> dict[SheetCell, str]:
+        """The saved texts whose cells have an older value again, as when an old copy is saved."""
+        latest: dict[SheetCell, str] = {}
+        older: set[tuple[SheetCell, object]] = set()
         for change in self.changes:
             for cell, before, after in change.edits:
                 latest[cell] = after
-                older.add((cell, meaning(before)))
+                older.add((cell, cell_value(before)))
         return {
             cell: text
             for cell, text in latest.items()
             if cell.column not in OUR_COLUMNS and cell in sheet
-            if (now := meaning(sheet[cell])) != meaning(text) and (cell, now) in older
+            if (now := cell_value(sheet[cell])) != cell_value(text) and (cell, now) in older
         }
 
-    def last_saved(self, cell: Cell) -> str | None:
+    def last_saved(self, cell: SheetCell) -> str | None:
         edits = (edit for change in reversed(self.changes) for edit in change.edits)
         return next((edit.after for edit in edits if edit.cell == cell), None)
 
     def _write(self, line: bytes) -> int:
-        """In place of all that follows the last change. Returns the file's new size."""
-        line = b"\n" * bool(self.changes) + line
+        """Write `line` over all that follows the last change, and return the file's new size."""
+        line = b"\n" + line if self.changes else line
         with self.path.open("ab") as stream:
             stream.truncate(self._ends[-1])
             stream.write(line)
@@ -89,9 +88,3 @@ class History:
 
     def _unusable(self, problem: str) -> BadFile:
         return BadFile(f"{self.path} {problem}. Delete it: you lose Undo, and no mark.")
-
-
-def meaning(text: str) -> object:
-    """The same after a spreadsheet has changed a number's spelling or a line ending."""
-    number = number_in(text)
-    return " ".join(text.split()) if number is None else number

@@ -1,0 +1,47 @@
+"""Reads the tables that an instructor exports from an LMS: the gradebook, and the groups."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from ordersupport.storage.tables import Row, plain_key, read_table
+from ordersupport_classroom.gradebooks.blackboard import BlackboardExport
+from ordersupport_classroom.gradebooks.brightspace import BrightspaceExport
+from ordersupport_classroom.gradebooks.canvas import CanvasExport
+from ordersupport_classroom.gradebooks.export import Export
+from ordersupport_classroom.gradebooks.moodle import MoodleCourseExport, MoodleWorksheet
+
+KINDS = (CanvasExport, BrightspaceExport, BlackboardExport, MoodleCourseExport, MoodleWorksheet)
+GROUP_HEADINGS = ("group_name", "group")
+MEMBER_HEADINGS = ("canvas_user_id", "id", "username", "login_id", "email")
+
+
+def read_export(path: Path, heading: str | None = None) -> Export:
+    """The export in a file. A table from no known LMS is recognised by the `heading` for marks."""
+
+    def kind_of(row: Row, below: Row) -> type[Export] | None:
+        plain = Export if heading and row.has(heading) else None
+        return next((kind for kind in KINDS if kind.is_header(row, below)), plain)
+
+    table = read_table(
+        path,
+        lambda row, below: kind_of(row, below) is not None,
+        "the headings of a Canvas, Moodle, Blackboard or Brightspace export. For another "
+        "table, put the ids first and name the column for marks with --column",
+    )
+    first_row = table.rows[0] if table.rows else Row(0, [])
+    return (kind_of(table.header, first_row) or Export)(table)
+
+
+def read_groups(path: Path) -> dict[str, list[str]]:
+    """The members of each group, by the group's name as `plain_key` spells it."""
+    table = read_table(
+        path,
+        lambda row, _: any(map(row.has, GROUP_HEADINGS)) and any(map(row.has, MEMBER_HEADINGS)),
+        "the columns group_name and canvas_user_id, as in Canvas's group roster, or group and id",
+    )
+    group, member = table.column(*GROUP_HEADINGS), table.column(*MEMBER_HEADINGS)
+    groups = defaultdict(list)
+    for row in table.rows:
+        if plain_key(row[group]) and row[member]:
+            groups[plain_key(row[group])].append(row[member])
+    return dict(groups)

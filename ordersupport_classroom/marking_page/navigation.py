@@ -1,0 +1,47 @@
+"""The order in which an instructor goes through the pages."""
+
+from ordersupport_classroom.marking_page.answers import WrittenQuestion
+from ordersupport_classroom.marking_page.session import MarkingSession
+from ordersupport_classroom.marking_page.urls import (
+    EVERYBODY,
+    FINISH,
+    REVIEW,
+    STUDENTS,
+    student_url,
+)
+
+
+def nearest_url(session: MarkingSession, url: str) -> str:
+    """`url` if it has a page. After `grade` an answer or a student may be gone: then their list."""
+    if url in (EVERYBODY, FINISH) or url in session.students or url in session.answers:
+        return url
+    question = session.question_at(url)
+    return question.url if question else REVIEW
+
+
+def resume_url(session: MarkingSession) -> str:
+    """The page at which the instructor stopped."""
+    changes = session.log.changes
+    return url_after(session, changes[-1].place) if changes else REVIEW
+
+
+def url_after(session: MarkingSession, url: str) -> str:
+    """The next waiting item of the same list, or else the list. A key never marks another list."""
+    if question := session.question_at(url):
+        answer = session.answers.get(url)
+        return question.next_url(answer.number if answer else 0)
+    if url.startswith(STUDENTS) and (
+        student := session.review.next_open(session.students.get(url))
+    ):
+        return student_url(student)
+    return REVIEW
+
+
+def next_step(session: MarkingSession, question: WrittenQuestion | None) -> tuple[str, str]:
+    """The label and the address of the button that leads on from a list."""
+    if not question and (student := session.review.next_open()):
+        return "Look at the first student", student_url(student)
+    for each in (question, *session.questions.values()):
+        if each and each.left:
+            return f"Mark {each.written.name}", each.next_url()
+    return "Finish", FINISH

@@ -1,0 +1,17 @@
+"""The page's addresses. They are made of digests, so that they give away no student's name."""
+
+import hashlib
+
+from ordersupport_classroom.marks.totals import Student
+
+REVIEW, EVERYBODY, FINISH = "/look", "/everybody", "/finish"
+STUDENTS, QUESTIONS = "/student/", "/question/"
+
+
+def key_of(*facts: object) -> str:
+    """A short digest. Forms carry one too, by which a page that is out of date is noticed."""
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+
+
+def student_url(student: Student) -> str:
+    return STUDENTS + key_of(student.id)
