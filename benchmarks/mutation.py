@@ -15,7 +15,7 @@ import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -64,7 +64,7 @@ class Mutant:
 
 
 def is_prose(node: object) -> bool:
-    """Docstrings and messages, whose words are the student's own choice."""
+    """Whether this is a docstring or a message, whose words are the student's own choice."""
     is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
     return isinstance(node, ast.JoinedStr) or (is_text and ast.unparse(node).count(" ") >= 3)  # type: ignore[arg-type]
 
@@ -155,6 +155,11 @@ def difference(before: str, after: str) -> str:
     return f"{number}: {' '.join(olds)} => {' '.join(news)}".replace('"', "'")
 
 
+def passes_all(exercise: Exercise, answers: dict[str, Any], files: dict[str, str]) -> bool:
+    results = (run_check(exercise, c, answers, 0, files, explain=False) for c in exercise.checks)
+    return all(result.passed for result in results)
+
+
 def code_mutants(exercise: Exercise, solutions: Path) -> Iterator[Mutant]:
     names: dict[str, Any] = {"display": print, "__name__": "__main__"}
     statements: dict[str, ast.stmt] = {}
@@ -177,8 +182,8 @@ def code_mutants(exercise: Exercise, solutions: Path) -> Iterator[Mutant]:
             exec(source, changed)
         except Exception:
             return False
-        checks = (each for each in exercise.checks if answer in each.needs)
-        return all(run_check(exercise, each, changed, 0, files).passed for each in checks)
+        checks = [each for each in exercise.checks if answer in each.needs]
+        return passes_all(replace(exercise, checks=checks), changed, files)
 
     needed = dict.fromkeys(name for each in exercise.checks for name in each.needs)
     for answer in filter(statements.__contains__, needed):
@@ -206,8 +211,7 @@ def paper_mutants(exercise: Exercise, folder: Path) -> Iterator[Mutant]:
         (folder / PAPER).write_text(text, encoding="utf-8")
         with contextlib.suppress(ValueError), contextlib.redirect_stdout(io.StringIO()):
             write_evidence(folder=folder)
-        files = read_side_files(exercise, folder)
-        return all(run_check(exercise, each, {}, 0, files).passed for each in exercise.checks)
+        return passes_all(exercise, {}, read_side_files(exercise, folder))
 
     assert passes(solution), "The solution's own paper fails."
     for item in re.finditer(r'^#.*|"([a-z][\w >-]*)",?', solution, re.M):

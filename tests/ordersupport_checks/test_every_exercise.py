@@ -22,6 +22,12 @@ def course(tmp_path_factory):
     return copy_of_the_course(tmp_path_factory.mktemp("course"))
 
 
+@pytest.fixture(scope="module")
+def unused_course(tmp_path_factory):
+    """A copy in which no notebook has run and written files."""
+    return copy_of_the_course(tmp_path_factory.mktemp("unused_course"))
+
+
 def test_each_exercise_has_a_solution_and_a_released_notebook():
     for folder in ("solutions", "exercises"):
         assert sorted(p.stem for p in (COURSE_ROOT / folder).glob("*.ipynb")) == exercise_names()
@@ -45,9 +51,8 @@ def test_an_untouched_exercise_gets_nothing_and_says_not_attempted(name, course,
 
 
 @every_exercise
-def test_the_exercise_is_what_release_makes_of_its_solution(name, tmp_path):
-    course = copy_of_the_course(tmp_path)
-    report = release(course / "solutions", course / "exercises", [name])
+def test_the_exercise_is_what_release_makes_of_its_solution(name, unused_course):
+    report = release(unused_course / "solutions", unused_course / "exercises", [name])
     drifted = [each.path.name for each in report if each.action != "current"]
     assert not drifted, f"Edit solutions/, and then run: ordersupport release {name}"
 

@@ -10,9 +10,13 @@ from ordersupport.storage.folders import COURSE_ROOT
 
 BENCHMARK = runpy.run_path(str(COURSE_ROOT / "benchmarks" / "mutation.py"))
 SAMPLE = 20
+SLOW = ("lab", "project")
 
 
-@pytest.mark.parametrize("name", exercise_names())
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=pytest.mark.slow if n in SLOW else ()) for n in exercise_names()],
+)
 def test_a_small_change_to_a_solution_loses_a_point_or_is_known_to_be_correct(name):
     equivalent = BENCHMARK["equivalents"](name)
     with BENCHMARK["mutants_of"](name) as mutants:

@@ -67,6 +67,7 @@ def test_a_correct_loop_passes(design):
     assert not_passed(results) == {}
 
 
+@pytest.mark.slow
 def test_a_slow_search_of_thresholds_passes():
     def cheapest_threshold(pairs, wrong_cost):
         def cost(limit):

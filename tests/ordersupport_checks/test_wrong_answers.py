@@ -153,8 +153,10 @@ def judged(answer, *edits, folder="solutions", seed=0):
 
 
 @pytest.mark.parametrize("case", WRONG, ids=lambda case: f"{case[0]}-{case[1]}")
-def test_a_wrong_answer_is_told_its_mistake(case):
+def test_a_wrong_answer_is_told_its_mistake(case, monkeypatch):
     answer, mistake, *edits = case
+    if mistake == "one_at_a_time":  # the call that the check waits for never starts
+        monkeypatch.setattr("ordersupport_checks.e03_multiple_tools.WAIT_SECONDS", 0.1)
     results = judged(answer, *edits)
     assert next((each.mistake for each in results.values() if not each.passed), None) == mistake
 

@@ -219,7 +219,6 @@ def test_a_file_of_checks_runs_once_for_all_exercises_and_again_after_an_edit(tm
         assert capsys.readouterr().out == "ran\n"
 
 
-@pytest.mark.slow
 def test_a_check_loads_no_other_exercise_and_nothing_that_draws_or_decodes():
     program = (
         "import sys; from ordersupport.course import check\n"

@@ -20,6 +20,7 @@ def own(tmp_path):
     return tmp_path / "own.py"
 
 
+@pytest.mark.slow
 def test_a_notebook_beside_the_file_is_checked_and_survives_any_answer(own):
     answers = {
         "return text": "0 of 3 points",
