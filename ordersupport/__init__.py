@@ -1,4 +1,16 @@
-"""Build and own an LLM tool-use loop. Read messages, model, tools, run, loop, then tracing."""
+"""Build and own an LLM tool-use loop.
+
+Read these five files first, in this order:
+
+1. messages.py  What passes between the application, the model and the tools.
+2. model.py     What a model is, and a scripted one whose replies you write yourself.
+3. tools.py     How a function becomes a tool, and the toolbox that runs each call.
+4. run.py       What limits a run, how it ends, and the record that it leaves.
+5. loop.py      `tool_loop`, the function that lesson 06 ends with.
+
+After them, agent.py puts a model, its tools and a loop together for one user's question.
+You can finish the course without reading anything else in this package.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -9,7 +21,7 @@ from ordersupport.model import Model, ModelError, ScriptedModel, asks, requiring
 from ordersupport.run import Ending, Limits, Run, Status, completed, unfinished
 from ordersupport.tools import Tool, ToolAnswer, Toolbox, ToolError
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 
 if TYPE_CHECKING:
     from ordersupport.agent import Agent

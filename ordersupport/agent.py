@@ -1,7 +1,6 @@
 """The application's side of a question: who is asking, which tools they get, and which loop."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextvars import copy_context
 from copy import copy
 from threading import Event
 from typing import Any, Self
@@ -81,9 +80,7 @@ class Agent:
         opening = [Message("system", self.instructions)] if self.instructions else []
         # A key pasted by mistake would otherwise travel on into tool arguments and spans.
         asked = Message("user", redact_keys(question.strip()))
-        # In a context of its own, so that Ctrl-C cannot leave one of its spans as the current one.
-        return copy_context().run(
-            traced_run,
+        return traced_run(
             self._output.around(self.loop) if self._output else self.loop,
             self.model,
             self.tools_for(user),

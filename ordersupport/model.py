@@ -3,11 +3,10 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from time import monotonic
 from typing import Any, Protocol
 
+from ordersupport._runtime.context import current_context
 from ordersupport.messages import Message, Reply, StopReason, ToolCall
 
 
@@ -51,116 +50,6 @@ class ModelError(Exception):
         self.reason = reason
 
 
-@dataclass
-class Listener:
-    """The application's side of one model call: who gets the text early, and when to stop.
-
-    It travels beside `reply(messages, tools)`, so no loop has to pass it on. A model that can
-    stream or stop early gets it from `current_listener()`. Any other model can ignore it.
-    """
-
-    on_text: Callable[[str], object] | None = None  # giving one asks for a stream
-    on_first_token: Callable[[], object] | None = None
-    deadline: float = math.inf  # on the clock of time.monotonic
-    is_cancelled: Callable[[], bool] = lambda: False
-    has_text: bool = field(default=False, init=False)
-
-    def ask(self, model: Model, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Reply:
-        """Call the model. One that does not stream gives its text in one piece, at the end."""
-        self.check()
-        token = _listener.set(self)
-        try:
-            reply = model.reply(messages, tools)
-        finally:
-            _listener.reset(token)
-        if self.on_text and reply.text and not self.has_text:
-            self.on_text(reply.text)
-        return reply
-
-    def hear(self, text: str) -> None:
-        """A streaming model calls this for each piece: with "" for reasoning or part of a call."""
-        self.check()
-        if self.on_first_token:
-            self.on_first_token()
-            self.on_first_token = None
-        if self.on_text and text:
-            self.has_text = True
-            self.on_text(text)
-
-    def check(self) -> None:
-        """Raise if nobody is waiting for the reply any more."""
-        if self.is_cancelled():
-            raise ModelError("cancelled", "The run was cancelled.")
-        if monotonic() >= self.deadline:
-            raise ModelError("deadline", "The run was out of time. Raise Limits.max_seconds.")
-
-
-_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
-
-
-def current_listener() -> Listener:
-    return _listener.get() or Listener()
-
-
-def streamed(reply: Reply) -> Reply:
-    """Give a finished reply to the listener word by word, if it asked for a stream."""
-    listener = current_listener()
-    if listener.on_text:
-        for word in re.split(r"(?<=\S)(?=\s)", reply.text):
-            listener.hear(word)
-    return reply
-
-
-@dataclass(frozen=True)
-class Requirement:
-    """What the next reply must be. Like the listener, it travels beside `reply`."""
-
-    schema: dict[str, Any] | None = None  # its text is JSON that fits this JSON Schema
-    tool: str | None = None  # it calls this tool
-
-
-_requirement = ContextVar("requirement", default=Requirement())  # noqa: B039 (it is frozen)
-current_requirement = _requirement.get
-
-
-def requiring(
-    model: Model, *, schema: dict[str, Any] | None = None, tool: str | None = None
-) -> Model:
-    """The same model, with its server told to fit a JSON Schema or to call a tool first.
-
-    A server can ignore either, so validate the text. A reply without the call is no answer.
-    """
-    if not isinstance(schema, dict | None):
-        raise TypeError("`schema` is a dict. From a pydantic model, use its model_json_schema().")
-    if not isinstance(tool, str | None):
-        raise TypeError('`tool` is the name of a tool, such as "get_order_status".')
-    return _Requiring(model, Requirement(schema, tool))
-
-
-class _Requiring:
-    def __init__(self, model: Model, wanted: Requirement) -> None:
-        self.model, self.wanted, self.info = model, wanted, info_of(model)
-
-    def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
-        outer = current_requirement()
-        schema, forced = self.wanted.schema or outer.schema, self.wanted.tool or outer.tool
-        # Forced on every turn, the model could never answer.
-        if not tools or (messages and messages[-1].role == "tool"):
-            forced = None
-        if forced:  # offered alone, since some servers can force "any tool" but not a named one
-            schema, tools = None, [each for each in tools if each.name == forced]
-            if not tools:
-                raise ModelError("bad_request", f"{forced} is required, but is not a tool. Add it.")
-        token = _requirement.set(Requirement(schema, forced))
-        try:
-            reply = self.model.reply(messages, tools)
-        finally:
-            _requirement.reset(token)
-        if forced and reply.stop == StopReason.END_TURN:
-            return replace(reply, stop=StopReason.TOOL_USE)  # the loop reports `missing_call`
-        return reply
-
-
 class ScriptExhausted(AssertionError):
     """A loop asked for more replies than its script holds."""
 
@@ -195,3 +84,122 @@ def says(text: str) -> Reply:
 def asks(*calls: ToolCall, text: str = "") -> Reply:
     """A scripted step: a request for tools."""
     return Reply(StopReason.TOOL_USE, text, calls)
+
+
+# The rest of this file is for lessons 13 and 14: streaming, and requiring a shape of reply.
+
+
+class Listener:
+    """The application's side of one model call: who gets the text early, and when to stop.
+
+    It travels beside `reply(messages, tools)`, so no loop has to pass it on. A model that can
+    stream or stop early gets it from `current_listener()`. Any other model can ignore it.
+    It stops when the current run does. `deadline` and `is_cancelled` can stop it sooner.
+    """
+
+    def __init__(
+        self,
+        on_text: Callable[[str], object] | None = None,  # giving one asks for a stream
+        on_first_token: Callable[[], object] | None = None,
+        deadline: float = math.inf,
+        is_cancelled: Callable[[], bool] | None = None,
+    ) -> None:
+        self.on_text, self.on_first_token = on_text, on_first_token
+        self.has_text = False
+        self._context = current_context().limited(deadline, is_cancelled)
+
+    @property
+    def deadline(self) -> float:
+        """The time by which the reply must be complete, on the clock of `time.monotonic`."""
+        return self._context.deadline
+
+    def is_cancelled(self) -> bool:
+        return self._context.is_cancelled()
+
+    def ask(self, model: Model, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Reply:
+        """Call the model. One that does not stream gives its text in one piece, at the end."""
+        self.check()
+        reply = self._context._replace(listener=self).run(model.reply, messages, tools)
+        if self.on_text and reply.text and not self.has_text:
+            self.on_text(reply.text)
+        return reply
+
+    def hear(self, text: str) -> None:
+        """A streaming model calls this for each piece: with "" for reasoning or part of a call."""
+        self.check()
+        if self.on_first_token:
+            self.on_first_token()
+            self.on_first_token = None
+        if self.on_text and text:
+            self.has_text = True
+            self.on_text(text)
+
+    def check(self) -> None:
+        """Raise if nobody is waiting for the reply any more."""
+        if self._context.is_cancelled():
+            raise ModelError("cancelled", "The run was cancelled.")
+        if self._context.seconds_left() <= 0:
+            raise ModelError("deadline", "The run was out of time. Raise Limits.max_seconds.")
+
+
+def current_listener() -> Listener:
+    return current_context().listener or Listener()
+
+
+def streamed(reply: Reply) -> Reply:
+    """Give a finished reply to the listener word by word, if it asked for a stream."""
+    listener = current_listener()
+    if listener.on_text:
+        for word in re.split(r"(?<=\S)(?=\s)", reply.text):
+            listener.hear(word)
+    return reply
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """What the next reply must be. Like the listener, it travels beside `reply`."""
+
+    schema: dict[str, Any] | None = None  # its text is JSON that fits this JSON Schema
+    tool: str | None = None  # it calls this tool
+
+
+_NO_REQUIREMENT = Requirement()
+
+
+def current_requirement() -> Requirement:
+    return current_context().requirement or _NO_REQUIREMENT
+
+
+def requiring(
+    model: Model, *, schema: dict[str, Any] | None = None, tool: str | None = None
+) -> Model:
+    """The same model, with its server told to fit a JSON Schema or to call a tool first.
+
+    A server can ignore either, so validate the text. A reply without the call is no answer.
+    """
+    if not isinstance(schema, dict | None):
+        raise TypeError("`schema` is a dict. From a pydantic model, use its model_json_schema().")
+    if not isinstance(tool, str | None):
+        raise TypeError('`tool` is the name of a tool, such as "get_order_status".')
+    return _RequiringModel(model, Requirement(schema, tool))
+
+
+class _RequiringModel:
+    def __init__(self, model: Model, wanted: Requirement) -> None:
+        self.model, self.wanted, self.info = model, wanted, info_of(model)
+
+    def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
+        outer = current_requirement()
+        schema, forced = self.wanted.schema or outer.schema, self.wanted.tool or outer.tool
+        # Forced on every turn, the model could never answer.
+        if not tools or (messages and messages[-1].role == "tool"):
+            forced = None
+        if forced:  # offered alone, since some servers can force "any tool" but not a named one
+            schema, tools = None, [each for each in tools if each.name == forced]
+            if not tools:
+                raise ModelError("bad_request", f"{forced} is required, but is not a tool. Add it.")
+        context = current_context()._replace(requirement=Requirement(schema, forced))
+        reply = context.run(self.model.reply, messages, tools)
+        if forced and reply.stop == StopReason.END_TURN:
+            return replace(reply, stop=StopReason.TOOL_USE)  # the loop reports `missing_call`
+        return reply

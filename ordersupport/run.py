@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from ordersupport.messages import Message, Reply, ToolResult
+from ordersupport.messages import Message, Reply, ToolCall, ToolResult
 from ordersupport.model import ModelInfo, ToolSpec
 
 
@@ -81,6 +81,8 @@ class Run(Ending):
     trace_id: str
     spans: list[Span]  # in the order in which they started, so the root is first
     children: list["Run"] = field(default_factory=list)  # of the agents that its tools asked
+    # The call behind each result, as the loop gave it to the toolbox. A saved run leaves them out.
+    calls: list[ToolCall] = field(default_factory=list, compare=False)
 
     # How a notebook shows a run. The package sets it, so that the core imports no drawing code.
     renderer: ClassVar[Callable[["Run"], dict[str, str]]]

@@ -1,23 +1,17 @@
 """A tool is a typed function. A toolbox gives exactly one result for each call."""
 
-import inspect
 import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
 from time import monotonic
 from typing import Any, Self
 
-from pydantic_core import to_json
-
-from ordersupport._runtime import schemas as _schemas
-from ordersupport._runtime.threads import GaveUp, wait_for
+from ordersupport._runtime import handlers, schemas
+from ordersupport._runtime.context import RunContext, current_context
+from ordersupport._runtime.threads import GaveUp
 from ordersupport.messages import Outcome, ToolCall, ToolResult
 from ordersupport.model import ToolSpec
-
-MAX_RESULT_CHARACTERS = 100_000
-THREAD_ADVICE = "If it must run on the caller's thread, make it with Tool(..., same_thread=True)."
 
 
 @dataclass(frozen=True)
@@ -31,10 +25,10 @@ class ToolAnswer:
 class ToolError(Exception):
     """A call that was refused or given up on. Its message is safe to show to the model."""
 
-    def __init__(self, outcome: Outcome, message: str) -> None:
+    def __init__(self, outcome: Outcome, message: str, *, ran: bool = False) -> None:
         super().__init__(message)
         self.outcome = self.reason = outcome  # `reason` names the error in a span
-        self.ran = False  # whether the handler was entered
+        self.ran = ran  # whether the handler was entered
 
 
 # Sees each valid call before the handler does, and stops it by returning an answer.
@@ -62,17 +56,11 @@ class Tool:
     ) -> None:
         if not callable(handler):
             raise TypeError(f"A tool needs a function, and this is a {type(handler).__name__}.")
-        own_name, docstring = _schemas.name_and_description(handler)
+        own_name, docstring = schemas.name_and_description(handler)
         self.name = own_name if name is None else name
         self.handler, self.gate = handler, gate
         self.timeout_seconds, self.same_thread = timeout_seconds, same_thread
-        function = _schemas.Function.inside(handler)
-        if inspect.isasyncgenfunction(function.inner):
-            raise TypeError(f"{self.name}: a call has one result. Return a list, and do not yield.")
-        if parameters is None:
-            schema, self._validate = _schemas.from_types(self.name, function)
-        else:
-            schema, self._validate = _schemas.from_schema(self.name, function, parameters)
+        schema, self._validate = schemas.for_handler(self.name, handler, parameters)
         if not re.fullmatch(r"[\w.-]+", self.name):
             raise ValueError(f'Servers reject the tool name {self.name!r}. Pass name="like_this".')
         self.spec = ToolSpec(self.name, docstring if description is None else description, schema)
@@ -95,7 +83,7 @@ class Tool:
             raise ToolError(Outcome.INVALID_ARGUMENTS, "The arguments were not a JSON object.")
         try:
             return self._validate(call.arguments)
-        except _schemas.BadArguments as error:
+        except schemas.BadArguments as error:
             raise ToolError(Outcome.INVALID_ARGUMENTS, f"Invalid arguments. {error}.") from None
 
 
@@ -104,20 +92,21 @@ def as_tools(tools: Iterable[Tool | Callable[..., Any]]) -> list[Tool]:
 
 
 class Toolbox:
-    """The tools on offer in one run. `deadline` is on the clock of `time.monotonic`."""
+    """The tools on offer in one run.
+
+    An Agent gives its toolbox the run's deadline. For a loop that you call directly, pass
+    `deadline`, on the clock of `time.monotonic`.
+    """
 
     def __init__(
-        self,
-        tools: Iterable[Tool | Callable[..., Any]] = (),
-        deadline: float = math.inf,
-        is_cancelled: Callable[[], bool] = lambda: False,
+        self, tools: Iterable[Tool | Callable[..., Any]] = (), deadline: float = math.inf
     ) -> None:
         self.tools: dict[str, Tool] = {}
         for tool in as_tools(tools):
             if self.tools.setdefault(tool.name, tool) is not tool:
                 raise ValueError(f"Two tools are called {tool.name}. Rename one of the functions.")
         self.specs = [tool.spec for tool in self.tools.values()]
-        self.deadline, self.is_cancelled = deadline, is_cancelled
+        self.deadline = deadline
 
     def run(self, call: ToolCall) -> ToolResult:
         """One result, whatever goes wrong."""
@@ -133,69 +122,46 @@ class Toolbox:
             offered = ", ".join(self.tools) or "none"
             raise ToolError(Outcome.UNKNOWN_TOOL, f"There is no such tool. Tools: {offered}.")
         arguments = tool.validate(call)
+        context = current_context().limited(self.deadline)
         if tool.gate:
-            self._refuse_if_stopped()  # nobody is asked to approve a call that cannot run
+            _refuse_if_stopped(context)  # nobody is asked to approve a call that cannot run
             try:
                 if refusal := tool.gate(replace(call, arguments=arguments)):
                     return _result(call, refusal, ran=False)
             except Exception as error:
                 raise ToolError(Outcome.FAILED, "The call could not be checked.") from error
-        self._refuse_if_stopped()
+        _refuse_if_stopped(context)
+        context = context.limited(monotonic() + tool.timeout_seconds)
         try:
-            deadline = min(monotonic() + tool.timeout_seconds, self.deadline)
-            value = self._call_handler(tool, arguments, deadline)
+            value = handlers.call_handler(tool.handler, arguments, context, tool.same_thread)
+        except GaveUp:
+            when = "before the run was cancelled" if context.is_cancelled() else "in time"
+            raise ToolError(Outcome.TIMEOUT, f"The tool did not answer {when}.", ran=True) from None
         except ToolError as error:
             error.ran = True
             raise
-        return _result(call, value if isinstance(value, ToolAnswer) else ToolAnswer(value), True)
+        answer = value if isinstance(value, ToolAnswer) else ToolAnswer(value)
+        return _result(call, answer, ran=True)
 
     def skip(self, call: ToolCall, reason: str) -> ToolResult:
         """The result of a call that must not run. Servers reject a call that has none."""
         return ToolResult(call.id, call.name, Outcome.NOT_RUN, f"Not run: {reason}.")
 
-    def _refuse_if_stopped(self) -> None:
-        if self.is_cancelled():
-            raise ToolError(Outcome.NOT_RUN, "The run was cancelled.")
-        if monotonic() >= self.deadline:
-            raise ToolError(Outcome.NOT_RUN, "The run was out of time.")
-
-    def _call_handler(self, tool: Tool, arguments: dict[str, Any], deadline: float) -> Any:
-        def work() -> Any:
-            value = tool.handler(**arguments)
-            # A generator does its work when it is read, so read it within the time limit.
-            is_lazy = inspect.isgenerator(value)
-            return list(islice(value, MAX_RESULT_CHARACTERS)) if is_lazy else value
-
-        try:
-            return wait_for(work, deadline, self.is_cancelled, tool.same_thread)
-        except GaveUp:
-            when = "before the run was cancelled" if self.is_cancelled() else "in time"
-            raise ToolError(Outcome.TIMEOUT, f"The tool did not answer {when}.") from None
-        except Exception as error:
-            if not tool.same_thread and re.search(r"\bthread\b", str(error)):  # as sqlite3 says
-                error.add_note(THREAD_ADVICE)
-            raise
-
 
 def error_result(call: ToolCall, error: Exception) -> ToolResult:
-    """Tell the model that a call failed. A handler's own exception may hold secrets: not that."""
+    """The result of a failed call. It leaves out a handler's exception, which may hold secrets."""
     if isinstance(error, ToolError):
         return ToolResult(call.id, call.name, error.outcome, f"Error: {error}", error.ran)
     return ToolResult(call.id, call.name, Outcome.FAILED, f"Error: {call.name} failed.", ran=True)
 
 
+def _refuse_if_stopped(context: RunContext) -> None:
+    if context.is_cancelled():
+        raise ToolError(Outcome.NOT_RUN, "The run was cancelled.")
+    if context.seconds_left() <= 0:
+        raise ToolError(Outcome.NOT_RUN, "The run was out of time.")
+
+
 def _result(call: ToolCall, answer: ToolAnswer, ran: bool) -> ToolResult:
-    text = answer.content
-    if not isinstance(text, str):
-        text = to_json(text, fallback=_as_plain_data).decode()
-    if answer.content is None or not text.strip():
-        raise ValueError(f"{call.name} returned nothing, which a model would take for success.")
-    if len(text) > MAX_RESULT_CHARACTERS:
-        raise ValueError(f"{call.name} returned over {MAX_RESULT_CHARACTERS:,} characters.")
+    text = handlers.as_text(answer.content, call.name)
     return ToolResult(call.id, call.name, answer.outcome, text, ran)
-
-
-def _as_plain_data(value: Any) -> Any:
-    if hasattr(value, "tolist"):  # numpy's arrays and numbers
-        return value.tolist()
-    raise TypeError(f"A {type(value).__name__} is not JSON. Return text, a dict or a list.")

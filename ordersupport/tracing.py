@@ -1,19 +1,21 @@
-"""OpenTelemetry spans, collected for each run. `harness.py` puts them around a loop."""
+"""OpenTelemetry spans, collected for each run. An Agent puts them around its loop."""
 
-import math
+import logging
+import os
 from collections.abc import Callable
-from contextlib import ContextDecorator, nullcontext
+from contextlib import ContextDecorator
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from secrets import randbits
-from time import monotonic, perf_counter_ns, time_ns
-from typing import Any
+from dataclasses import replace
+from random import Random
+from time import perf_counter_ns, time_ns
+from typing import Any, Self
 
 from opentelemetry import context as otel_context
 from opentelemetry import trace as otel
 
-from ordersupport._runtime.budget import Budget
-from ordersupport.run import Limits, Run, Span
+from ordersupport._runtime.context import current_context
+from ordersupport.run import Run, Span
+from ordersupport.storage.redaction import redact_keys
 
 # Other viewers know spans by OpenTelemetry's GenAI names, so each span carries those too.
 OPERATIONS = {
@@ -31,68 +33,86 @@ GEN_AI_NAMES = {
 }
 SAMPLED = otel.TraceFlags(otel.TraceFlags.SAMPLED)
 
+log = logging.getLogger("ordersupport")
 
-def never() -> bool:
-    return False
+_ids = Random()  # our own, because a program that seeds `random` must still get new ids
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_ids.seed)
 
 
-@dataclass
 class Trace:
-    """The spans of one run so far, and what they share."""
+    """The spans of one run so far. `on_span` gets each one as it ends."""
 
-    tracer: otel.Tracer
-    deadline: float
-    spans: list["OpenSpan"] = field(default_factory=list)
-    clock_offset_ns: int = field(default_factory=lambda: time_ns() - perf_counter_ns())
-    user: str = ""
-    is_cancelled: Callable[[], bool] = never
-    on_end: Callable[["OpenSpan"], object] | None = None
-    budget: Budget = field(default_factory=lambda: Budget(Limits()))
-    outer: "Trace | None" = None  # of the run whose tool started this one
-    children: list[Run] = field(default_factory=list)
+    def __init__(
+        self, tracer: otel.Tracer, on_span: Callable[[Span], object] | None = None
+    ) -> None:
+        self.tracer, self.on_span = tracer, on_span
+        self.spans: list[OpenSpan] = []
+        self.children: list[Run] = []  # the runs that started inside these spans
+        self.outer = outer = current_span()  # of the run whose tool started this one
+        self.offset_ns: int = outer.trace.offset_ns if outer else time_ns() - perf_counter_ns()
 
     def now(self) -> int:
-        return self.clock_offset_ns + perf_counter_ns()
+        return self.offset_ns + perf_counter_ns()
 
-    def nest_in(self, call: "OpenSpan") -> None:
-        """A run inside another's tool keeps the same time, and stops when that call does."""
-        self.outer, self.clock_offset_ns = call.trace, call.trace.clock_offset_ns
-        self.deadline = min(self.deadline, call.deadline)
-        own, outer = self.is_cancelled, call.trace.is_cancelled
-        self.is_cancelled = own if outer is never else lambda: own() or outer()
-        if call.shares_budget:
-            self.budget.draw_on(call.trace.budget)
+    def close(self) -> list[Span]:
+        """Hand every span to OpenTelemetry, and return them as plain data."""
+        spans = list(self.spans)
+        for each in reversed(spans):  # the root, and any span that an abandoned call left open
+            each.end()
+        self.on_span = None
+        return [each.close() for each in spans]
+
+    def add_to_outer(self, run: Run) -> None:
+        """Record the finished run as a child of the run that it started in, if there is one."""
+        if self.outer:
+            root = replace(run.spans[0], parent_id=self.outer.id)
+            self.outer.trace.children.append(replace(run, spans=[root, *run.spans[1:]]))
 
 
 class OpenSpan:
-    """A span that takes notes until the run ends: a model call learns its branch only later."""
+    """A span that takes notes until the run ends: a model call learns its branch only later.
+
+    Inside `with`, it is the parent of the spans that are opened, by us or by any other tracer.
+    """
 
     def __init__(self, trace: Trace, name: str, parent: "OpenSpan | None") -> None:
         self.trace, self.name, self.parent = trace, name, parent
         self.attributes: dict[str, Any] = {}
         self.error: str | None = None
-        self.deadline: float = parent.deadline if parent else trace.deadline
-        self.shares_budget = False  # with a run that starts inside this span
         self.start_ns, self.end_ns = trace.now(), 0
         # OpenTelemetry's current span may be the caller's or a tool's own, and is then the parent.
         # A thread that a loop has started knows of no current span, so it needs telling.
         context = otel_context.get_current()
         if parent and parent is not _current.get():
-            context = parent.context
+            context = parent.otel_context
         self.otel_span = _start_span(trace.tracer, name, context, self.start_ns)
-        self.context: otel_context.Context = otel.set_span_in_context(self.otel_span, context)
+        self.otel_context: Any = otel.set_span_in_context(self.otel_span, context)
         self.id = f"{self.otel_span.get_span_context().span_id:016x}"
         trace.spans.append(self)  # last, so that Ctrl-C never leaves half a span in the list
+
+    def __enter__(self) -> Self:
+        self._our_token = _current.set(self)
+        self._otel_token = otel_context.attach(self.otel_context)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        otel_context.detach(self._otel_token)
+        _current.reset(self._our_token)
 
     def fail(self, kind: str, message: str) -> None:
         self.attributes["error.type"] = str(kind)
         self.error = message or str(kind)
 
     def end(self) -> None:
-        if not self.end_ns:
-            self.end_ns = self.trace.now()
-            if on_end := self.trace.on_end:
-                on_end(self)
+        if self.end_ns:
+            return
+        self.end_ns = self.trace.now()
+        if on_span := self.trace.on_span:
+            try:
+                on_span(self.as_data())
+            except Exception:  # passed up, it would make a tool that has worked look failed
+                log.exception("on_span raised an exception. The run is not affected.")
 
     def as_data(self) -> Span:
         known = {key: value for key, value in self.attributes.copy().items() if value is not None}
@@ -100,15 +120,15 @@ class OpenSpan:
         if self.name in OPERATIONS:
             known["gen_ai.operation.name"] = OPERATIONS[self.name]
         parent_id = self.parent.id if self.parent else None
-        return Span(self.name, self.id, parent_id, self.start_ns, self.end_ns, known, self.error)
+        error = self.error and redact_keys(self.error)  # it may quote a request, with its key
+        return Span(self.name, self.id, parent_id, self.start_ns, self.end_ns, known, error)
 
     def close(self) -> Span:
-        """Hand the span to OpenTelemetry. It takes no more notes."""
-        self.end()
+        """Hand the ended span to OpenTelemetry. It takes no more notes."""
         data = self.as_data()
         self.otel_span.set_attributes(data.attributes)
-        if self.error:
-            self.otel_span.set_status(otel.StatusCode.ERROR, self.error)
+        if data.error:
+            self.otel_span.set_status(otel.StatusCode.ERROR, data.error)
         self.otel_span.end(self.end_ns)
         return data
 
@@ -122,9 +142,9 @@ def _start_span(
     if started.get_span_context().span_id not in (0, parent.span_id):
         return started
     # With no viewer to send it to, the tracer made no span. The run's own record still needs ids.
-    trace_id, flags = parent.trace_id or randbits(128), parent.trace_flags
+    trace_id, flags = parent.trace_id or _ids.getrandbits(128), parent.trace_flags
     flags = flags if parent.is_valid else SAMPLED
-    ids = otel.SpanContext(trace_id, randbits(64), False, flags, parent.trace_state)
+    ids = otel.SpanContext(trace_id, _ids.getrandbits(64), False, flags, parent.trace_state)
     return otel.NonRecordingSpan(ids)
 
 
@@ -136,22 +156,7 @@ def current_span() -> OpenSpan | None:
     return _current.get()
 
 
-# These two are classes because Ctrl-C can leave a generator open, to be closed much later.
-class inside:
-    """Make this span the parent of those that are opened in the block, by us or by any tracer."""
-
-    def __init__(self, opened: OpenSpan) -> None:
-        self.opened = opened
-
-    def __enter__(self) -> None:
-        self.ours = _current.set(self.opened)
-        self.theirs = otel_context.attach(self.opened.context)
-
-    def __exit__(self, *_: object) -> None:
-        otel_context.detach(self.theirs)
-        _current.reset(self.ours)
-
-
+# A class, because Ctrl-C can leave a generator open, to be closed much later.
 class span(ContextDecorator):
     """Time a piece of work inside the current span. Outside a run, the span is thrown away."""
 
@@ -162,15 +167,14 @@ class span(ContextDecorator):
 
     def __enter__(self) -> OpenSpan:
         parent = self.parent or _current.get()
-        trace = parent.trace if parent else Trace(otel.NoOpTracer(), math.inf)
+        trace = parent.trace if parent else Trace(otel.NoOpTracer())
         self.opened = OpenSpan(trace, self.name, parent)
         self.opened.attributes |= self.attributes
-        self.scope = inside(self.opened) if parent else nullcontext()
-        self.scope.__enter__()
-        return self.opened
+        return self.opened.__enter__() if parent else self.opened
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self.scope.__exit__(None, None, None)
+        if self.opened.parent:
+            self.opened.__exit__()
         if error is not None:
             message = " ".join([str(error), *getattr(error, "__notes__", ())])
             self.opened.fail(getattr(error, "reason", type(error).__name__), message)
@@ -182,19 +186,17 @@ class span(ContextDecorator):
 
 def seconds_left() -> float:
     """How long the current run may still take or, inside a handler, the current call."""
-    current = _current.get()
-    return current.deadline - monotonic() if current else math.inf
+    return current_context().seconds_left()
 
 
 def is_cancelled() -> bool:
     """Whether the current run was cancelled. A handler with much to do can stop early."""
-    current = _current.get()
-    return current is not None and current.trace.is_cancelled()
+    return current_context().is_cancelled()
 
 
 def advance_clock(seconds: float) -> None:
     """Let a replayed call show the time that it once took, with nobody waiting for it."""
-    trace = current.trace if (current := _current.get()) else None
-    while trace:
-        trace.clock_offset_ns += round(seconds * 1e9)
-        trace = trace.outer
+    current = _current.get()
+    while current:
+        current.trace.offset_ns += round(seconds * 1e9)
+        current = current.trace.outer

@@ -2,50 +2,46 @@
 
 from threading import Lock
 
-from ordersupport.messages import Outcome
-from ordersupport.model import ModelError
-from ordersupport.run import Limits
-from ordersupport.tools import ToolError
-
 
 class Budget:
-    """The model calls and tool calls that a run has left.
+    """The model calls and tool calls that a run has left. Each also counts against `parent`.
 
     A loop counts only its own calls. So once a run delegates, the limits are enforced here.
     """
 
-    def __init__(self, limits: Limits) -> None:
-        self._turns, self._tool_calls = limits.max_turns, limits.max_tool_calls
-        self._lenders: list[Budget] = []  # the parent's budget, then the grandparent's
-        self._spending = Lock()  # a loop may run several tools at once
+    def __init__(self, turns: int, tool_calls: int, parent: "Budget | None" = None) -> None:
+        self._turns, self._tool_calls = turns, tool_calls
+        self._ancestors: list[Budget] = [parent, *parent._ancestors] if parent else []
+        self._lock: Lock = parent._lock if parent else Lock()  # a loop may run tools in parallel
         self._is_shared = False
         self._stopped_by: str | None = None
-
-    def draw_on(self, parent: "Budget") -> None:
-        self._lenders, self._spending = [parent, *parent._lenders], parent._spending
-        self._is_shared = parent._is_shared = True
+        if parent:
+            self._is_shared = parent._is_shared = True
 
     @property
     def turns_left(self) -> int:
         # Each run above this one keeps a turn in which to read its result.
-        return min(each._turns - kept for kept, each in enumerate([self, *self._lenders]))
+        return min(each._turns - kept for kept, each in enumerate([self, *self._ancestors]))
 
     @property
     def tool_calls_left(self) -> int:
-        return min(each._tool_calls for each in [self, *self._lenders])
+        return min(each._tool_calls for each in [self, *self._ancestors])
 
-    def spend_turn(self) -> None:
-        with self._spending:
+    def spend_turn(self) -> str | None:
+        """Count a model call, or return the name of the limit that forbids it."""
+        with self._lock:
             if self._is_shared and (self._stopped_by or self.turns_left < 1):
-                message = "The agents have used up the limits that they share. Raise the Limits."
-                raise ModelError(self._stopped_by or "turn_cap", message)
-            for each in [self, *self._lenders]:
+                return self._stopped_by or "turn_cap"
+            for each in [self, *self._ancestors]:
                 each._turns -= 1
+        return None
 
-    def spend_tool_call(self) -> None:
-        with self._spending:
+    def spend_tool_call(self) -> str | None:
+        """Count a tool call, or return the name of the limit that forbids it."""
+        with self._lock:
             if self._is_shared and min(self.turns_left, self.tool_calls_left) < 1:
                 self._stopped_by = "turn_cap" if self.turns_left < 1 else "tool_cap"
-                raise ToolError(Outcome.NOT_RUN, f"Not run: {self._stopped_by}.")
-            for each in [self, *self._lenders]:
+                return self._stopped_by
+            for each in [self, *self._ancestors]:
                 each._tool_calls -= 1
+        return None

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ordersupport._runtime.budget import Budget
+from ordersupport._runtime.context import current_context
 from ordersupport.messages import Outcome
 from ordersupport.run import Limits, Run, Status
 from ordersupport.tools import Tool, ToolAnswer, ToolError
-from ordersupport.tracing import OpenSpan, current_span
 
 Question = Annotated[str, Field(description="The whole question, with every detail that it needs")]
-
 
 # Asks the child: the question, the user, and the limits that it may use.
 Ask = Callable[[str, str | None, Limits], Run]
@@ -20,13 +20,11 @@ Ask = Callable[[str, str | None, Limits], Run]
 
 def agent_tool(ask: Ask, limits: Limits, name: str, description: str) -> Tool:
     def delegate(question: Question) -> str | ToolAnswer:
-        call = current_span()
-        if call is None:
+        context = current_context()._replace(shares_budget=True)
+        if not context.is_in_run:
             raise RuntimeError(f"{name} has no user or limits here. Give this tool to an Agent.")
-        call.shares_budget = True
-        return _result_of(
-            ask(question, call.trace.user or None, _limits_within(call, limits)), name
-        )
+        allowed = _limits_within(context.budget, limits)
+        return _result_of(context.run(ask, question, context.user or None, allowed), name)
 
     # On the caller's thread, a child is never abandoned while it still spends the budget.
     seconds = limits.max_seconds
@@ -35,8 +33,7 @@ def agent_tool(ask: Ask, limits: Limits, name: str, description: str) -> Tool:
     )
 
 
-def _limits_within(call: OpenSpan, own: Limits) -> Limits:
-    budget = call.trace.budget
+def _limits_within(budget: Budget, own: Limits) -> Limits:
     turns = min(own.max_turns, budget.turns_left - 1)  # the parent needs one to read the result
     if turns < 1:
         raise ToolError(Outcome.FAILED, "Too few model calls are left to ask another agent.")

@@ -1,7 +1,9 @@
-"""Runs any loop under spans, by handing it a model and a toolbox that take notes."""
+"""Runs any loop in a run context, with a model and a toolbox that record each call.
+
+Both keep the context and the root span, because a thread that a loop starts knows neither.
+"""
 
 import json
-import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,21 +14,30 @@ from typing import Any
 from opentelemetry import trace as otel
 
 from ordersupport._runtime.budget import Budget
+from ordersupport._runtime.context import RunContext, current_context
 from ordersupport._runtime.threads import GaveUp, wait_for
 from ordersupport.loop import Loop
-from ordersupport.messages import Message, Reply, StopReason, ToolCall, ToolResult, with_unique_ids
+from ordersupport.messages import (
+    Message,
+    Outcome,
+    Reply,
+    StopReason,
+    ToolCall,
+    ToolResult,
+    with_unique_ids,
+)
 from ordersupport.model import Listener, Model, ModelError, ScriptExhausted, ToolSpec, info_of
 from ordersupport.run import Ending, Limits, Run, Span, Status, unfinished
 from ordersupport.storage.redaction import redact_keys
-from ordersupport.tools import Tool, Toolbox, error_result
-from ordersupport.tracing import OpenSpan, Trace, current_span, inside, never, span
+from ordersupport.tools import Tool, Toolbox, ToolError, error_result
+from ordersupport.tracing import OpenSpan, Trace, span
 
 RUNAWAY_TURNS = 10  # a loop this far past its cap has none, and is stopped from outside
 STOP_REASONS = list(StopReason)
 CANCELLED = "The run was cancelled."
-LIMITS = {"deadline", "turn_cap", "tool_cap"}  # reaching one is not an error
+LIMIT_REASONS = {"deadline", "turn_cap", "tool_cap"}  # reaching one is not an error
 
-log = logging.getLogger("ordersupport")
+_as_json = json.JSONEncoder(default=repr).encode
 
 
 class RunawayLoop(BaseException):
@@ -39,26 +50,39 @@ class TracedModel:
     def __init__(
         self,
         model: Model,
+        context: RunContext,
         root: OpenSpan,
         max_calls: int,
-        on_text: Callable[[str], object] | None = None,
+        on_text: Callable[[str], object] | None,
     ) -> None:
-        self.model, self.root, self.calls_left, self.on_text = model, root, max_calls, on_text
+        self.model, self.context, self.root = model, context, root
+        self.calls_left, self.on_text = max_calls, on_text
         self.info = info_of(model)
         self.replies: list[Reply] = []
         self.last_call: OpenSpan | None = None
         self.pieces: list[str] = []  # the text that has been streamed in the latest turn
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
+        context = self.context
+        if requirement := current_context().requirement:  # the loop has used `requiring`
+            context = context._replace(requirement=requirement)
+        return context.run(self._traced_reply, messages, tools)
+
+    def note_branch(self, branch: str) -> None:
+        """The branch is the first thing that the loop was seen to do after a reply."""
+        if self.last_call:
+            self.last_call.attributes.setdefault("model.branch", branch)
+
+    def _traced_reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Reply:
         if self.calls_left == 0:
             raise RunawayLoop
         self.calls_left -= 1
         self.pieces = []
-        trace = self.root.trace
-        on_text = self._pass_on if self.on_text else None
-        listener = Listener(on_text, self._note_first_token, trace.deadline, trace.is_cancelled)
+        listener = Listener(self._pass_on if self.on_text else None, self._note_first_token)
         listener.check()  # a call that is never made has no span
-        trace.budget.spend_turn()
+        if limit := self.context.budget.spend_turn():
+            message = "The agents have used up the limits that they share. Raise the Limits."
+            raise ModelError(limit, message)
         self.note_branch("ask_again")
         with span("model.call", _describe(self.model), self.root) as self.last_call:
             reply = with_unique_ids(self._ask(listener, messages, tools), messages)
@@ -75,18 +99,13 @@ class TracedModel:
         self.replies.append(reply)
         return reply
 
-    def note_branch(self, branch: str) -> None:
-        """The branch is the first thing that the loop was seen to do after a reply."""
-        if self.last_call:
-            self.last_call.attributes.setdefault("model.branch", branch)
-
     def _ask(
         self, listener: Listener, messages: Sequence[Message], tools: Sequence[ToolSpec]
     ) -> Reply:
+        if not self.context.cancel_checks:
+            return listener.ask(self.model, messages, tools)
         ask = partial(listener.ask, self.model, messages, tools)
-        if listener.is_cancelled is never:
-            return ask()
-        try:  # on another thread, so that even a model that ignores the listener can be left
+        try:  # on another thread, so that even a model that ignores the listener can be abandoned
             reply: Reply = wait_for(ask, listener.deadline, listener.is_cancelled)
         except GaveUp:
             listener.check()
@@ -113,16 +132,18 @@ class TracedToolbox(Toolbox):
     """A toolbox with one `tool.call` span for each call, run or not."""
 
     def __init__(self, tools: Iterable[Tool], model: TracedModel) -> None:
-        super().__init__(tools, model.root.trace.deadline, model.root.trace.is_cancelled)
+        super().__init__(tools)
         self.model = model
-        self.results: list[ToolResult] = []
+        self.finished: list[tuple[ToolCall, ToolResult]] = []
 
     def execute(self, call: ToolCall) -> ToolResult:
         self.model.note_branch("run_tools")
+        context = self.model.context
         with span("tool.call", {}, self.model.root) as opened:
             try:
-                opened.trace.budget.spend_tool_call()
-                return self._note(opened, call, super().execute(call))
+                if limit := context.budget.spend_tool_call():
+                    raise ToolError(Outcome.NOT_RUN, f"Not run: {limit}.")
+                return self._note(opened, call, context.run(super().execute, call))
             except Exception as error:
                 self._note(opened, call, error_result(call, error))
                 raise
@@ -131,17 +152,12 @@ class TracedToolbox(Toolbox):
         with span("tool.call", {}, self.model.root) as opened:
             return self._note(opened, call, super().skip(call, reason))
 
-    def _call_handler(self, tool: Tool, arguments: dict[str, Any], deadline: float) -> Any:
-        if opened := current_span():
-            opened.deadline = deadline  # for `seconds_left`, and any agent that the handler asks
-        return super()._call_handler(tool, arguments, deadline)
-
     def _note(self, opened: OpenSpan, call: ToolCall, result: ToolResult) -> ToolResult:
-        self.results.append(result)
+        self.finished.append((call, result))
         opened.attributes |= {
             "tool.name": call.name,
             "tool.call_id": call.id,
-            "tool.arguments": call.unreadable_arguments or json.dumps(call.arguments, default=repr),
+            "tool.arguments": call.unreadable_arguments or _as_json(call.arguments),
             "tool.outcome": str(result.outcome),
             "tool.ran": result.ran,
         }
@@ -163,23 +179,19 @@ def traced_run(
     cancel: Event | None = None,
 ) -> Run:
     """Run a loop on a copy of `messages`, and keep the record however it ends."""
-    trace = Trace(tracer, monotonic() + limits.max_seconds, user=customer_id, budget=Budget(limits))
-    trace.is_cancelled = cancel.is_set if cancel else never
-    trace.on_end = partial(_report, on_span) if on_span else None
-    if outer := current_span():
-        trace.nest_in(outer)
+    context = _new_context(customer_id, limits, cancel)
+    trace = Trace(tracer, on_span)
     root = OpenSpan(trace, "assistant.request", None)
     root.attributes = {"customer.id": customer_id or None, **_describe(model)}
     if export_failing:
         root.attributes["export.failing"] = True
-    traced_model = TracedModel(model, root, limits.max_turns + RUNAWAY_TURNS, on_text)
+    traced_model = TracedModel(model, context, root, limits.max_turns + RUNAWAY_TURNS, on_text)
     toolbox = TracedToolbox(tools, traced_model)
     history = list(messages)
     ending = unfinished("interrupted")  # stands only if the kernel is interrupted
     try:
-        with inside(root):
-            ending = _ending_of(loop, traced_model, toolbox, history, limits)
-        if trace.is_cancelled():  # whatever the loop made of it
+        ending = context.run(_ending_of, loop, traced_model, toolbox, history, limits)
+        if context.is_cancelled():  # whatever the loop made of it
             partial_text = "".join(traced_model.pieces)
             ending = Ending(Status.UNFINISHED, "cancelled", None, partial_text, CANCELLED)
     finally:
@@ -188,11 +200,8 @@ def traced_run(
         root.attributes |= {"run.status": str(ending.status), "run.reason": ending.reason}
         if ending.status == Status.ERROR:
             root.fail(ending.reason or "error", ending.message)
-        opened = list(trace.spans)
-        for each in reversed(opened):  # the root, and any span that an abandoned call left open
-            each.end()
-        trace.on_end = None
-        spans = [_without_keys(each).close() for each in opened]
+        spans = trace.close()
+    finished = list(toolbox.finished)
     run = Run(
         **vars(ending),
         question=messages[-1].text,
@@ -202,15 +211,26 @@ def traced_run(
         tools=toolbox.specs,
         messages=history,
         replies=traced_model.replies,
-        results=toolbox.results,
+        calls=[call for call, _ in finished],
+        results=[result for _, result in finished],
         trace_id=f"{root.otel_span.get_span_context().trace_id:032x}",
         spans=spans,
         children=list(trace.children),
     )
-    if outer:
-        under_the_call = [replace(spans[0], parent_id=outer.id), *spans[1:]]
-        outer.trace.children.append(replace(run, spans=under_the_call))
+    trace.add_to_outer(run)
     return run
+
+
+def _new_context(user: str, limits: Limits, cancel: Event | None) -> RunContext:
+    """A run that starts inside another's tool also stops when that call does."""
+    outer = current_context()
+    parent_budget = outer.budget if outer.shares_budget else None
+    return RunContext(
+        user=user,
+        deadline=min(monotonic() + limits.max_seconds, outer.deadline),
+        cancel_checks=(*outer.cancel_checks, cancel.is_set) if cancel else outer.cancel_checks,
+        budget=Budget(limits.max_turns, limits.max_tool_calls, parent_budget),
+    )
 
 
 def _ending_of(
@@ -218,11 +238,12 @@ def _ending_of(
 ) -> Ending:
     """Whatever the loop passes up becomes an ending here."""
     try:
-        ending = loop(model, toolbox, messages, limits)
+        with model.root:
+            ending = loop(model, toolbox, messages, limits)
     except ScriptExhausted:
         raise
     except ModelError as error:
-        status = Status.UNFINISHED if error.reason in LIMITS else Status.ERROR
+        status = Status.UNFINISHED if error.reason in LIMIT_REASONS else Status.ERROR
         return Ending(status, error.reason, None, "".join(model.pieces), redact_keys(str(error)))
     except RunawayLoop:
         message = f"The loop went {RUNAWAY_TURNS} turns past its cap. Stop it at limits.max_turns."
@@ -234,19 +255,6 @@ def _ending_of(
         return ending
     message = f"The loop returned {type(ending).__name__}. Return completed() or unfinished()."
     return Ending(Status.ERROR, "crashed", message=message)
-
-
-def _report(on_span: Callable[[Span], object], opened: OpenSpan) -> None:
-    try:
-        on_span(_without_keys(opened).as_data())
-    except Exception:  # passed up, it would report a tool that has worked as one that failed
-        log.exception("on_span raised an exception. The run is not affected.")
-
-
-def _without_keys(opened: OpenSpan) -> OpenSpan:
-    """A handler's exception may quote the request that failed, with its key."""
-    opened.error = opened.error and redact_keys(opened.error)
-    return opened
 
 
 def _describe(model: Model) -> dict[str, Any]:

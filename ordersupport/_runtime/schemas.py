@@ -1,4 +1,4 @@
-"""Plumbing: from a handler to the JSON Schema of its arguments, and the check that they fit it."""
+"""Makes the JSON Schema of a handler's arguments, and the check that a call fits it."""
 
 import inspect
 import json
@@ -37,7 +37,7 @@ class BadArguments(ValueError):
 
 
 @dataclass(frozen=True)
-class Function:
+class _Function:
     """What is inside a handler's partials and decorators, and what they have bound."""
 
     inner: Callable[..., Any]
@@ -45,7 +45,7 @@ class Function:
     bound_names: frozenset[str] = frozenset()
 
     @classmethod
-    def inside(cls, handler: Any) -> "Function":
+    def inside(cls, handler: Any) -> "_Function":
         positions, names = 0, frozenset[str]()
         while not (inspect.ismethod(handler) or hasattr(handler, "__signature__")):
             if isinstance(handler, partial):
@@ -76,7 +76,15 @@ def name_and_description(handler: Any) -> tuple[str, str]:
     return kind.__name__, inspect.cleandoc(kind.__call__.__doc__ or kind.__doc__ or "")
 
 
-def from_types(name: str, function: Function) -> tuple[Schema, Validator]:
+def for_handler(name: str, handler: Any, schema: Schema | None) -> tuple[Schema, Validator]:
+    """The schema to send and its check. Without a given `schema`, the handler's types make one."""
+    function = _Function.inside(handler)
+    if inspect.isasyncgenfunction(function.inner):
+        raise TypeError(f"{name}: a call has one result. Return a list, and do not yield.")
+    return _from_types(name, function) if schema is None else _from_schema(name, function, schema)
+
+
+def _from_types(name: str, function: _Function) -> tuple[Schema, Validator]:
     try:
         parameters = tuple(function.open_parameters(eval_str=True))
     except (NameError, ValueError) as error:
@@ -113,7 +121,7 @@ def from_types(name: str, function: Function) -> tuple[Schema, Validator]:
     return schema, validate
 
 
-def from_schema(name: str, function: Function, schema: Schema) -> tuple[Schema, Validator]:
+def _from_schema(name: str, function: _Function, schema: Schema) -> tuple[Schema, Validator]:
     # Imported here: it is slow to load, and most programs do not need it.
     import jsonschema
 

@@ -37,11 +37,11 @@ def wait_for(
     is_cancelled: Callable[[], bool],
     same_thread: bool = False,
 ) -> Any:
-    """What `work` returns, awaited if need be. It runs inside the caller's span."""
+    """What `work` returns, awaited if need be. It runs in the caller's context and span."""
     inbox = None if same_thread else _free_thread()
     if inbox is None:
         return _run_here(work, deadline)
-    outbox = Outbox()
+    outbox: Outbox = SimpleQueue()
     inbox.put((copy_context(), work, outbox))
     value = _receive(outbox, deadline, is_cancelled)
     if not isawaitable(value):
@@ -62,6 +62,8 @@ def _receive(outbox: Outbox, deadline: float, is_cancelled: Callable[[], bool]) 
         except Empty:
             if monotonic() >= deadline or is_cancelled():
                 raise GaveUp from None
+    if error is not None and monotonic() >= deadline:  # the same deadline may have stopped it
+        raise GaveUp from error
     if error is not None:  # even sys.exit() is only a failure of this work
         raise error if isinstance(error, Exception | KeyboardInterrupt) else _as_failure(error)
     return value

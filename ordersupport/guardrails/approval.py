@@ -8,10 +8,11 @@ from time import monotonic
 
 from pydantic_core import to_jsonable_python
 
+from ordersupport._runtime.context import current_context
 from ordersupport._runtime.threads import POLL_SECONDS
 from ordersupport.messages import Outcome, ToolCall
 from ordersupport.tools import Gate, ToolAnswer
-from ordersupport.tracing import current_span, never, seconds_left, span
+from ordersupport.tracing import seconds_left, span
 
 # The same words for every kind of denial. The trace says which it was.
 NOT_APPROVED = ToolAnswer("This was not approved, so nothing was done.", Outcome.DENIED)
@@ -29,17 +30,17 @@ class Decision(StrEnum):
 class ApprovalRequest:
     """One call that waits for a person. The first decision stands, and a late one does nothing."""
 
-    def __init__(self, call: ToolCall, customer_id: str, effect: str, seconds: float) -> None:
+    def __init__(self, call: ToolCall, user: str, effect: str, seconds: float) -> None:
         plain = to_jsonable_python(call.arguments, fallback=repr)  # dates and pydantic models too
         arguments = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in plain.items())
         self.call = f"{call.name}({', '.join(arguments)})"
-        self.user = self.customer_id = customer_id
+        self.user = self.customer_id = user
         self.effect = effect  # in the application's words, never the model's
         self.seconds = seconds
         self.decision: Decision | None = None
-        self._expires = monotonic() + seconds
+        # Kept, because the decision may come from a thread that is outside the run.
+        self._context = current_context().limited(monotonic() + seconds)
         self._decided, self._lock = Event(), Lock()
-        self._is_cancelled = opened.trace.is_cancelled if (opened := current_span()) else never
 
     def approve(self) -> bool:
         """Say yes. Returns whether that counted."""
@@ -53,18 +54,20 @@ class ApprovalRequest:
         with self._lock:  # a click and the clock can arrive together
             if self.decision is not None:
                 return False
-            if self._is_cancelled():
-                self.decision = Decision.CANCELLED
-            else:
-                self.decision = decision if monotonic() < self._expires else Decision.TIMED_OUT
+            self.decision = self._reason_to_stop() or decision
             self._decided.set()
             return self.decision == decision
 
     def wait(self) -> None:
         """Return once there is a decision, which at the latest is that time ran out."""
-        while self.decision is None and monotonic() < self._expires and not self._is_cancelled():
-            self._decided.wait(min(self._expires - monotonic(), POLL_SECONDS))
+        while self.decision is None and not self._reason_to_stop():
+            self._decided.wait(min(self._context.seconds_left(), POLL_SECONDS))
         self.decide(Decision.TIMED_OUT)
+
+    def _reason_to_stop(self) -> Decision | None:
+        if self._context.is_cancelled():
+            return Decision.CANCELLED
+        return Decision.TIMED_OUT if self._context.seconds_left() <= 0 else None
 
 
 # Shows a request to somebody. They call its `approve` or `deny`, at once or from another thread.
@@ -72,10 +75,10 @@ Approver = Callable[[ApprovalRequest], object]
 
 
 def approved(
-    approver: Approver | None, call: ToolCall, customer_id: str, effect: str, seconds: float
+    approver: Approver | None, call: ToolCall, user: str, effect: str, seconds: float
 ) -> bool:
     """Ask, wait no longer than `seconds` or the run's deadline, and note both in the trace."""
-    request = ApprovalRequest(call, customer_id, effect, min(seconds, seconds_left()))
+    request = ApprovalRequest(call, user, effect, min(seconds, seconds_left()))
     with span("approval.wait", {"approval.call": request.call}) as waiting:
         if approver is None:
             request.decide(Decision.NO_APPROVER)
@@ -99,8 +102,8 @@ def needs_approval(
     """
 
     def gate(call: ToolCall) -> ToolAnswer | None:
-        user = opened.trace.user if (opened := current_span()) else ""
         words = effect(**call.arguments) if callable(effect) else effect
-        return None if approved(approver, call, user, words, seconds) else NOT_APPROVED
+        is_approved = approved(approver, call, current_context().user, words, seconds)
+        return None if is_approved else NOT_APPROVED
 
     return gate
