@@ -34,7 +34,7 @@ class ApprovalRequest:
         plain = to_jsonable_python(call.arguments, fallback=repr)  # dates and pydantic models too
         arguments = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in plain.items())
         self.call = f"{call.name}({', '.join(arguments)})"
-        self.user = self.customer_id = user
+        self.user = user
         self.effect = effect  # in the application's words, never the model's
         self.seconds = seconds
         self.decision: Decision | None = None
