@@ -81,7 +81,7 @@ def replacements(node: ast.AST, field: str, in_order: bool) -> Iterator[ast.AST]
     if field in ("test", "ifs") and not isinstance(node, ast.Constant):
         yield from (ast.Constant(True), ast.Constant(False))
     if field == "iter":
-        parts = ["[:1]", "[1:]", "[:3]"] + ["[::-1]"] * in_order
+        parts = ["[:1]", "[1:]", "[:3]"] + (["[::-1]"] if in_order else [])
         yield from (expression(f"list({ast.unparse(node)}){part}") for part in parts)
     if isinstance(node, SIMPLE_STATEMENTS):
         yield ast.Pass()

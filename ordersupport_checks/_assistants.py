@@ -60,7 +60,7 @@ class SampleAssistant:
 @dataclass(frozen=True)
 class _SampleModel:
     assistant: SampleAssistant
-    untraced_tools: Toolbox  # they make an answer without a lookup right in all else
+    untraced_tools: Toolbox  # a guess reads these, so that its only fault is the missing lookup
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
         if messages[-1].role == "tool":

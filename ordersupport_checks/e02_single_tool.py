@@ -11,9 +11,7 @@ from typing import Any
 from ordersupport.course.comparison import CaseRandom, Flaws, Part, Unspecified
 from ordersupport.course.exercise import Check, Exercise, Written
 from ordersupport.course.loops.judge import LoopTask
-from ordersupport.course.loops.reference import (
-    RUN_TOOLS,
-)
+from ordersupport.course.loops.reference import RUN_TOOLS
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript, run_tool
 from ordersupport.messages import Message, Outcome, StopReason

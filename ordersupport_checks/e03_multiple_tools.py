@@ -10,9 +10,7 @@ from typing import Any
 from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.loops.judge import LoopTask
-from ordersupport.course.loops.reference import (
-    standard_loop,
-)
+from ordersupport.course.loops.reference import standard_loop
 from ordersupport.course.loops.scenario import Scenario
 from ordersupport.course.loops.simulation import Simulation
 from ordersupport.course.mistakes import fault

@@ -9,9 +9,7 @@ from ordersupport.course.comparison import Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.loops import cases
 from ordersupport.course.loops.judge import LoopTask
-from ordersupport.course.loops.reference import (
-    standard_loop,
-)
+from ordersupport.course.loops.reference import standard_loop
 from ordersupport.course.loops.scenario import Scenario
 from ordersupport.course.loops.writer import Writer
 from ordersupport.loop import Loop

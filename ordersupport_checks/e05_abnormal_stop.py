@@ -1,4 +1,4 @@
-"""Routing by allow-list."""
+"""A loop acts only on the stop reasons that it knows to be normal."""
 
 from collections.abc import Iterator
 from typing import Any

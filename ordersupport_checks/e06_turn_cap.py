@@ -6,11 +6,7 @@ from ordersupport.course.comparison import Flaws, Part, Unspecified
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.loops import cases
 from ordersupport.course.loops.judge import LoopTask
-from ordersupport.course.loops.reference import (
-    RUN_TOOLS,
-    branch_for,
-    standard_loop,
-)
+from ordersupport.course.loops.reference import RUN_TOOLS, branch_for, standard_loop
 from ordersupport.course.loops.scenario import Scenario
 from ordersupport.course.loops.simulation import Simulation
 from ordersupport.course.loops.writer import Writer

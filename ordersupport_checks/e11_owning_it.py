@@ -136,7 +136,7 @@ def _shows_up(flaw: str, notes: Transcript) -> bool:
     return traces_by_failure(register, runs, [flaw]) != traces_by_failure(register, runs)
 
 
-SEARCH_PARTS = {
+RULES = {
     "answered": ("Finds failures behind an answer", "skips_answered_runs"),
     "once": ("Lists each trace once", "lists_trace_twice"),
     "both": ("Lists a run under each failure that it shows", "first_failure_only"),
@@ -148,7 +148,7 @@ SEARCH = FunctionTask(
     traces_by_failure,
     registers_and_runs,
     search_runs,
-    flaws=[flaw for _, flaw in SEARCH_PARTS.values()],
+    flaws=[flaw for _, flaw in RULES.values()],
     essential=lambda notes: notes.case[1],
 )
 
@@ -194,10 +194,7 @@ EXERCISE = Exercise(
             points=2,
         ),
         *SEARCH.checks(
-            *(
-                Part(name, title, partial(_shows_up, flaw))
-                for name, (title, flaw) in SEARCH_PARTS.items()
-            )
+            *(Part(name, title, partial(_shows_up, flaw)) for name, (title, flaw) in RULES.items())
         ),
         Check("facts", "The facts agree with the trace", ["incident_facts"], judge_facts, points=2),
     ],

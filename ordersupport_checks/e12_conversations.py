@@ -125,9 +125,8 @@ def budgets(rng: CaseRandom) -> Iterator[tuple[History, int]]:
     earlier = [(), *product(SHAPES), ((0,), (2, 0)), ((1, 0), (0,)), ((0,),) * 4]
     for before, newest, system in product(earlier, UNANSWERED, (True, False)):
         messages = history(rng, [*before, newest], system)
-        sizes = {
-            count_tokens(messages[: int(system)] + messages[i:]) for i in range(1, len(messages))
-        }
+        prompt = messages[:1] if system else []
+        sizes = {count_tokens(prompt + messages[i:]) for i in range(1, len(messages))}
         sizes |= {count_tokens(messages), 1, 1000}
         for budget in sorted({*sizes, *(size - 1 for size in sizes)}):
             yield messages, budget

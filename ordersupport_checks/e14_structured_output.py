@@ -80,9 +80,8 @@ def replies(rng: CaseRandom) -> Iterator[tuple[Reply, str]]:
     right, email = request_json(n), f"Order {n} came with a torn scarf and a Blue Hat"
     for text in (right, request_json(None), request_json(other), right[:-2], f"Sure! {right}", ""):
         yield says(text), email
-    yield from (
-        (says(text), email) for text in (request_json(n, wants="cash"), request_json(n[:3]))
-    )
+    for text in (request_json(n, wants="cash"), request_json(n[:3])):
+        yield says(text), email
     yield from ((Reply(stop, right), email) for stop in ABNORMAL_STOPS)
     for written in (f"#{n}.", f"{other} or {n}", f"{n}1", f"1{n}", f"1{n} or {n}", "none"):
         yield says(right), f"The scarf is torn. Order number: {written}"

@@ -69,7 +69,7 @@ class Report:
 def check(
     exercise: str | Exercise, checks: str | Path | None = None, /, *, seed: int = 0, **answers: Any
 ) -> Report:
-    """Check the answers given by name: `check("06_turn_cap", capped_loop=capped_loop)`.
+    """Check the answers given by name: `check("06_turn_cap", rationed_loop=rationed_loop)`.
 
     `checks` is an instructor's file of checks, as in `check("order_numbers", "own.py", ...)`.
     Another `seed` gives other order numbers and ids.

@@ -6,8 +6,6 @@ from functools import cache
 from itertools import zip_longest
 from typing import Any
 
-from markupsafe import Markup, escape
-
 from ordersupport.course.result import Result, Stage, Step, Verdict
 from ordersupport.course.rubric import Standing
 
@@ -68,8 +66,10 @@ def each_cause_once(results: Sequence[Result]) -> list[Result]:
     return shown
 
 
-def with_code(text: str) -> Markup:
+def with_code(text: str) -> str:
     """The text as escaped HTML, in which names in backticks are set as code."""
+    from markupsafe import Markup, escape
+
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 

@@ -1,4 +1,4 @@
-"""Finds exercises. The course's own and an instructor's are files of the same form."""
+"""Where exercises come from. The course's own and an instructor's are files of one form."""
 
 import pkgutil
 import re

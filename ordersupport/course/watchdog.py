@@ -32,7 +32,7 @@ _LIBRARIES = tuple(f"{folder}{os.sep}" for folder in (*PACKAGES, Path(os.__file_
 
 
 class Stop(BaseException):
-    """Ends an answer. It is no Exception, so that the answer's `except Exception` lets it pass."""
+    """This ends an answer. It is no Exception, so the answer's `except Exception` lets it pass."""
 
     line = ""
 

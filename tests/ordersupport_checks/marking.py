@@ -1,4 +1,4 @@
-"""Marks one answer, for the tests of exercises 08 to 11."""
+"""The mistakes in one answer, for the tests of exercises 08 to 11."""
 
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.runner import run_check
