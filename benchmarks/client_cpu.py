@@ -86,8 +86,8 @@ def serve(port_to: Connection) -> None:
     server.serve_forever()
 
 
-class Eavesdropper(httpx.HTTPTransport):
-    """Notes what an assistant sends, so that the baseline can send the very same."""
+class LoggingTransport(httpx.HTTPTransport):
+    """A transport that keeps each request, so that the baseline can send the very same."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -121,11 +121,11 @@ def median_ratio(ours: tuple[float, ...], baseline: tuple[float, ...]) -> float:
 
 
 def compare_questions(api: str, root: str) -> None:
-    eavesdropper, client = Eavesdropper(), httpx.Client(trust_env=False)
-    ask(assistant_for(api, root, transport=eavesdropper))
+    logged, client = LoggingTransport(), httpx.Client(trust_env=False)
+    ask(assistant_for(api, root, transport=logged))
 
     def bare() -> None:
-        for url, body in eavesdropper.sent:
+        for url, body in logged.sent:
             client.post(url, json=body).json()
 
     # A run always has its own spans. With a provider, the OpenTelemetry SDK makes them too.

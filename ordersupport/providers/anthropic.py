@@ -8,10 +8,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from ordersupport.messages import Message, Reply, StopReason, ToolCall
-from ordersupport.model import ToolSpec
+from ordersupport.model import Requirement, ToolSpec
 from ordersupport.providers.http import HttpModel
 from ordersupport.providers.output_schemas import for_anthropic
 from ordersupport.providers.replies import read_call
+from ordersupport.providers.request_parts import system_text, with_calls
 from ordersupport.providers.streams import Collector
 
 STOPS = {
@@ -31,7 +32,7 @@ DELTA_FIELDS = {
 }
 
 
-class Block(BaseModel):
+class ContentBlock(BaseModel):
     type: str
     text: str | None = None
     id: str | int | None = None
@@ -39,7 +40,7 @@ class Block(BaseModel):
     input: Any = None
 
 
-class Usage(BaseModel):
+class AnthropicUsage(BaseModel):
     input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
@@ -51,10 +52,10 @@ class Usage(BaseModel):
         return None if self.input_tokens is None else self.input_tokens + cached
 
 
-class MessageResponse(BaseModel):
-    content: list[Block] | None
+class AnthropicReply(BaseModel):
+    content: list[ContentBlock] | None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: AnthropicUsage | None = None
 
 
 class AnthropicCollector(Collector):
@@ -116,7 +117,7 @@ class AnthropicModel(HttpModel):
         return {"anthropic-version": "2023-06-01", **key}
 
     def write_request(
-        self, messages: Sequence[Message], tools: Sequence[ToolSpec]
+        self, messages: Sequence[Message], tools: Sequence[ToolSpec], required: Requirement
     ) -> dict[str, Any]:
         conversation = [message for message in messages if message.role != "system"]
         # Tool results count as the user's, and those of one reply must share one message.
@@ -129,30 +130,22 @@ class AnthropicModel(HttpModel):
                 for role, turn in turns
             ],
         }
-        if system := "\n\n".join(each.text for each in messages if each.role == "system"):
+        if system := system_text(messages):
             request["system"] = system
         if tools:
-            request["tools"] = [
-                {
-                    "name": tool.name,
-                    "description": tool.description,
-                    "input_schema": tool.parameters,
-                }
-                for tool in tools
-            ]
+            request["tools"] = list(map(write_tool, tools))
         is_claude = "claude" in self.settings.model.lower()  # recent ones refuse a temperature
-        return request | self.settings.temperature_field(refused=is_claude)
+        request |= self.settings.temperature_field(refused=is_claude)
+        if required.schema:
+            wanted = {"type": "json_schema", "schema": for_anthropic(required.schema)}
+            request["output_config"] = {"format": wanted}
+        if required.tool:
+            request["tool_choice"] = {"type": "any"}
+        return request
 
-    def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
-        wanted = {"type": "json_schema", "schema": for_anthropic(schema)}
-        return {"output_config": {"format": wanted}}
-
-    def forcing_fields(self, tool: ToolSpec) -> dict[str, Any]:
-        return {"tool_choice": {"type": "any"}}
-
-    def read_reply(self, body: dict[str, Any]) -> Reply:
-        response = MessageResponse.model_validate(body)
-        blocks, usage = response.content or [], response.usage or Usage()
+    def read_reply(self, body: dict[str, Any], required: Requirement) -> Reply:
+        response = AnthropicReply.model_validate(body)
+        blocks, usage = response.content or [], response.usage or AnthropicUsage()
         return Reply(
             stop=STOPS.get(response.stop_reason or "", StopReason.UNKNOWN),
             text="".join(block.text or "" for block in blocks if block.type == "text"),
@@ -168,17 +161,14 @@ def write_blocks(message: Message) -> list[dict[str, Any]]:
     if message.role == "tool":
         result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
         return [{**result, "is_error": True} if message.is_error else result]
-    # Thinking blocks and their signatures must go back unchanged, and in their places.
-    originals = message.native.get("anthropic") or [{"type": "text", "text": message.text}]
-    calls = iter(message.calls)
-    blocks = []
-    for block in originals:
-        if block["type"] == "tool_use":
-            if call := next(calls, None):
-                blocks.append({**block, **write_call(call)})
-        elif block["type"] != "text" or (block.get("text") or "").strip():  # blank text is refused
-            blocks.append(block)
-    return blocks + [write_call(call) for call in calls]
+    blocks = message.native.get("anthropic") or [{"type": "text", "text": message.text}]
+    # The API refuses a block of blank text.
+    blocks = [b for b in blocks if b["type"] != "text" or (b.get("text") or "").strip()]
+    return with_calls(blocks, "tool_use", list(map(write_call, message.calls)))
+
+
+def write_tool(tool: ToolSpec) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
 
 
 def write_call(call: ToolCall) -> dict[str, Any]:

@@ -11,15 +11,7 @@ from ordersupport.providers.ollama import OllamaModel
 from ordersupport.providers.openai import OpenAIModel
 from ordersupport.providers.practice import PracticeModel
 from ordersupport.providers.responses import ResponsesModel
-from ordersupport.providers.settings import (
-    DEFAULT_OLLAMA_MODEL,
-    DEFAULT_URLS,
-    BadSetting,
-    Settings,
-    default_url,
-    family,
-    setting,
-)
+from ordersupport.providers.settings import BadSetting, settings_for
 
 ADAPTERS: dict[str, type[HttpModel]] = {
     "ollama": OllamaModel,
@@ -27,7 +19,6 @@ ADAPTERS: dict[str, type[HttpModel]] = {
     "openai-responses": ResponsesModel,
     "anthropic": AnthropicModel,
 }
-PROVIDERS = ("practice", *ADAPTERS)
 
 
 def connect(
@@ -46,39 +37,14 @@ def connect(
     to each request) and extra_body (merged into each request, where None removes a field).
     """
     provider = provider.strip().lower()
-    if provider not in PROVIDERS:
-        raise BadSetting(f"Unknown provider {provider!r}. Choose one of: {', '.join(PROVIDERS)}.")
+    if provider in ADAPTERS:
+        settings = settings_for(provider, model, base_url, api_key, **options)
+        return ADAPTERS[provider](settings, transport)
+    choices = ", ".join(ADAPTERS)
     if provider != "practice":
-        return ADAPTERS[provider](
-            settings_for(provider, model, base_url, api_key, **options), transport
-        )
+        raise BadSetting(f"Unknown provider {provider!r}. Choose one of: practice, {choices}.")
     if model or base_url:  # ignoring them would pass off the practice model as the one asked for
         raise BadSetting(
-            "The practice model takes no model name or base URL. "
-            f"Name the provider too: {', '.join(ADAPTERS)}."
+            f"The practice model takes no model name or base URL. Name the provider too: {choices}."
         )
     return PracticeModel()
-
-
-def settings_for(
-    provider: str,
-    model: str | None = None,
-    base_url: str | None = None,
-    api_key: str | None = None,
-    **options: Any,
-) -> Settings:
-    prefix = family(provider).upper()
-    model = model or setting(provider, "MODEL")
-    base_url = (base_url or default_url(provider)).strip().rstrip("/")
-    api_key = (setting(provider, "API_KEY") if api_key is None else api_key).strip()
-    if provider == "ollama":
-        model = model or DEFAULT_OLLAMA_MODEL
-    elif not model:
-        raise BadSetting(f"No model is named for {provider}. Give one, or set {prefix}_MODEL.")
-    elif not (api_key or options.get("headers")) and base_url == DEFAULT_URLS[family(provider)]:
-        raise BadSetting(
-            f"{base_url} needs a key. Set {prefix}_API_KEY, or give your own base URL."
-        )
-    for name in ("headers", "extra_body"):
-        options[name] = options.get(name) or {}
-    return Settings(model, base_url, api_key, **options)

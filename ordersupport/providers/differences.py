@@ -1,4 +1,4 @@
-"""Says how a request differs from the nearest of the recorded ones."""
+"""How a request differs from the nearest of the recorded ones."""
 
 import json
 from collections.abc import Iterator, Sequence

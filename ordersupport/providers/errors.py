@@ -1,4 +1,4 @@
-"""Turns a server's bad news into a named error that says what to do, and whether to retry."""
+"""A server's failure, as a named error that says what to do and whether to retry."""
 
 import math
 import re
@@ -31,7 +31,7 @@ ADVICE = {
 
 # What an error says is better evidence than its status, which servers choose carelessly.
 # The first match counts. The first row comes first because such an error quotes the model.
-_SIGNS = {
+_PHRASES = {
     "bad_tool_call": ("error parsing tool call", "tool call parsing failed", "xml syntax error")
     + ("tool_use_failed",),
     "no_credit": ("insufficient_quota", "billing_error", "credit balance is too low"),
@@ -41,6 +41,13 @@ _SIGNS = {
     + ("is too long",),
     "wrong_url": ("unexpected endpoint",),
     "bad_request": ("no user query", "failed to parse tool call", "failed to parse messages"),
+}
+
+_REASON_OF_STATUS = {
+    **dict.fromkeys([*range(300, 400), 404, 405], "wrong_url"),
+    403: "bad_key",
+    413: "context_full",
+    429: "rate_limited",
 }
 
 _STATUS_OF_ERROR = {
@@ -135,26 +142,15 @@ def _true_status(response: httpx.Response, error: Any) -> int:
 
 
 def _reason(status: int, error: str) -> str:
-    if status == 402:
-        return "no_credit"
-    if status == 401:
-        return "bad_key"
-    for reason, signs in _SIGNS.items():
-        if any(sign in error for sign in signs):
+    if status in (401, 402):
+        return "bad_key" if status == 401 else "no_credit"
+    for reason, phrases in _PHRASES.items():
+        if any(phrase in error for phrase in phrases):
             return reason
-    if status == 403:
-        return "bad_key"
-    if status == 429:
-        return "rate_limited"
-    if status == 413:
-        return "context_full"
     if status == 404 and "model" in error:
         return "model_not_found"
-    if status in (404, 405) or 300 <= status < 400:
-        return "wrong_url"
-    if status in (408, 409) or status >= 500 or "overloaded_error" in error:
-        return "server_error"
-    return "bad_request"
+    is_servers_fault = status in (408, 409) or status >= 500 or "overloaded_error" in error
+    return _REASON_OF_STATUS.get(status, "server_error" if is_servers_fault else "bad_request")
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:

@@ -1,4 +1,4 @@
-"""Recognises a tool call that arrived as text, because the server failed to parse it.
+"""A leaked call is a tool call that arrived as text, because the server failed to parse it.
 
 The markers are those that the parsers of Ollama, llama.cpp and vLLM look for.
 """

@@ -17,13 +17,13 @@ class Scripted(NamedTuple):
 
 
 class LocalServer(ThreadingHTTPServer):
-    """Listens at `url` until `close`, and gives the replies that were passed to `play`.
+    """The server listens at `url` until `close`, and gives the replies passed to `play`.
 
     `log` gets a pair such as ("reply", "stop") for each reply. A caller may add its own steps.
     """
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), _ScriptHandler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.play(Scripted("stop", "No script was given. Call server.play(...)."))
         Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -63,7 +63,7 @@ def _completion(reply: Scripted, number: int) -> dict[str, Any]:
     }
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _ScriptHandler(BaseHTTPRequestHandler):
     server: LocalServer
 
     def do_POST(self) -> None:

@@ -1,10 +1,12 @@
 """The real network: which proxy to use, and sockets that obey the limits of the transfer."""
 
+import ipaddress
 import os
 import ssl
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from time import monotonic
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
@@ -12,13 +14,13 @@ import httpcore
 import httpx
 
 from ordersupport._runtime.threads import GaveUp, wait_for
-from ordersupport.providers.settings import BadSetting, is_this_machine
-from ordersupport.providers.transfer import POLL_SECONDS, current_transfer
+from ordersupport.providers.settings import BadSetting
+from ordersupport.providers.transfer import POLL_SECONDS, TransferTimeout
 
 SEND_BUFFER_BYTES = 16_000  # the system takes this much at once, so writing it cannot block
 
 
-class Network(httpx.HTTPTransport):
+class NetworkTransport(httpx.HTTPTransport):
     """The transport to one server. `proxy_setting` names the proxy that it goes through, if any."""
 
     def __init__(self, base_url: str) -> None:
@@ -40,12 +42,12 @@ class Network(httpx.HTTPTransport):
                 "Write it like http://proxy.example:3128, or unset it."
             ) from None
         # httpcore takes a backend as an argument, but httpx has no way to pass one on.
-        self._pool._network_backend = _Backend(self._pool._network_backend)
+        self._pool._network_backend = _LimitedBackend()
 
 
 def _proxy_for(url: httpx.URL) -> tuple[str | None, str | None]:
     """The name and the value of the setting that applies to this URL."""
-    if is_this_machine(url.host):  # a proxy for the internet cannot reach this machine
+    if _is_this_machine(url.host):  # a proxy for the internet cannot reach this machine
         return None, None
     proxies = getproxies()
     scheme = url.scheme if url.scheme in proxies else "all"
@@ -55,6 +57,13 @@ def _proxy_for(url: httpx.URL) -> tuple[str | None, str | None]:
     name = next(filter(os.environ.get, names), "The system's proxy setting")
     proxy = proxies[scheme].strip()
     return name, proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 @cache
@@ -72,23 +81,25 @@ def _chosen_certificates() -> ssl.SSLContext:
         ) from None
 
 
-class _Backend(httpcore.NetworkBackend):
-    def __init__(self, backend: httpcore.NetworkBackend) -> None:
-        self._backend = backend
-
+class _LimitedBackend(httpcore.SyncBackend):
     def connect_tcp(self, *arguments: Any, **options: Any) -> httpcore.NetworkStream:
-        return _Socket(_in_one_step(lambda: self._backend.connect_tcp(*arguments, **options)))
+        stream = _in_one_step(super().connect_tcp, *arguments, **options)
+        return _LimitedSocket(stream, options.get("timeout"))
 
 
-class _Socket(httpcore.NetworkStream):
-    def __init__(self, stream: httpcore.NetworkStream) -> None:
-        self._stream = stream
+class _LimitedSocket(httpcore.NetworkStream):
+    """A socket that obeys the transfer in each time-out. A plain time-out has its usual meaning."""
+
+    def __init__(self, stream: httpcore.NetworkStream, opening_timeout: float | None) -> None:
+        self._stream, self._opening_timeout = stream, opening_timeout
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        """Waits in short steps, and checks the limits between them."""
-        transfer = current_transfer.get()
-        if transfer is None:
+        """The wait is made of short steps, and the limits are checked between them."""
+        # httpcore gives no time-out for the handshake with a SOCKS proxy.
+        limits = self._opening_timeout if timeout is None else timeout
+        if not isinstance(limits, TransferTimeout):
             return self._stream.read(max_bytes, timeout)
+        transfer = limits.transfer
         room = transfer.max_bytes - transfer.socket_bytes
         if room <= 0:
             raise transfer.too_large()
@@ -103,10 +114,11 @@ class _Socket(httpcore.NetworkStream):
         if len(buffer) <= SEND_BUFFER_BYTES:
             self._stream.write(buffer, timeout)
         else:
-            _in_one_step(lambda: self._stream.write(buffer, timeout))
+            _in_one_step(self._stream.write, buffer, timeout=timeout)
 
     def start_tls(self, *arguments: Any, **options: Any) -> httpcore.NetworkStream:
-        return _Socket(_in_one_step(lambda: self._stream.start_tls(*arguments, **options)))
+        stream = _in_one_step(self._stream.start_tls, *arguments, **options)
+        return _LimitedSocket(stream, None)
 
     def close(self) -> None:
         self._stream.close()
@@ -115,12 +127,13 @@ class _Socket(httpcore.NetworkStream):
         return self._stream.get_extra_info(info)
 
 
-def _in_one_step(work: Callable[[], Any]) -> Any:
-    """For work that cannot be paused and resumed: it gets a thread, where there are threads."""
-    transfer = current_transfer.get()
-    if transfer is None:
+def _in_one_step(step: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """A step that cannot be paused and resumed gets a thread, where there are threads."""
+    work, timeout = partial(step, *arguments, **options), options.get("timeout")
+    if not isinstance(timeout, TransferTimeout):
         return work()
+    transfer = timeout.transfer
     try:
-        return wait_for(work, transfer.deadline, transfer.listener.is_cancelled)
+        return wait_for(work, monotonic() + transfer.seconds_left(), transfer.listener.is_cancelled)
     except GaveUp:
         raise httpcore.TimeoutException from None

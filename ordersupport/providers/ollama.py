@@ -5,29 +5,25 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ordersupport.messages import Message, Reply, StopReason
-from ordersupport.model import ToolSpec, current_requirement
+from ordersupport.messages import Message, Reply, StopReason, ToolCall
+from ordersupport.model import Requirement, ToolSpec
 from ordersupport.providers.http import HttpModel
-from ordersupport.providers.replies import (
-    Function,
-    FunctionCall,
-    function_spec,
-    parse,
-    with_originals,
-)
+from ordersupport.providers.replies import CalledFunction, FunctionCall
+from ordersupport.providers.request_parts import chat_message, function_spec
 from ordersupport.providers.streams import Collector
+from ordersupport.storage.jsonfile import parse_json
 
-# Ollama says "stop" for a tool request too. `distrust` tells the two apart.
+# Ollama says "stop" for a tool request too. `correct_reply` tells the two apart.
 STOPS = {"stop": StopReason.END_TURN, "length": StopReason.OUTPUT_LIMIT}
 
 
-class ChatMessage(BaseModel):
+class OllamaMessage(BaseModel):
     content: str | None = None
     tool_calls: list[FunctionCall] | None = None
 
 
-class ChatResponse(BaseModel):
-    message: ChatMessage
+class OllamaReply(BaseModel):
+    message: OllamaMessage
     done: bool = False
     done_reason: str | None = None
     prompt_eval_count: int | None = None
@@ -69,9 +65,10 @@ class OllamaModel(HttpModel):
     collector = OllamaCollector
 
     def write_request(
-        self, messages: Sequence[Message], tools: Sequence[ToolSpec]
+        self, messages: Sequence[Message], tools: Sequence[ToolSpec], required: Requirement
     ) -> dict[str, Any]:
-        return {
+        schema = _schema_of_a_call(tools[0]) if required.tool else required.schema
+        request = {
             "model": self.settings.model,
             "messages": [write_message(message) for message in messages],
             "tools": [function_spec(tool) for tool in tools],
@@ -86,23 +83,13 @@ class OllamaModel(HttpModel):
                 "num_ctx": self.settings.context_tokens,
             },
         }
+        return request | {"format": schema} if schema else request
 
-    def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
-        return {"format": schema}
-
-    def forcing_fields(self, tool: ToolSpec) -> dict[str, Any]:
-        """This API has no tool choice. So the text is made to fit a schema: that of a call."""
-        arguments = dict(tool.parameters)
-        shared = {"$defs": arguments.pop("$defs")} if "$defs" in arguments else {}
-        fields = {"name": {"enum": [tool.name]}, "arguments": arguments}
-        call = {"type": "object", "properties": fields, "required": list(fields)}
-        return {"format": call | shared}
-
-    def read_reply(self, body: dict[str, Any]) -> Reply:
-        response = ChatResponse.model_validate(body)
-        if current_requirement().tool and (call := _forced_call(response.message)):
+    def read_reply(self, body: dict[str, Any], required: Requirement) -> Reply:
+        response = OllamaReply.model_validate(body)
+        if required.tool and (call := _forced_call(response.message, required.tool)):
             body = body | {"message": body["message"] | {"content": "", "tool_calls": [call]}}
-            response = ChatResponse.model_validate(body)
+            response = OllamaReply.model_validate(body)
         raw_stop = response.done_reason if response.done else "done: false"
         return Reply(
             stop=STOPS.get(raw_stop or "", StopReason.UNKNOWN),
@@ -115,38 +102,28 @@ class OllamaModel(HttpModel):
         )
 
 
-def _forced_call(message: ChatMessage) -> dict[str, Any] | None:
-    """The call that `forcing_fields` asked for, if the server left it in the text."""
+def _schema_of_a_call(tool: ToolSpec) -> dict[str, Any]:
+    """This API has no tool choice. So a tool is forced by making the text fit this schema."""
+    arguments = dict(tool.parameters)
+    shared = {"$defs": arguments.pop("$defs")} if "$defs" in arguments else {}
+    fields = {"name": {"enum": [tool.name]}, "arguments": arguments}
+    return {"type": "object", "properties": fields, "required": list(fields), **shared}
+
+
+def _forced_call(message: OllamaMessage, tool_name: str) -> dict[str, Any] | None:
+    """The call of the forced tool, if the server left it in the text."""
     try:
-        function = Function.model_validate(parse(message.content or ""))
+        function = CalledFunction.model_validate(parse_json(message.content or "", strict=True))
     except ValueError:
         return None
-    is_the_call = function.name == current_requirement().tool and not message.tool_calls
+    is_the_call = function.name == tool_name and not message.tool_calls
     return {"function": function.model_dump()} if is_the_call else None
 
 
 def write_message(message: Message) -> dict[str, Any]:
-    if message.role == "tool":
-        return {
-            "role": "tool",
-            "content": message.text,
-            "tool_name": message.tool_name,
-            "tool_call_id": message.call_id,
-        }
-    original = message.native.get("ollama", {})  # keeps `thinking`
-    written = {**original, "role": message.role, "content": original.get("content") or message.text}
-    written.pop("tool_calls", None)
-    if message.calls:
-        written["tool_calls"] = [
-            {
-                **sent,
-                "id": call.id,
-                "function": {
-                    **sent.get("function", {}),
-                    "name": call.name,
-                    "arguments": call.arguments,
-                },
-            }
-            for call, sent in with_originals(message, original.get("tool_calls"))
-        ]
-    return written
+    written = chat_message(message, "ollama", write_call)
+    return written | {"tool_name": message.tool_name} if message.role == "tool" else written
+
+
+def write_call(call: ToolCall) -> dict[str, Any]:
+    return {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}

@@ -8,11 +8,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ordersupport.messages import Message, Reply, StopReason
-from ordersupport.model import ToolSpec
+from ordersupport.messages import Message, Reply, StopReason, ToolCall
+from ordersupport.model import Requirement, ToolSpec
 from ordersupport.providers.http import HttpModel
 from ordersupport.providers.output_schemas import for_openai
-from ordersupport.providers.replies import FunctionCall, function_spec, read_call, with_originals
+from ordersupport.providers.replies import FunctionCall, read_call
+from ordersupport.providers.request_parts import chat_message, function_spec
 from ordersupport.providers.settings import Settings
 from ordersupport.providers.streams import DONE, Collector
 
@@ -35,25 +36,25 @@ class ContentPart(BaseModel):
     text: str = ""
 
 
-class ChatMessage(BaseModel):
+class CompletionMessage(BaseModel):
     content: str | list[ContentPart] | None = None
     refusal: str | None = None
     tool_calls: list[FunctionCall] | None = None
 
 
-class Choice(BaseModel):
-    message: ChatMessage
+class CompletionChoice(BaseModel):
+    message: CompletionMessage
     finish_reason: str | None = None
 
 
-class Usage(BaseModel):
+class CompletionUsage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
 class Completion(BaseModel):
-    choices: list[Choice] = Field(min_length=1)
-    usage: Usage | None = None
+    choices: list[CompletionChoice] = Field(min_length=1)
+    usage: CompletionUsage | None = None
 
 
 class StreamedCall:
@@ -106,7 +107,7 @@ class OpenAICollector(Collector):
         self.usage = event.get("usage") or self.usage  # it comes after the stop reason
         for choice in event.get("choices") or ():
             if not choice.get("index"):
-                if self.finish_reason in (None, "stop", "tool_calls"):  # bad news is never undone
+                if self.finish_reason in (None, "stop", "tool_calls"):  # never undo a cut-off
                     self.finish_reason = choice.get("finish_reason") or self.finish_reason
                 return self._add_delta(choice.get("delta") or {})
         return None
@@ -163,25 +164,26 @@ class OpenAIModel(HttpModel):
     stream_fields = {"stream": True, "stream_options": {"include_usage": True}}
 
     def write_request(
-        self, messages: Sequence[Message], tools: Sequence[ToolSpec]
+        self, messages: Sequence[Message], tools: Sequence[ToolSpec], required: Requirement
     ) -> dict[str, Any]:
-        model, limit = self.settings.model, self.settings.max_output_tokens
-        request: dict[str, Any] = {"model": model, "messages": list(map(write_message, messages))}
+        written = [chat_message(each, "openai", write_call) for each in messages]
+        request: dict[str, Any] = {"model": self.settings.model, "messages": written}
         if tools:
-            request["tools"] = [function_spec(tool) for tool in tools]
-        current = wants_current_fields(self.settings)
-        request["max_completion_tokens" if current else "max_tokens"] = limit
-        return request | self.settings.temperature_field(refused=current)
+            request["tools"] = list(map(function_spec, tools))
+        reasons = may_be_reasoning_model(self.settings)
+        limit_field = "max_completion_tokens" if reasons else "max_tokens"
+        request[limit_field] = self.settings.max_output_tokens
+        request |= self.settings.temperature_field(refused=reasons)
+        if required.schema:
+            schema = for_openai(required.schema)
+            request["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if required.tool:
+            request["tool_choice"] = "required"
+        return request
 
-    def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
-        return {"response_format": {"type": "json_schema", "json_schema": for_openai(schema)}}
-
-    def forcing_fields(self, tool: ToolSpec) -> dict[str, Any]:
-        return {"tool_choice": "required"}
-
-    def read_reply(self, body: dict[str, Any]) -> Reply:
+    def read_reply(self, body: dict[str, Any], required: Requirement) -> Reply:
         completion = Completion.model_validate(body)
-        choice, usage = completion.choices[0], completion.usage or Usage()
+        choice, usage = completion.choices[0], completion.usage or CompletionUsage()
         message, text = choice.message, choice.message.content
         if isinstance(text, list):
             text = "".join(part.text for part in text if part.type == "text")
@@ -197,8 +199,7 @@ class OpenAIModel(HttpModel):
         )
 
 
-def wants_current_fields(settings: Settings) -> bool:
-    """Whether the model may be one of OpenAI's reasoning models."""
+def may_be_reasoning_model(settings: Settings) -> bool:
     return bool(
         settings.host == "api.openai.com"
         or OPENAI_REASONING_MODEL.match(settings.model)
@@ -206,25 +207,7 @@ def wants_current_fields(settings: Settings) -> bool:
     )
 
 
-def write_message(message: Message) -> dict[str, Any]:
-    if message.role == "tool":
-        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    original = message.native.get("openai", {})  # keeps the reasoning, under whatever name
-    written = {**original, "role": message.role, "content": original.get("content") or message.text}
-    written.pop("tool_calls", None)  # an empty list is refused
-    if message.calls:
-        written["tool_calls"] = [
-            {
-                **sent,
-                "id": call.id,
-                "type": "function",
-                # Unreadable arguments go back as {}, or every later request would fail.
-                "function": {
-                    **sent.get("function", {}),
-                    "name": call.name,
-                    "arguments": json.dumps(call.arguments, ensure_ascii=False),
-                },
-            }
-            for call, sent in with_originals(message, original.get("tool_calls"))
-        ]
-    return written
+def write_call(call: ToolCall) -> dict[str, Any]:
+    """Unreadable arguments go back as {}, or every later request would fail."""
+    function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+    return {"id": call.id, "type": "function", "function": function}

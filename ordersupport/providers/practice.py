@@ -1,4 +1,4 @@
-"""A stand-in that needs nothing installed: a few rules, driving the real loop and tools."""
+"""The practice model needs nothing installed: a few rules drive the real loop and tools."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from ordersupport.model import ModelInfo, ToolSpec, asks, says, streamed
 
 ORDER_NUMBER = re.compile(r"(?:(?<![a-z\d])|(?<=\bno)|(?<=order))\d{4,}(?![a-z\d])", re.A | re.I)
 
-# An order number can look like a year: 2001 is one. So only the words around a year give it away.
+# An order number can look like a year: 2001 is one. Only the words around it show a year.
 _YEAR = r"(19|20)\d\d\b"
 _MONTH = (
     r"\b(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"

@@ -9,14 +9,13 @@ from typing import Any
 import httpx
 
 from ordersupport.model import ModelInfo
-from ordersupport.providers.connect import ADAPTERS, settings_for
+from ordersupport.providers.connect import ADAPTERS
 from ordersupport.providers.http import HttpModel
-from ordersupport.providers.settings import BadSetting, Settings, family, setting
-from ordersupport.providers.tape import VERSION, Exchange, Recording, Tape, read_recording
+from ordersupport.providers.replay import ReplayTransport
+from ordersupport.providers.settings import BadSetting, Settings, family, setting, settings_for
+from ordersupport.providers.tape import Recording, read_recording
 from ordersupport.providers.transports import transport_to
 from ordersupport.storage.folders import data_folder
-
-__all__ = ["RECORD_SWITCH", "VERSION", "Exchange", "Recording", "Tape", "recorded", "tape"]
 
 RECORD_SWITCH = "ORDERSUPPORT_RECORD"
 
@@ -39,18 +38,16 @@ def recorded(
     """
     if provider and provider not in ADAPTERS:
         raise BadSetting(f"Unknown format {provider!r}. Choose one of: {', '.join(ADAPTERS)}.")
-    if record and not provider and _path(name).exists():
-        provider = read_recording(_path(name)).provider
-    source = _source(provider, record, named=bool(model or base_url))
-    if source:
+    path = _path(name)
+    if record and not provider and path.exists():
+        provider = read_recording(path).provider
+    if source := _source(provider, record, named=bool(model or base_url)):
         server = settings_for(source, model, base_url, api_key, **options)
-        transport = _recording_tape(name, source, server)
+        transport = _recording_transport(path, source, server)
     else:
-        transport = Tape(_path(name), read_recording(_path(name)))
-        server = Settings(
-            model or transport.recording.model, transport.recording.base_url, **options
-        )
-        source = transport.recording.provider
+        recording = read_recording(path)
+        server = Settings(model or recording.model, recording.base_url, **options)
+        transport, source = ReplayTransport(path, recording), recording.provider
     provider = provider or source
     url = _url_for(provider, source, server.base_url)
     replaying = ADAPTERS[provider](replace(server, base_url=url), transport)
@@ -60,11 +57,12 @@ def recorded(
     return replaying
 
 
-def tape(name: str | Path) -> Tape:
+def tape(name: str | Path) -> ReplayTransport:
     """The same recording as a transport, for an `httpx.Client` of your own."""
+    path = _path(name)
     if source := switched_on():
-        return _recording_tape(name, source, settings_for(source))
-    return Tape(_path(name), read_recording(_path(name)))
+        return _recording_transport(path, source, settings_for(source))
+    return ReplayTransport(path, read_recording(path))
 
 
 def switched_on() -> str | None:
@@ -91,8 +89,7 @@ def _source(provider: str | None, record: bool, named: bool) -> str | None:
     return switch or "ollama"
 
 
-def _recording_tape(name: str | Path, provider: str, server: Settings) -> Tape:
-    path = _path(name)
+def _recording_transport(path: Path, provider: str, server: Settings) -> ReplayTransport:
     new = Recording(
         model=server.model, date=date.today(), provider=provider, base_url=server.shown_url
     )
@@ -107,7 +104,7 @@ def _recording_tape(name: str | Path, provider: str, server: Settings) -> Tape:
             f"{path} was made at {recording.base_url}, which has another path. "
             "Move the file away to record it again."
         )
-    return Tape(path, recording, transport_to(server.base_url))
+    return ReplayTransport(path, recording, transport_to(server.base_url))
 
 
 def _path(name: str | Path) -> Path:

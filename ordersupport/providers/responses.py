@@ -8,16 +8,17 @@ from typing import Any
 from pydantic import BaseModel
 
 from ordersupport.messages import Message, Reply, StopReason, ToolCall
-from ordersupport.model import ToolSpec
+from ordersupport.model import Requirement, ToolSpec
 from ordersupport.providers.http import HttpModel
-from ordersupport.providers.openai import wants_current_fields
+from ordersupport.providers.openai import may_be_reasoning_model
 from ordersupport.providers.output_schemas import for_openai
 from ordersupport.providers.replies import read_call
+from ordersupport.providers.request_parts import system_text, with_calls
 from ordersupport.providers.streams import Collector
 
 # The stop reason is the `status`, or for an incomplete reply the reason in `incomplete_details`.
 STOPS = {
-    "completed": StopReason.END_TURN,  # for tool calls too. `distrust` tells the two apart
+    "completed": StopReason.END_TURN,  # for tool calls too. `correct_reply` tells them apart
     "max_output_tokens": StopReason.OUTPUT_LIMIT,
     "content_filter": StopReason.REFUSAL,
 }
@@ -26,23 +27,23 @@ LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 MODEL_WITHOUT_REASONING = re.compile(r"gpt-[34]")
 
 
-class Part(BaseModel):
+class OutputPart(BaseModel):
     type: str
     text: str | None = None
     refusal: str | None = None
 
 
-class Item(BaseModel):
+class OutputItem(BaseModel):
     type: str
     status: str | None = None
     phase: str | None = None
-    content: list[Part] | None = None
+    content: list[OutputPart] | None = None
     call_id: str | int | None = None
     name: str = ""
     arguments: Any = None
 
 
-class Usage(BaseModel):
+class ResponsesUsage(BaseModel):
     input_tokens: int | None = None
     output_tokens: int | None = None
 
@@ -51,11 +52,11 @@ class IncompleteDetails(BaseModel):
     reason: str | None = None
 
 
-class Response(BaseModel):
-    output: list[Item] | None
+class ResponsesReply(BaseModel):
+    output: list[OutputItem] | None
     status: str | None = None
     incomplete_details: IncompleteDetails | None = None
-    usage: Usage | None = None
+    usage: ResponsesUsage | None = None
 
     def raw_stop(self) -> str | None:
         if self.incomplete_details and self.incomplete_details.reason:
@@ -99,7 +100,7 @@ class ResponsesModel(HttpModel):
     collector = ResponsesCollector
 
     def write_request(
-        self, messages: Sequence[Message], tools: Sequence[ToolSpec]
+        self, messages: Sequence[Message], tools: Sequence[ToolSpec], required: Requirement
     ) -> dict[str, Any]:
         request: dict[str, Any] = {
             "model": self.settings.model,
@@ -109,21 +110,20 @@ class ResponsesModel(HttpModel):
         }
         if not MODEL_WITHOUT_REASONING.match(self.settings.model):
             request["include"] = ["reasoning.encrypted_content"]  # unstored, it must be sent back
-        if system := "\n\n".join(each.text for each in messages if each.role == "system"):
+        if system := system_text(messages):
             request["instructions"] = system
         if tools:  # without `strict`, the server makes optional arguments required
             request["tools"] = [{"type": "function", **vars(t), "strict": False} for t in tools]
-        return request | self.settings.temperature_field(wants_current_fields(self.settings))
+        request |= self.settings.temperature_field(refused=may_be_reasoning_model(self.settings))
+        if required.schema:
+            request["text"] = {"format": {"type": "json_schema", **for_openai(required.schema)}}
+        if required.tool:
+            request["tool_choice"] = "required"
+        return request
 
-    def schema_fields(self, schema: dict[str, Any]) -> dict[str, Any]:
-        return {"text": {"format": {"type": "json_schema", **for_openai(schema)}}}
-
-    def forcing_fields(self, tool: ToolSpec) -> dict[str, Any]:
-        return {"tool_choice": "required"}
-
-    def read_reply(self, body: dict[str, Any]) -> Reply:
-        response = Response.model_validate(body)
-        items, usage = response.output or [], response.usage or Usage()
+    def read_reply(self, body: dict[str, Any], required: Requirement) -> Reply:
+        response = ResponsesReply.model_validate(body)
+        items, usage = response.output or [], response.usage or ResponsesUsage()
         said = [item for item in items if item.type == "message"]
         answers = [item for item in said if item.phase != "commentary"]
         parts = [part for item in answers or said for part in item.content or ()]
@@ -149,16 +149,9 @@ def write_items(message: Message) -> list[dict[str, Any]]:
     if message.role == "tool":
         result = {"call_id": message.call_id, "output": message.text}
         return [{"type": "function_call_output", **result}]
-    # Reasoning items must go back unchanged, and in their places.
     plain = [{"role": message.role, "content": message.text}] if message.text else []
-    calls = iter(message.calls)
-    items = []
-    for item in message.native.get(ResponsesModel.provider) or plain:
-        if item.get("type") != "function_call":
-            items.append(item)
-        elif call := next(calls, None):
-            items.append({**item, **write_call(call)})
-    return items + [write_call(call) for call in calls]
+    items = message.native.get(ResponsesModel.provider) or plain
+    return with_calls(items, "function_call", list(map(write_call, message.calls)))
 
 
 def write_call(call: ToolCall) -> dict[str, Any]:

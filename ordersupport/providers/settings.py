@@ -1,14 +1,14 @@
 """Which server and model to use, from arguments first and the environment second."""
 
-import ipaddress
 import json
-import math
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
+
+from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, TypeAdapter, ValidationError
 
 from ordersupport.storage.redaction import remember_key, without_credentials
 
@@ -23,6 +23,19 @@ DEFAULT_OLLAMA_MODEL = "gemma4:e2b"
 RESERVED_FIELDS = ("messages", "input", "stream")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie|password", re.IGNORECASE)
+
+# The values that each number may have, and how a message describes them.
+_POSITIVE = (TypeAdapter(PositiveFloat), "a number above 0")
+_RANGES: dict[str, tuple[TypeAdapter[Any], str]] = {
+    "max_output_tokens": _POSITIVE,
+    "context_tokens": _POSITIVE,
+    "timeout_seconds": _POSITIVE,
+    "max_retries": (TypeAdapter(NonNegativeInt), "a whole number from 0"),
+    "temperature": (
+        TypeAdapter(Annotated[FiniteFloat, Field(ge=0)] | Literal["auto"] | None),
+        "a number from 0, or None",
+    ),
+}
 
 
 class BadSetting(ValueError):
@@ -61,17 +74,11 @@ class Settings:
             remember_key(key)
 
     def _check_numbers(self) -> None:
-        for name in ("max_output_tokens", "context_tokens", "timeout_seconds"):
-            value = getattr(self, name)
-            if not (isinstance(value, int | float) and value > 0):
-                raise BadSetting(f"{name} is {value!r}. Give a number above 0.")
-        if not (isinstance(self.max_retries, int) and self.max_retries >= 0):
-            raise BadSetting(f"max_retries is {self.max_retries!r}. Give a whole number from 0.")
-        value = self.temperature
-        if not (
-            value in ("auto", None) or isinstance(value, int | float) and 0 <= value < math.inf
-        ):
-            raise BadSetting(f"temperature is {value!r}. Give a number from 0, or None.")
+        for name, (allowed, wanted) in _RANGES.items():
+            try:
+                allowed.validate_python(value := getattr(self, name), strict=True)
+            except ValidationError:
+                raise BadSetting(f"{name} is {value!r}. Give {wanted}.") from None
 
     def _check_headers(self) -> None:
         if not isinstance(self.headers, Mapping):
@@ -130,6 +137,31 @@ class Settings:
         return urlsplit(self.base_url).hostname or ""
 
 
+def settings_for(
+    provider: str,
+    model: str | None = None,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    **options: Any,
+) -> Settings:
+    """The settings for one provider. What is left out comes from the environment."""
+    prefix = family(provider).upper()
+    model = model or setting(provider, "MODEL")
+    base_url = (base_url or default_url(provider)).strip().rstrip("/")
+    api_key = (setting(provider, "API_KEY") if api_key is None else api_key).strip()
+    if provider == "ollama":
+        model = model or DEFAULT_OLLAMA_MODEL
+    elif not model:
+        raise BadSetting(f"No model is named for {provider}. Give one, or set {prefix}_MODEL.")
+    elif not (api_key or options.get("headers")) and base_url == DEFAULT_URLS[family(provider)]:
+        raise BadSetting(
+            f"{base_url} needs a key. Set {prefix}_API_KEY, or give your own base URL."
+        )
+    for name in ("headers", "extra_body"):
+        options[name] = options.get(name) or {}
+    return Settings(model, base_url, api_key, **options)
+
+
 def family(provider: str) -> str:
     """OpenAI's two APIs share one set of settings."""
     return provider.partition("-")[0]
@@ -164,10 +196,3 @@ def ollama_url(ollama_host: str) -> str:
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
     number = int(port) if port.isdecimal() and int(port) < 65536 else default_port
     return f"{scheme or 'http'}://{host}:{number}{slash}{path}".rstrip("/")
-
-
-def is_this_machine(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,4 +1,4 @@
-"""Redacts the events of a stream, where a key or inline reasoning can span many of them."""
+"""Redaction for the events of a stream, where a key or inline reasoning can span many of them."""
 
 import re
 from collections import defaultdict

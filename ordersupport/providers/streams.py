@@ -1,11 +1,11 @@
-"""Turns the bytes of a stream into events, wherever the network split them."""
+"""The events of a stream, read from its bytes wherever the network split them."""
 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ordersupport.providers.replies import parse
+from ordersupport.storage.jsonfile import parse_json
 
 SERVER_SENT_EVENTS = "text/event-stream"
 JSON_LINES = "application/x-ndjson"
@@ -13,7 +13,7 @@ DONE = "[DONE]"  # the one event that is not JSON
 
 
 class Collector(ABC):
-    """Builds, from one API's events, the body that its server would have sent unstreamed."""
+    """A collector builds, from one API's events, the body of the same reply unstreamed."""
 
     @abstractmethod
     def add(self, event: dict[str, Any]) -> str | None:
@@ -43,9 +43,9 @@ def parse_event(name: bytes, data: bytes) -> Any:
     """DONE, or the event's JSON. An event that is named `error` is one, whatever its data."""
     text = data.decode(errors="replace")
     if name == b"error":
-        error = parse(text) if text.startswith("{") else {"message": text}
+        error = parse_json(text, strict=True) if text.startswith("{") else {"message": text}
         return {"error": error.get("error") or error or text}
-    return DONE if text == DONE else parse(text)
+    return DONE if text == DONE else parse_json(text, strict=True)
 
 
 def write_event(content_type: str, event: Any) -> bytes:

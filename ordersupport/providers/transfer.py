@@ -1,13 +1,12 @@
 """One HTTP request and its response, under one time limit and one size limit."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from time import monotonic
 
 import httpx
 
-from ordersupport.model import ModelError, current_listener
+from ordersupport.model import Listener, ModelError
 from ordersupport.providers.errors import ADVICE, TemporaryError, one_line, unreadable
 from ordersupport.providers.settings import Settings
 from ordersupport.providers.streams import is_stream
@@ -18,62 +17,35 @@ STREAM_BYTES_PER_TOKEN = 1000  # a stream wraps every token in an event, so it m
 MAX_SECONDS = 86_400  # a socket cannot be told to wait forever
 POLL_SECONDS = 0.1  # how soon a cancellation is noticed
 
-# How the socket, far below, learns the limits of the request that it carries.
-current_transfer: ContextVar["Transfer | None"] = ContextVar("transfer", default=None)
+
+class TransferTimeout(float):
+    """A time-out that names its transfer. httpx passes nothing else of a request to the socket."""
+
+    transfer: "Transfer"
 
 
 class Transfer:
-    """httpx limits each wait and not their sum, so a server that trickles would never time out."""
+    """httpx limits each wait and not their sum, so a very slow server would never time out."""
 
-    def __init__(self, settings: Settings, if_unreachable: str, output_limit: int) -> None:
-        self.settings, self.if_unreachable = settings, if_unreachable
-        self.output_limit = output_limit
-        self.listener = current_listener()
-        seconds = min(settings.timeout_seconds, MAX_SECONDS)
-        self.deadline = min(monotonic() + seconds, self.listener.deadline)
+    def __init__(
+        self, settings: Settings, listener: Listener, output_limit: int, if_unreachable: str
+    ) -> None:
+        self.settings, self.listener = settings, listener
+        self.output_limit, self.if_unreachable = output_limit, if_unreachable
         self.max_bytes, self.socket_bytes = MAX_HEADER_BYTES, 0
+        self._times_out_at = monotonic() + min(settings.timeout_seconds, MAX_SECONDS)
 
-    @contextmanager
-    def sending(
-        self, transport: httpx.BaseTransport, request: httpx.Request
-    ) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
-        """The response, as soon as its headers are in, and the chunks of its body."""
-        request.extensions["timeout"] = httpx.Timeout(self.seconds_left()).as_dict()
-        token = current_transfer.set(self)
+    def send(self, transport: httpx.BaseTransport, request: httpx.Request) -> httpx.Response:
+        """The response, as soon as its headers are in. The caller must close it."""
+        timeout = TransferTimeout(self.seconds_left())
+        timeout.transfer = self
+        request.extensions["timeout"] = httpx.Timeout(timeout).as_dict()
         try:
-            try:
-                response = transport.handle_request(request)
-            except httpx.HTTPError as error:
-                raise self._named(error) from None
-            try:
-                yield response, self._chunks(response)
-            finally:
-                response.close()
-        finally:
-            current_transfer.reset(token)
+            return transport.handle_request(request)
+        except httpx.HTTPError as error:
+            raise self._as_model_error(error) from None
 
-    def seconds_left(self) -> float:
-        """Raises if the call is cancelled, or if no time is left."""
-        seconds = self.deadline - monotonic()
-        self.listener.check()
-        if seconds <= 0:
-            raise self._timed_out()
-        return seconds
-
-    def discard(self, rest: Iterator[bytes]) -> None:
-        """A connection can be reused only if its body was read to the end. Try that briefly."""
-        self.deadline = min(self.deadline, monotonic() + POLL_SECONDS)
-        with suppress(ModelError):
-            for _ in rest:
-                pass
-
-    def too_large(self) -> ModelError:
-        size = f"The reply is over {self.max_bytes / 10**6:.0f} MB."
-        if self.max_bytes == MAX_HEADER_BYTES:
-            size = f"The reply's headers are over {MAX_HEADER_BYTES // 1000} kB."
-        return ModelError("reply_too_large", f"{size} {ADVICE['wrong_url']}")
-
-    def _chunks(self, response: httpx.Response) -> Iterator[bytes]:
+    def chunks(self, response: httpx.Response) -> Iterator[bytes]:
         self.max_bytes, size = MAX_REPLY_BYTES, 0
         if is_stream(response.headers.get("content-type", "")):
             self.max_bytes += STREAM_BYTES_PER_TOKEN * self.output_limit
@@ -87,9 +59,34 @@ class Transfer:
                 self.seconds_left()
                 yield chunk
         except httpx.HTTPError as error:
-            raise self._named(error) from None
+            raise self._as_model_error(error) from None
 
-    def _named(self, error: httpx.HTTPError) -> ModelError:
+    def seconds_left(self) -> float:
+        """The time until the time-out or the run's deadline. Raises if the call must stop."""
+        seconds = min(self._times_out_at, self.listener.deadline) - monotonic()
+        self.listener.check()
+        if seconds <= 0:
+            raise self._timed_out()
+        return seconds
+
+    def discard(self, rest: Iterator[bytes]) -> None:
+        """A connection can be reused only if its body was read to the end. Try that briefly."""
+        self._times_out_at = min(self._times_out_at, monotonic() + POLL_SECONDS)
+        with suppress(ModelError):
+            for _ in rest:
+                pass
+
+    def too_large(self) -> ModelError:
+        size = f"The reply is over {self.max_bytes / 10**6:.0f} MB."
+        if self.max_bytes == MAX_HEADER_BYTES:
+            size = f"The reply's headers are over {MAX_HEADER_BYTES // 1000} kB."
+        return ModelError("reply_too_large", f"{size} {ADVICE['wrong_url']}")
+
+    def connection_lost(self) -> ModelError:
+        message = f"{self.settings.shown_url} stopped before the reply was complete."
+        return TemporaryError("connection_lost", f"{message} {ADVICE['server_error']}")
+
+    def _as_model_error(self, error: httpx.HTTPError) -> ModelError:
         where = self.settings.shown_url
         if isinstance(error, httpx.TimeoutException):
             self.listener.check()
@@ -99,11 +96,7 @@ class Transfer:
             return ModelError("unreachable", message)
         if isinstance(error, httpx.DecodingError):
             return unreadable(where, "cannot be decompressed")
-        return self.broken_off()
-
-    def broken_off(self) -> ModelError:
-        message = f"{self.settings.shown_url} stopped before the reply was complete."
-        return TemporaryError("connection_lost", f"{message} {ADVICE['server_error']}")
+        return self.connection_lost()
 
     def _timed_out(self) -> ModelError:
         where, seconds = self.settings.shown_url, self.settings.timeout_seconds

@@ -18,6 +18,7 @@ def use_transport(make: MakeTransport | None) -> None:
 def transport_to(base_url: str) -> httpx.BaseTransport:
     if _make:
         return _make(base_url)
-    from ordersupport.providers.network import Network  # a replay must not need sockets or TLS
+    # Imported late, because a replay must not need sockets or TLS.
+    from ordersupport.providers.network import NetworkTransport
 
-    return Network(base_url)
+    return NetworkTransport(base_url)

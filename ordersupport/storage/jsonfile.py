@@ -1,16 +1,18 @@
-"""Reading and writing our JSON files, with errors that name the file and the field."""
+"""The one JSON parser, and our JSON files, with errors that name the file and the field."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from ordersupport.storage.files import write_file
+from ordersupport.storage.text import read_text
 
 MAX_FILE_BYTES = 50_000_000
 MAX_NESTING = 250
-_TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
+MAX_STRICT_NESTING = 200  # lower, because a reply is later stored inside a run or a recording
 
 Shape = TypeVar("Shape")
 
@@ -19,14 +21,27 @@ class BadFile(ValueError):
     """A file that cannot be used. The message names the file, the cause and the fix."""
 
 
-def parse_json(raw: bytes | str, *, unique_keys: bool = False) -> Any:
-    """`json.loads`, refusing with a ValueError what is nested too deep to work on."""
+def parse_json(raw: bytes | str, *, unique_keys: bool = False, strict: bool = False) -> Any:
+    """The value of a JSON text. Raises ValueError, also for nesting that is too deep to work on.
+
+    `unique_keys` refuses a key with two different values. `strict` is for a server's replies. It
+    also refuses what could not be sent back: NaN, infinity, and half of a surrogate pair.
+    """
+    text = raw if isinstance(raw, str) else raw.decode(json.detect_encoding(raw), "surrogatepass")
+    limit = MAX_STRICT_NESTING if strict else MAX_NESTING
     try:
-        value = json.loads(raw, object_pairs_hook=_with_unique_keys if unique_keys else None)
+        if strict:
+            value = _STRICT_DECODER.decode(text)
+        else:
+            value = json.loads(text, object_pairs_hook=_with_unique_keys if unique_keys else None)
+        # Counting the brackets is much faster than visiting every value.
+        is_too_deep = text.count("[") + text.count("{") > limit and _is_deeper(value, limit)
     except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
-    if _is_too_deep(value):
-        raise ValueError(_TOO_DEEP)
+        is_too_deep = True
+    if is_too_deep:
+        raise ValueError(f"nested more than {limit} levels deep")
+    if strict and ("\\ud" in text or "\\uD" in text):
+        json.dumps(value, ensure_ascii=False).encode()  # raises if a surrogate has no partner
     return value
 
 
@@ -39,7 +54,10 @@ def read_json(path: Path, shape: type[Shape], what: str, version: int | None = N
     except OSError as error:
         raise BadFile(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     try:
-        content = parse_json(raw, unique_keys=True)
+        try:
+            content = parse_json(raw, unique_keys=True)
+        except UnicodeDecodeError:  # an editor saved it in a code page
+            content = parse_json(read_text(path), unique_keys=True)
     except ValueError as error:
         raise BadFile(f"{path} is not readable JSON ({error}). Correct it there.") from None
     found = content.get("version") if isinstance(content, dict) else None
@@ -53,8 +71,9 @@ def read_json(path: Path, shape: type[Shape], what: str, version: int | None = N
 
 def write_json(path: Path, content: object) -> None:
     """Write a file that `read_json` can open, or nothing at all."""
-    if _is_too_deep(content):
-        raise BadFile(f"{path} was not written: its content is {_TOO_DEEP}. Flatten it.")
+    if _is_deeper(content, MAX_NESTING):
+        problem = f"its content is nested more than {MAX_NESTING} levels deep"
+        raise BadFile(f"{path} was not written: {problem}. Flatten it.")
     text = json.dumps(content, indent=1, ensure_ascii=False, default=str) + "\n"
     # A lone surrogate cannot be UTF-8; its backslash form is a valid JSON escape.
     raw = text.encode(errors="backslashreplace")
@@ -82,9 +101,20 @@ def _with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return content
 
 
-def _is_too_deep(value: object) -> bool:
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError("a number is not finite")
+    return number
+
+
+_STRICT_DECODER = json.JSONDecoder(
+    object_pairs_hook=_with_unique_keys, parse_float=_finite, parse_constant=_finite
+)
+
+
+def _is_deeper(value: object, limit: int) -> bool:
     level = [value]
-    for _ in range(MAX_NESTING + 1):
+    for _ in range(limit + 1):
         level = [
             child
             for node in level

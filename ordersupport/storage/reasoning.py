@@ -1,4 +1,4 @@
-"""Finds the reasoning that a server left at the start of a reply's text, whole or in pieces.
+"""The reasoning that a server left at the start of a reply's text, and how to take it out.
 
 The markers are those that the parsers of Ollama, llama.cpp and vLLM look for.
 """
@@ -60,7 +60,7 @@ _ANY_OPENING = re.compile(r"<(seed:|mm:|ifm\|)?think|\[THINK\]|<\|channel>|<\|ST
 
 
 class AnswerFilter:
-    """Takes a text in pieces and gives back the answer, wherever the pieces were split."""
+    """A filter that takes a text in pieces and gives back the answer, however it was split."""
 
     def __init__(self, after_reasoning: bool = False) -> None:
         self.found = after_reasoning  # whether any marker was seen
@@ -128,9 +128,3 @@ def without_reasoning(text: str) -> str:
         return shown
     answer = AnswerFilter(after_reasoning=True)
     return answer.add(text[closed.end() :]) + answer.finish()
-
-
-def hide_reasoning(text: str, placeholder: str) -> str:
-    """The text with `placeholder` where its reasoning was. Doing it twice changes nothing."""
-    answer = without_reasoning(text)
-    return text if answer == text else f"<think>{placeholder}</think>{answer}"

@@ -1,4 +1,4 @@
-"""Takes keys and hidden reasoning out of data, and leaves its structure as it was."""
+"""Redaction takes keys and hidden reasoning out of data, and leaves its structure as it was."""
 
 import os
 import re
@@ -9,6 +9,7 @@ REDACTED = "[redacted]"
 # Local servers take any word as a key. Redacting "none" or "ollama" would only garble text.
 SHORTEST_KEY = 8
 
+_KEY_VARIABLES = ("OLLAMA_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 _KEY_SHAPE = re.compile(r"\bsk-[\w-]{16,}|(?<=Bearer )[\w.~+/-]{16,}=*")
 _REASONING_FIELDS = {
     "thinking",
@@ -31,7 +32,7 @@ _APPLICATION_FIELDS = {"arguments", "tools", "question", "results"}
 _APPLICATION_ROLES = ("system", "user", "tool")
 _SECRET_FIELDS = {"api_key", "api-key", "x-api-key", "authorization"}
 # Some servers leave reasoning at the start of the text. A cut-off one has no closing tag.
-INLINE_REASONING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+_INLINE_REASONING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 
 _keys_in_use: set[str] = set()
 
@@ -47,13 +48,13 @@ def without_credentials(url: str) -> str:
 
 
 def redact_keys(text: str) -> str:
-    from_environment = map(
-        os.environ.get, ("OLLAMA_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
-    )
-    for key in (*_keys_in_use, *from_environment):
-        if key and len(key) >= SHORTEST_KEY:
-            text = text.replace(key, REDACTED)
-    return _KEY_SHAPE.sub(REDACTED, text)
+    return text if len(text) < SHORTEST_KEY else str(without_keys(text))
+
+
+def without_keys(value: Any) -> Any:
+    """A copy of JSON-like data, with the keys taken out of every text in it."""
+    known = (*_keys_in_use, *map(os.environ.get, _KEY_VARIABLES))
+    return _without(value, [key for key in known if key and len(key) >= SHORTEST_KEY])
 
 
 def redact(value: Any, hide_all: bool = False) -> Any:
@@ -61,7 +62,7 @@ def redact(value: Any, hide_all: bool = False) -> Any:
     if isinstance(value, str):
         if hide_all:
             return value and REDACTED
-        return redact_keys(INLINE_REASONING.sub(f"<think>{REDACTED}</think>", value))
+        return redact_keys(_INLINE_REASONING.sub(f"<think>{REDACTED}</think>", value))
     if isinstance(value, list | tuple):
         return [redact(item, hide_all) for item in value]
     if not isinstance(value, dict):
@@ -80,9 +81,15 @@ def redact(value: Any, hide_all: bool = False) -> Any:
     }
 
 
-def without_keys(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [without_keys(item) for item in value]
+def _without(value: Any, keys: list[str]) -> Any:
+    if isinstance(value, str):
+        if len(value) < SHORTEST_KEY:
+            return value
+        for key in keys:
+            value = value.replace(key, REDACTED)
+        return _KEY_SHAPE.sub(REDACTED, value)
     if isinstance(value, dict):
-        return {without_keys(name): without_keys(item) for name, item in value.items()}
-    return redact_keys(value) if isinstance(value, str) else value
+        return {_without(name, keys): _without(item, keys) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without(item, keys) for item in value]
+    return value

@@ -7,5 +7,5 @@ from ordersupport.providers import retries
 def waits(monkeypatch):
     """The seconds of each wait before a retry. Nobody really waits."""
     seconds = []
-    monkeypatch.setattr(retries, "sleep", seconds.append)
+    monkeypatch.setattr(retries, "sleep", lambda wait, listener: seconds.append(wait))
     return seconds

@@ -3,17 +3,18 @@
 import gzip
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from time import monotonic
 
 import httpcore
+import httpx
 import pytest
 from mock_server import APIS, QUESTION, ask_server, hang, ok, serving, streamed
 
 from ordersupport import Assistant, Message, ModelError, connect
 from ordersupport._runtime import threads
 from ordersupport.model import Listener
-from ordersupport.providers import retries
+from ordersupport.providers import network, retries
 from ordersupport.providers.retries import sleep as real_sleep
 
 HISTORY = [Message("user", QUESTION)]
@@ -88,9 +89,29 @@ def test_a_stall_at_any_step_is_ended(stall, reason):
         assert reason_of(listener, url, history, timeout_seconds=seconds) == reason
 
 
+def test_a_read_with_no_time_out_of_its_own_is_ended():
+    """httpcore reads a SOCKS proxy's greeting in this way."""
+
+    class Greeting(httpx.BaseTransport):
+        def handle_request(self, request):
+            url, timeout = request.url, request.extensions["timeout"]["connect"]
+            backend = network._LimitedBackend()
+            with closing(backend.connect_tcp(url.host, url.port, timeout=timeout)) as stream:
+                stream.read(max_bytes=4096)
+
+    with never_reading() as (url, history):
+        options = {"transport": Greeting(), "timeout_seconds": 0.1}
+        assert reason_of(Listener(), url, history, **options) == "timeout"
+
+
 def test_cancelling_cuts_the_wait_before_a_retry_short(monkeypatch):
     cancel = threading.Event()
-    monkeypatch.setattr(retries, "sleep", lambda seconds: (cancel.set(), real_sleep(seconds * 2)))
+
+    def cancel_and_sleep(seconds, listener):
+        cancel.set()
+        real_sleep(seconds * 2, listener)
+
+    monkeypatch.setattr(retries, "sleep", cancel_and_sleep)
     with serving({"status": 429, "body": {}, "headers": {"retry-after": "29"}}) as server:
         assert reason_of(Listener(is_cancelled=cancel.is_set), server.url, HISTORY) == "cancelled"
     assert len(server.bodies) == 1

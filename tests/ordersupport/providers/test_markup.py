@@ -7,8 +7,8 @@ import pytest
 
 from ordersupport import Reply, StopReason
 from ordersupport.model import ToolSpec
-from ordersupport.providers.replies import distrust
-from ordersupport.storage.reasoning import AnswerFilter, hide_reasoning
+from ordersupport.providers.replies import correct_reply
+from ordersupport.storage.reasoning import AnswerFilter
 
 TOOLS = [ToolSpec("find", "Find a book.", {})]
 ARGS = '{"title": "Dune"}'
@@ -115,7 +115,7 @@ ANSWERS = [
 
 
 def judged(text):
-    return distrust(Reply(StopReason.END_TURN, text), 1024, TOOLS)
+    return correct_reply(Reply(StopReason.END_TURN, text), 1024, TOOLS)
 
 
 def in_pieces(text, size):
@@ -136,10 +136,8 @@ def test_markup_is_recognised_even_if_the_tool_does_not_exist(family):
 
 
 @pytest.mark.parametrize("text", [*REASONING.values(), *OPENED_IN_THE_PROMPT.values()])
-def test_reasoning_is_neither_answered_nor_stored(text):
+def test_reasoning_is_left_out_of_the_answer(text):
     assert judged(text) == Reply(StopReason.END_TURN, "Yes.")
-    hidden = hide_reasoning(text, "...")
-    assert hidden == hide_reasoning(hidden, "...") == "<think>...</think>Yes."
 
 
 @pytest.mark.parametrize("family", REASONING)
@@ -159,4 +157,4 @@ def test_reasoning_may_mention_a_call():
 @pytest.mark.parametrize("text", ANSWERS)
 def test_an_ordinary_answer_is_left_alone(text):
     assert judged(text) == Reply(StopReason.END_TURN, text)
-    assert in_pieces(text, 1) == hide_reasoning(text, "...") == text
+    assert in_pieces(text, 1) == text

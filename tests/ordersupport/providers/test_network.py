@@ -7,7 +7,7 @@ import pytest
 from mock_server import QUESTION, down_url, ok, serving
 
 from ordersupport import Assistant, connect
-from ordersupport.providers.network import Network
+from ordersupport.providers.network import NetworkTransport
 from ordersupport.providers.settings import BadSetting
 
 REMOTE = "http://models.invalid"
@@ -57,7 +57,7 @@ def test_a_proxy_that_does_not_apply_is_not_even_read(monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "socks://broken")
     monkeypatch.setenv("NO_PROXY", "other, .invalid")
     for url in ("http://localhost:1", "http://[::1]", "https://models.example", REMOTE):
-        assert Network(url).proxy_setting is None
+        assert NetworkTransport(url).proxy_setting is None
 
 
 def test_a_missing_certificate_file_is_named_if_it_is_needed(monkeypatch, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 from mock_server import QUESTION, ask_server, ok, streamed
 
 from ordersupport import Message, ToolCall, connect
+from ordersupport.model import Requirement
 
 API = "openai-responses"
 LOOKUP = ("a", '{"orderId": "1042"}')
@@ -29,12 +30,13 @@ def test_the_openai_settings_apply(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "k")
     model = connect(API)
     assert (model.settings.base_url, model.settings.api_key) == ("https://api.openai.com/v1", "k")
-    assert "temperature" not in model.write_request([], [])
+    assert "temperature" not in model.write_request([], [], Requirement())
 
 
 def test_a_history_from_another_model_can_be_sent():
     history = [Message("assistant", "One moment.", [ToolCall("a", "f", {"n": 1})])]
-    assert connect(API, "m", "http://localhost/v1").write_request(history, [])["input"] == [
+    model = connect(API, "m", "http://localhost/v1")
+    assert model.write_request(history, [], Requirement())["input"] == [
         {"role": "assistant", "content": "One moment."},
         {"type": "function_call", "call_id": "a", "name": "f", "arguments": '{"n": 1}'},
     ]

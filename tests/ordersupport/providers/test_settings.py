@@ -2,6 +2,7 @@ import pytest
 from mock_server import APIS, ask_server, ok, serving
 
 from ordersupport import Message, connect, save_run
+from ordersupport.model import Requirement
 from ordersupport.providers.settings import BadSetting, ollama_url
 from ordersupport_classroom.cli.common import model_from
 
@@ -84,7 +85,8 @@ def test_ollama_is_told_not_to_stream_think_or_truncate():
     ],
 )
 def test_a_model_is_sent_only_settings_that_it_accepts(provider, name, url, sent):
-    request = connect(provider, name, url, api_key="k").write_request([Message("user", "Hi")], [])
+    model = connect(provider, name, url, api_key="k")
+    request = model.write_request([Message("user", "Hi")], [], Requirement())
     assert set(request) - {"model", "messages"} == sent
 
 

@@ -13,10 +13,8 @@ from mock_server import APIS, QUESTION, ask_server, ok, pairs_sent, serving, str
 from mock_streams import CONTENT_TYPES, encoded, events_of
 
 from ordersupport import Assistant, Message, ModelError, connect
-from ordersupport.model import Listener
-from ordersupport.providers.ollama import OllamaModel
+from ordersupport.model import Listener, Requirement
 from ordersupport.providers.scripted import scripted_server
-from ordersupport.providers.settings import Settings
 
 STREAMS = Path(__file__).parents[1] / "cases" / "streams.json"
 CASES = {case["id"]: case for case in json.loads(STREAMS.read_text(encoding="utf-8"))}
@@ -135,6 +133,7 @@ def responses(draw, api):
     )
 
 
+@pytest.mark.slow
 @every_api
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(data=st.data())
@@ -150,7 +149,8 @@ def test_a_streamed_reply_equals_the_unstreamed_one_wherever_it_is_split(api, da
     whole, (reply, pieces) = model.reply(HISTORY), read(api, chunks)
 
     assert replace(reply, native={}) == replace(whole, native={})
-    assert model.write_request([reply.message], ()) == model.write_request([whole.message], ())
+    sent_back = [model.write_request([each.message], (), Requirement()) for each in (reply, whole)]
+    assert sent_back[0] == sent_back[1]
     # A closing marker with no opening one shows only afterwards what was reasoning.
     assert "".join(pieces) == reply.text or "</think>" in "".join(pieces)
 
@@ -348,6 +348,14 @@ def test_neither_a_key_nor_inline_reasoning_is_shown(api, key):
 
 
 @every_api
+def test_a_key_at_the_start_of_a_line_is_redacted_streamed_or_not(api):
+    response = ok(api, "Your key:\nsk-" + "x" * 30)
+    whole = scripted_server(api, response["body"]).reply(HISTORY)
+    reply, _ = read(api, streamed(api, response)["chunks"])
+    assert whole.text == reply.text == "Your key:\n[redacted]"
+
+
+@every_api
 def test_an_error_in_on_text_is_not_blamed_on_the_server(api):
     def on_text(piece):
         raise ValueError("The page was closed.")
@@ -357,13 +365,3 @@ def test_an_error_in_on_text_is_not_blamed_on_the_server(api):
         with pytest.raises(ValueError, match="The page was closed"):
             Listener(on_text).ask(model, HISTORY, ())
         assert Assistant(model).ask(QUESTION, on_text=len).answer == "Hello."
-
-
-def test_an_adapter_with_no_collector_is_never_asked_to_stream():
-    class OwnAdapter(OllamaModel):
-        collector = None
-
-    with serving(ok("ollama", "Hello.")) as server:
-        model = OwnAdapter(Settings("demo", server.url))
-        Assistant(model).ask(QUESTION, on_text=(pieces := []).append)
-    assert (pieces, server.requests[0]["stream"]) == (["Hello."], False)

@@ -10,8 +10,8 @@ LONGEST_KEY = 4000
 _KEY_SO_FAR = re.compile(r"(sk-|Bearer )[\w.~+/=-]*")
 
 
-class Preview:
-    """Holds back the end of a piece for as long as it may be the start of a key."""
+class VisibleText:
+    """The end of a piece is held back for as long as it may be the start of a key."""
 
     def __init__(self, keys: Iterable[str]) -> None:
         self._answer, self._held = AnswerFilter(), ""
@@ -24,7 +24,7 @@ class Preview:
         text = self._held + self._answer.add(piece)
         end = self._start_of_a_possible_key(text)
         shown, self._held = text[:end], text[end:]
-        return redact_keys(shown) if end >= SHORTEST_KEY else shown  # most pieces are shorter
+        return redact_keys(shown)
 
     def finish(self) -> str:
         return redact_keys(self._held + self._answer.finish())
