@@ -3,6 +3,7 @@
 import gzip
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from time import monotonic
 
@@ -76,9 +77,8 @@ def reason_of(listener, url, history, **options):
 
 
 @pytest.mark.parametrize("stall", STALLS)
-@pytest.mark.parametrize("reason", ["timeout", "deadline", "cancelled"])
-def test_a_stall_at_any_step_is_ended(stall, reason):
-    with STALLS[stall]() as (url, history):
+def test_a_stall_at_any_step_is_ended(stall):
+    def ended_by(reason):
         soon = monotonic() + 0.2
         listener = {
             "timeout": Listener(len),
@@ -86,7 +86,11 @@ def test_a_stall_at_any_step_is_ended(stall, reason):
             "cancelled": Listener(len, is_cancelled=lambda: monotonic() > soon),
         }[reason]
         seconds = 0.2 if reason == "timeout" else 120
-        assert reason_of(listener, url, history, timeout_seconds=seconds) == reason
+        return reason_of(listener, url, history, timeout_seconds=seconds)
+
+    reasons = ["timeout", "deadline", "cancelled"]
+    with STALLS[stall]() as (url, history), ThreadPoolExecutor(len(reasons)) as pool:
+        assert list(pool.map(ended_by, reasons)) == reasons
 
 
 def test_a_read_with_no_time_out_of_its_own_is_ended():
