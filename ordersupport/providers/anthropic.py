@@ -13,7 +13,7 @@ from ordersupport.providers.http import HttpModel
 from ordersupport.providers.output_schemas import for_anthropic
 from ordersupport.providers.replies import read_call
 from ordersupport.providers.request_parts import system_text, with_calls
-from ordersupport.providers.streams import Collector
+from ordersupport.providers.streams import Collecting, Events
 
 STOPS = {
     "end_turn": StopReason.END_TURN,
@@ -58,59 +58,9 @@ class AnthropicReply(BaseModel):
     usage: AnthropicUsage | None = None
 
 
-class AnthropicCollector(Collector):
-    """Blocks are found by index, because some servers keep several open at once."""
-
-    def __init__(self) -> None:
-        self.blocks: dict[int, dict[str, Any]] = {}
-        self.pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
-        self.stop_reason: str | None = None
-        self.usage: dict[str, Any] = {}
-
-    def add(self, event: dict[str, Any]) -> str | None:
-        kind = event.get("type")
-        if kind == "content_block_delta":
-            delta = event["delta"]
-            if field := DELTA_FIELDS.get(delta["type"]):
-                self.pieces[event["index"], field].append(delta[field])
-                return delta[field] if field == "text" else ""
-        elif kind == "content_block_start":
-            if event["index"] in self.blocks:
-                raise ValueError("a second block at this index would replace the first")
-            block = self.blocks[event["index"]] = event["content_block"]
-            return "" if block["type"] == "tool_use" else block.get("text") or None
-        elif kind == "message_start":
-            self._count(event["message"].get("usage"))
-            self.usage.pop("output_tokens", None)  # only a placeholder at this point
-        elif kind == "message_delta":
-            self.stop_reason = event["delta"].get("stop_reason") or self.stop_reason
-            self._count(event.get("usage"))
-        return None
-
-    def _count(self, usage: dict[str, Any] | None) -> None:
-        self.usage |= {name: count for name, count in (usage or {}).items() if count is not None}
-
-    def body(self) -> dict[str, Any]:
-        blocks = {index: dict(block) for index, block in self.blocks.items()}
-        for (index, field), pieces in self.pieces.items():
-            block, text = blocks[index], "".join(pieces)
-            if field != "partial_json":
-                block[field] = (block.get(field) or "") + text
-            elif text:  # arguments that are cut off stay as they came, and are never repaired
-                call = read_call("", "", text)
-                block["input"] = call.unreadable_arguments or call.arguments
-        content = [blocks[index] for index in sorted(blocks)]
-        return {"content": content, "stop_reason": self.stop_reason, "usage": self.usage}
-
-    @staticmethod
-    def is_last(event: Any) -> bool:
-        return isinstance(event, dict) and event.get("type") == "message_stop"
-
-
 class AnthropicModel(HttpModel):
     provider = "anthropic"
     path = "/v1/messages"
-    collector = AnthropicCollector
 
     def headers(self) -> dict[str, str]:
         key = {"x-api-key": self.settings.api_key} if self.settings.api_key else {}
@@ -155,6 +105,51 @@ class AnthropicModel(HttpModel):
             output_tokens=usage.output_tokens,
             native={"anthropic": body["content"]},
         )
+
+    def collect(self, events: Events) -> Collecting:
+        """Blocks are found by index, because some servers keep several open at once."""
+        blocks: dict[int, dict[str, Any]] = {}
+        pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
+        usage: dict[str, Any] = {}
+        stop_reason = None
+        for event in events:
+            kind = event.get("type")
+            if kind == "content_block_delta":
+                if field := DELTA_FIELDS.get(event["delta"]["type"]):
+                    pieces[event["index"], field].append(piece := event["delta"][field])
+                    yield piece if field == "text" else ""
+            elif kind == "content_block_start":
+                if event["index"] in blocks:
+                    raise ValueError("a second block at this index would replace the first")
+                block = blocks[event["index"]] = event["content_block"]
+                if block["type"] == "tool_use" or block.get("text"):
+                    yield "" if block["type"] == "tool_use" else block["text"]
+            elif kind == "message_start":
+                usage |= _known_counts(event["message"])
+                usage.pop("output_tokens", None)  # only a placeholder at this point
+            elif kind == "message_delta":
+                stop_reason = event["delta"].get("stop_reason") or stop_reason
+                usage |= _known_counts(event)
+        for (index, field), texts in pieces.items():
+            _add_to_block(blocks[index], field, "".join(texts))
+        content = [blocks[index] for index in sorted(blocks)]
+        return {"content": content, "stop_reason": stop_reason, "usage": usage}
+
+    @staticmethod
+    def is_last(event: Any) -> bool:
+        return isinstance(event, dict) and event.get("type") == "message_stop"
+
+
+def _known_counts(holder: dict[str, Any]) -> dict[str, Any]:
+    return {name: count for name, count in (holder.get("usage") or {}).items() if count is not None}
+
+
+def _add_to_block(block: dict[str, Any], field: str, text: str) -> None:
+    if field != "partial_json":
+        block[field] = (block.get(field) or "") + text
+    elif text:  # arguments that are cut off stay as they came, and are never repaired
+        call = read_call("", "", text)
+        block["input"] = call.unreadable_arguments or call.arguments
 
 
 def write_blocks(message: Message) -> list[dict[str, Any]]:

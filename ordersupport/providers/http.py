@@ -1,7 +1,7 @@
 """What the adapters share: one POST, read whole or as a stream, with named errors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any, ClassVar
 
@@ -22,7 +22,7 @@ from ordersupport.providers.errors import error_in, one_line, server_error, unre
 from ordersupport.providers.replies import correct_reply
 from ordersupport.providers.retries import with_retries
 from ordersupport.providers.settings import Settings
-from ordersupport.providers.streams import DONE, Collector, is_stream, parse_event, read_events
+from ordersupport.providers.streams import DONE, Collecting, Events, is_stream, read_events
 from ordersupport.providers.transfer import Transfer
 from ordersupport.providers.transports import transport_to
 from ordersupport.providers.visible_text import VisibleText
@@ -39,7 +39,6 @@ class HttpModel(ABC):
     provider: ClassVar[str]
     path: ClassVar[str]
     how_to_start: ClassVar[str] = "Start the server, or correct the base URL."
-    collector: ClassVar[type[Collector]]
     stream_fields: ClassVar[dict[str, Any]] = {"stream": True}
 
     def __init__(self, settings: Settings, transport: httpx.BaseTransport | None = None) -> None:
@@ -66,6 +65,15 @@ class HttpModel(ABC):
 
     @abstractmethod
     def read_reply(self, body: dict[str, Any], required: Requirement) -> Reply: ...
+
+    @abstractmethod
+    def collect(self, events: Events) -> Collecting:
+        """Yield each piece of text, or "" for other output. Then return the body of the reply."""
+
+    @staticmethod
+    @abstractmethod
+    def is_last(event: Any) -> bool:
+        """Whether this is the API's end marker. Nothing else shows that a reply is complete."""
 
     def headers(self) -> dict[str, str]:
         key = self.settings.api_key
@@ -104,7 +112,7 @@ class HttpModel(ABC):
             # What came decides how it is read: some servers ignore a request for a stream.
             kind = response.headers.get("content-type", "no content type")
             if response.is_success and is_stream(kind):
-                body = self._collect(transfer, response)
+                body = self._read_stream(transfer, response)
             else:
                 body = _json_or_none(b"".join(transfer.chunks(response)))
         body = without_keys(body)  # a server can echo the key
@@ -115,28 +123,33 @@ class HttpModel(ABC):
             raise unreadable(self.settings.shown_url, problem)
         return body
 
-    def _collect(self, transfer: Transfer, response: httpx.Response) -> Any:
-        """Read a stream into the shape of an unstreamed reply, showing its text on the way."""
-        collector, visible = self.collector(), VisibleText(self.settings.keys)
-        chunks = transfer.chunks(response)
-        for name, data in read_events(response.headers["content-type"], chunks):
+    def _read_stream(self, transfer: Transfer, response: httpx.Response) -> Any:
+        """The body of a streamed reply. The listener gets its text on the way."""
+        chunks, visible = transfer.chunks(response), VisibleText(self.settings.keys)
+        pieces = self.collect(self._events(transfer, response, chunks))
+        while True:
             try:
-                event = parse_event(name, data)
-                if error_in(event):
-                    raise server_error(response, event, self.provider, self.settings.model)
-                piece = None if event == DONE else collector.add(event)
-                shown = visible.add(piece) if piece else piece
-                body = collector.body() if collector.is_last(event) else None
-            except (ValueError, TypeError, LookupError, AttributeError):
-                problem = f"has an event that is not in {self.provider} format"
-                raise unreadable(self.settings.shown_url, problem) from None
-            if shown is not None:
-                transfer.listener.hear(shown)
-            if body is not None:
+                shown = visible.add(piece) if (piece := next(pieces)) else ""
+            except StopIteration as end:
                 if rest := visible.finish():
                     transfer.listener.hear(rest)
                 transfer.discard(chunks)
-                return body
+                return end.value
+            except (ValueError, TypeError, LookupError, AttributeError):
+                problem = f"has an event that is not in {self.provider} format"
+                raise unreadable(self.settings.shown_url, problem) from None
+            transfer.listener.hear(shown)  # outside the `try`: its errors are not the server's
+
+    def _events(
+        self, transfer: Transfer, response: httpx.Response, chunks: Iterator[bytes]
+    ) -> Events:
+        for event in read_events(response.headers["content-type"], chunks):
+            if error_in(event):
+                raise server_error(response, event, self.provider, self.settings.model)
+            if event != DONE:
+                yield event
+            if self.is_last(event):
+                return
         raise transfer.connection_lost()
 
 

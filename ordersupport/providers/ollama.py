@@ -10,7 +10,7 @@ from ordersupport.model import Requirement, ToolSpec
 from ordersupport.providers.http import HttpModel
 from ordersupport.providers.replies import CalledFunction, FunctionCall
 from ordersupport.providers.request_parts import chat_message, function_spec
-from ordersupport.providers.streams import Collector
+from ordersupport.providers.streams import Collecting, Events
 from ordersupport.storage.jsonfile import parse_json
 
 # Ollama says "stop" for a tool request too. `correct_reply` tells the two apart.
@@ -30,39 +30,10 @@ class OllamaReply(BaseModel):
     eval_count: int | None = None
 
 
-class OllamaCollector(Collector):
-    """Every line is a small reply. Calls come whole, and the last line has the counts."""
-
-    def __init__(self) -> None:
-        self.last: dict[str, Any] = {}
-        self.content: list[str] = []
-        self.thinking: list[str] = []
-        self.calls: list[Any] = []
-
-    def add(self, event: dict[str, Any]) -> str | None:
-        self.last = event
-        message = event.get("message") or {}
-        text, thinking = message.get("content") or "", message.get("thinking") or ""
-        self.content.append(text)
-        self.thinking.append(thinking)
-        self.calls += message.get("tool_calls") or ()
-        return text if text or thinking or message.get("tool_calls") else None
-
-    def body(self) -> dict[str, Any]:
-        message = {"role": "assistant", "content": "".join(self.content)}
-        optional = {"thinking": "".join(self.thinking), "tool_calls": self.calls}
-        return self.last | {"message": message | {k: v for k, v in optional.items() if v}}
-
-    @staticmethod
-    def is_last(event: Any) -> bool:
-        return isinstance(event, dict) and event.get("done") is True
-
-
 class OllamaModel(HttpModel):
     provider = "ollama"
     path = "/api/chat"
     how_to_start = "Start Ollama with `ollama serve`, or correct OLLAMA_BASE_URL."
-    collector = OllamaCollector
 
     def write_request(
         self, messages: Sequence[Message], tools: Sequence[ToolSpec], required: Requirement
@@ -100,6 +71,25 @@ class OllamaModel(HttpModel):
             output_tokens=response.eval_count,
             native={"ollama": body["message"]},
         )
+
+    def collect(self, events: Events) -> Collecting:
+        """Every line is a small reply. Calls come whole, and the last line has the counts."""
+        content, thinking = [], []
+        calls: list[Any] = []
+        for event in events:
+            message = event.get("message") or {}
+            content.append(message.get("content") or "")
+            thinking.append(message.get("thinking") or "")
+            calls.extend(message.get("tool_calls") or ())
+            if content[-1] or thinking[-1] or message.get("tool_calls"):
+                yield content[-1]
+        whole = {"role": "assistant", "content": "".join(content)}
+        optional = {"thinking": "".join(thinking), "tool_calls": calls}
+        return event | {"message": whole | {k: v for k, v in optional.items() if v}}
+
+    @staticmethod
+    def is_last(event: Any) -> bool:
+        return isinstance(event, dict) and event.get("done") is True
 
 
 def _schema_of_a_call(tool: ToolSpec) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -15,7 +15,7 @@ from ordersupport.providers.output_schemas import for_openai
 from ordersupport.providers.replies import FunctionCall, read_call
 from ordersupport.providers.request_parts import chat_message, function_spec
 from ordersupport.providers.settings import Settings
-from ordersupport.providers.streams import DONE, Collector
+from ordersupport.providers.streams import DONE, Collecting, Events
 
 STOPS = {
     "stop": StopReason.END_TURN,
@@ -94,32 +94,22 @@ def _name_and_arguments(fragment: dict[str, Any]) -> tuple[str, str]:
     return function.get("name") or "", arguments
 
 
-class OpenAICollector(Collector):
+class StreamedMessage:
+    """One message, as its deltas arrive."""
+
     def __init__(self) -> None:
-        self.message: dict[str, Any] = {"role": "assistant", "content": None}
+        self.fields: dict[str, Any] = {"role": "assistant", "content": None}
         self.pieces: dict[str, list[str]] = defaultdict(list)
         self.calls: list[StreamedCall] = []
         self.open_calls: dict[tuple[str, Any], StreamedCall] = {}
-        self.finish_reason: str | None = None
-        self.usage: Any = None
 
-    def add(self, event: dict[str, Any]) -> str | None:
-        self.usage = event.get("usage") or self.usage  # it comes after the stop reason
-        for choice in event.get("choices") or ():
-            if not choice.get("index"):
-                if self.finish_reason in (None, "stop", "tool_calls"):  # never undo a cut-off
-                    self.finish_reason = choice.get("finish_reason") or self.finish_reason
-                return self._add_delta(choice.get("delta") or {})
-        return None
-
-    def _add_delta(self, delta: dict[str, Any]) -> str | None:
-        text = None
+    def add(self, delta: dict[str, Any]) -> Iterator[str]:
+        """Take one delta, and yield its text, or "" for other output."""
         for name, value in delta.items():
             if value == "" and name in JOINED_FIELDS:
                 self.pieces[name].append("")  # some servers want even empty reasoning sent back
             if not value or name == "role":
                 continue
-            text = text or ""
             if name == "tool_calls":
                 for fragment in value:
                     self._call_for(fragment).add(fragment)
@@ -127,12 +117,11 @@ class OpenAICollector(Collector):
                 if isinstance(value, list):
                     value = "".join(part["text"] for part in value if part["type"] == "text")
                 self.pieces[name].append(value)
-                text += value if name in ("content", "refusal") else ""
             elif isinstance(value, list):
-                self.message.setdefault(name, []).extend(value)
+                self.fields.setdefault(name, []).extend(value)
             else:
-                self.message[name] = value
-        return text
+                self.fields[name] = value
+            yield value if name in ("content", "refusal") else ""
 
     def _call_for(self, fragment: dict[str, Any]) -> StreamedCall:
         """Fragments of several calls may alternate. They go by index, else by id, else in order."""
@@ -144,22 +133,15 @@ class OpenAICollector(Collector):
         self.open_calls |= dict.fromkeys(keys, call)
         return call
 
-    def body(self) -> dict[str, Any]:
-        message = self.message | {name: "".join(pieces) for name, pieces in self.pieces.items()}
-        if self.calls:
-            message["tool_calls"] = [call.whole() for call in self.calls]
-        choice = {"message": message, "finish_reason": self.finish_reason}
-        return {"choices": [choice], "usage": self.usage}
-
-    @staticmethod
-    def is_last(event: Any) -> bool:
-        return bool(event == DONE)
+    def whole(self) -> dict[str, Any]:
+        texts = {name: "".join(pieces) for name, pieces in self.pieces.items()}
+        calls = {"tool_calls": [call.whole() for call in self.calls]} if self.calls else {}
+        return self.fields | texts | calls
 
 
 class OpenAIModel(HttpModel):
     provider = "openai"
     path = "/chat/completions"
-    collector = OpenAICollector
     # Without the usage, a cut-off reply with a false stop reason would pass.
     stream_fields = {"stream": True, "stream_options": {"include_usage": True}}
 
@@ -197,6 +179,23 @@ class OpenAIModel(HttpModel):
             output_tokens=usage.completion_tokens,
             native={"openai": body["choices"][0]["message"]},
         )
+
+    def collect(self, events: Events) -> Collecting:
+        message, finish_reason, usage = StreamedMessage(), None, None
+        for event in events:
+            usage = event.get("usage") or usage  # it comes after the stop reason
+            for choice in event.get("choices") or ():
+                if not choice.get("index"):
+                    if finish_reason in (None, "stop", "tool_calls"):  # never undo a cut-off
+                        finish_reason = choice.get("finish_reason") or finish_reason
+                    yield from message.add(choice.get("delta") or {})
+                    break
+        choice = {"message": message.whole(), "finish_reason": finish_reason}
+        return {"choices": [choice], "usage": usage}
+
+    @staticmethod
+    def is_last(event: Any) -> bool:
+        return bool(event == DONE)
 
 
 def may_be_reasoning_model(settings: Settings) -> bool:

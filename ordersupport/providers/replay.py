@@ -1,8 +1,7 @@
 """The transport that answers from a recording, and adds to it what a live server says."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -14,7 +13,7 @@ from ordersupport.providers.connect import ADAPTERS
 from ordersupport.providers.differences import first_difference
 from ordersupport.providers.errors import error_in, one_line
 from ordersupport.providers.stream_redaction import redact_events
-from ordersupport.providers.streams import is_stream, parse_event, read_events, write_event
+from ordersupport.providers.streams import is_stream, read_events, write_event
 from ordersupport.providers.tape import (
     RecordedEvent,
     RecordedExchange,
@@ -27,6 +26,8 @@ from ordersupport.storage.redaction import redact
 from ordersupport.tracing import advance_clock
 
 STREAM_FIELDS = ("stream", "stream_options")
+
+Arrivals = list[tuple[float, bytes]]  # each chunk of a body, with the seconds since the request
 
 
 class ReplayTransport(httpx.BaseTransport):
@@ -48,12 +49,7 @@ class ReplayTransport(httpx.BaseTransport):
             if exchange.request == asked:
                 return _replayed(exchange)
         if self.live:
-            started, response = perf_counter(), self.live.handle_request(request)
-            if not response.is_success:
-                return response
-            body = _RecordingBody(self, path, asked, response, started)
-            headers = {"content-type": body.content_type}
-            return httpx.Response(response.status_code, headers=headers, stream=body)
+            return self._record(self.live, request, asked)
         asked, recorded = _unstreamed(asked), [_unstreamed(each.request) for each in candidates]
         if asked in recorded:
             return _replayed(candidates[recorded.index(asked)])
@@ -70,21 +66,43 @@ class ReplayTransport(httpx.BaseTransport):
         if self.live:
             self.live.close()
 
+    def _record(
+        self, live: httpx.BaseTransport, request: httpx.Request, asked: Any
+    ) -> httpx.Response:
+        started, response = perf_counter(), live.handle_request(request)
+        if not response.is_success:
+            return response
+        path, status = request.url.path, response.status_code
+        kind = response.headers.get("content-type", "")
 
-@dataclass
-class _RecordingBody(httpx.SyncByteStream):
-    """A live body that is passed on as it arrives, and added to the recording when it is closed."""
+        def keep(arrivals: Arrivals) -> None:
+            try:
+                stream = _stream(path, kind, arrivals) if is_stream(kind) else None
+                body = None if stream else _body(arrivals)
+            except ValueError:
+                return  # a failure that is kept would be replayed long after its cause was fixed
+            exchange = RecordedExchange(
+                path=path,
+                request=asked,
+                status=status,
+                response=body,
+                seconds=arrivals[-1][0],
+                stream=stream,
+            )
+            add_exchange(self.path, self.recording, exchange)
 
-    transport: ReplayTransport
-    path: str
-    request: Any
-    response: httpx.Response
-    started: float
-    arrivals: list[tuple[float, bytes]] = field(default_factory=list)  # seconds since `started`
+        copy = _TimedCopy(response, started, keep)
+        return httpx.Response(status, headers={"content-type": kind}, stream=copy)
 
-    @property
-    def content_type(self) -> str:
-        return str(self.response.headers.get("content-type", ""))
+
+class _TimedCopy(httpx.SyncByteStream):
+    """A live body that is passed on as it arrives. `keep` gets a timed copy at the end."""
+
+    def __init__(
+        self, response: httpx.Response, started: float, keep: Callable[[Arrivals], None]
+    ) -> None:
+        self.response, self.started, self.keep = response, started, keep
+        self.arrivals: Arrivals = []
 
     def __iter__(self) -> Iterator[bytes]:
         for chunk in self.response.iter_bytes():
@@ -93,48 +111,38 @@ class _RecordingBody(httpx.SyncByteStream):
 
     def close(self) -> None:
         self.response.close()
-        try:
-            body, stream = self._reply()
-        except ValueError:
-            return  # a failure that is kept would be replayed long after its cause was fixed
-        exchange = RecordedExchange(
-            path=self.path,
-            request=self.request,
-            status=self.response.status_code,
-            response=body,
-            seconds=self.arrivals[-1][0],
-            stream=stream,
-        )
-        add_exchange(self.transport.path, self.transport.recording, exchange)
+        self.keep(self.arrivals)
 
-    def _reply(self) -> tuple[Any, RecordedStream | None]:
-        """The body or the stream, redacted. Raises ValueError unless it is a whole reply."""
-        if is_stream(self.content_type):
-            return None, RecordedStream(content_type=self.content_type, events=self._events())
-        raw = b"".join(chunk for _, chunk in self.arrivals)
-        if error_in(body := parse_json(raw.decode(errors="replace"), strict=True)):
-            raise ValueError("the body is an error")
-        return redact(body), None
 
-    def _events(self) -> list[RecordedEvent]:
-        collectors = [each.collector for each in ADAPTERS.values() if self.path.endswith(each.path)]
-        now, times, events = 0.0, [], []
+def _body(arrivals: Arrivals) -> Any:
+    """A whole reply, redacted. Raises ValueError if it is unreadable or an error."""
+    text = b"".join(chunk for _, chunk in arrivals).decode(errors="replace")
+    if error_in(body := parse_json(text, strict=True)):
+        raise ValueError("the body is an error")
+    return redact(body)
 
-        def chunks() -> Iterator[bytes]:
-            nonlocal now
-            for seconds, chunk in self.arrivals:
-                now = seconds
-                yield chunk
 
-        for name, data in read_events(self.content_type, chunks()):
-            times.append(now)
-            events.append(event := parse_event(name, data))
-            if error_in(event):
-                break
-            if any(each.is_last(event) for each in collectors):
-                timed = zip(times, redact_events(events), strict=True)
-                return [RecordedEvent(seconds=seconds, data=data) for seconds, data in timed]
-        raise ValueError("the stream has an error, or no end marker")
+def _stream(path: str, content_type: str, arrivals: Arrivals) -> RecordedStream:
+    """A streamed reply, redacted. Raises ValueError if it is not complete."""
+    adapters = [each for each in ADAPTERS.values() if path.endswith(each.path)]
+    now, times, events = 0.0, [], []
+
+    def chunks() -> Iterator[bytes]:
+        nonlocal now
+        for seconds, chunk in arrivals:
+            now = seconds
+            yield chunk
+
+    for event in read_events(content_type, chunks()):
+        if error_in(event):
+            break
+        times.append(now)
+        events.append(event)
+        if any(each.is_last(event) for each in adapters):
+            timed = zip(times, redact_events(events), strict=True)
+            safe = [RecordedEvent(seconds=seconds, data=data) for seconds, data in timed]
+            return RecordedStream(content_type=content_type, events=safe)
+    raise ValueError("the stream has an error, or no end marker")
 
 
 def _replayed(exchange: RecordedExchange) -> httpx.Response:

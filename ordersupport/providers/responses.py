@@ -14,7 +14,7 @@ from ordersupport.providers.openai import may_be_reasoning_model
 from ordersupport.providers.output_schemas import for_openai
 from ordersupport.providers.replies import read_call
 from ordersupport.providers.request_parts import system_text, with_calls
-from ordersupport.providers.streams import Collector
+from ordersupport.providers.streams import Collecting, Events
 
 # The stop reason is the `status`, or for an incomplete reply the reason in `incomplete_details`.
 STOPS = {
@@ -67,37 +67,9 @@ class ResponsesReply(BaseModel):
         return self.status
 
 
-class ResponsesCollector(Collector):
-    """The last event contains the whole reply, so the others matter only for showing text."""
-
-    def __init__(self) -> None:
-        self.response: dict[str, Any] = {}
-        self.items: list[Any] = []
-
-    def add(self, event: dict[str, Any]) -> str | None:
-        kind = event.get("type", "")
-        if kind in ("response.output_text.delta", "response.refusal.delta"):
-            return event["delta"] or None
-        if kind == "response.output_item.done":
-            self.items.append(event["item"])
-        elif kind in LAST_EVENTS:
-            self.response = event["response"]
-            if kind != "response.completed" and self.response.get("status") in (None, "completed"):
-                self.response["status"] = kind.removeprefix("response.")
-        return "" if kind.endswith(".delta") else None
-
-    def body(self) -> dict[str, Any]:
-        return self.response | {"output": self.response.get("output") or self.items}
-
-    @staticmethod
-    def is_last(event: Any) -> bool:
-        return isinstance(event, dict) and event.get("type") in LAST_EVENTS
-
-
 class ResponsesModel(HttpModel):
     provider = "openai-responses"
     path = "/responses"
-    collector = ResponsesCollector
 
     def write_request(
         self, messages: Sequence[Message], tools: Sequence[ToolSpec], required: Requirement
@@ -143,6 +115,27 @@ class ResponsesModel(HttpModel):
             output_tokens=usage.output_tokens,
             native={self.provider: body["output"]},
         )
+
+    def collect(self, events: Events) -> Collecting:
+        """The last event contains the whole reply, so the others matter only for showing text."""
+        items = []
+        for event in events:
+            kind = event.get("type", "")
+            if kind in ("response.output_text.delta", "response.refusal.delta"):
+                if event["delta"]:
+                    yield event["delta"]
+            elif kind.endswith(".delta"):
+                yield ""
+            elif kind == "response.output_item.done":
+                items.append(event["item"])
+        response: dict[str, Any] = event["response"]
+        if kind != "response.completed" and response.get("status") in (None, "completed"):
+            response["status"] = kind.removeprefix("response.")
+        return response | {"output": response.get("output") or items}
+
+    @staticmethod
+    def is_last(event: Any) -> bool:
+        return isinstance(event, dict) and event.get("type") in LAST_EVENTS
 
 
 def write_items(message: Message) -> list[dict[str, Any]]:

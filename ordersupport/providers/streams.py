@@ -1,8 +1,7 @@
 """The events of a stream, read from its bytes wherever the network split them."""
 
 import json
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
 from ordersupport.storage.jsonfile import parse_json
@@ -11,41 +10,20 @@ SERVER_SENT_EVENTS = "text/event-stream"
 JSON_LINES = "application/x-ndjson"
 DONE = "[DONE]"  # the one event that is not JSON
 
-
-class Collector(ABC):
-    """A collector builds, from one API's events, the body of the same reply unstreamed."""
-
-    @abstractmethod
-    def add(self, event: dict[str, Any]) -> str | None:
-        """Take one event. Returns its text, "" for other output, or None if it has no output."""
-
-    @abstractmethod
-    def body(self) -> dict[str, Any]: ...
-
-    @staticmethod
-    @abstractmethod
-    def is_last(event: Any) -> bool:
-        """Whether this is the API's end marker. Nothing else shows that a reply is complete."""
+Events = Iterable[dict[str, Any]]
+# A generator of a stream's pieces of text, which returns the body of the same reply unstreamed.
+Collecting = Generator[str, None, dict[str, Any]]
 
 
 def is_stream(content_type: str) -> bool:
     return content_type.lower().startswith((SERVER_SENT_EVENTS, JSON_LINES))
 
 
-def read_events(content_type: str, chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    """The name and the data of each event. JSON lines have no names."""
+def read_events(content_type: str, chunks: Iterable[bytes]) -> Iterator[Any]:
+    """Each event's JSON, or DONE. Raises ValueError at an event that is neither."""
     if content_type.lower().startswith(SERVER_SENT_EVENTS):
         return _server_sent_events(_lines(chunks))
-    return ((b"", line) for line in _lines(chunks) if line.strip())
-
-
-def parse_event(name: bytes, data: bytes) -> Any:
-    """DONE, or the event's JSON. An event that is named `error` is one, whatever its data."""
-    text = data.decode(errors="replace")
-    if name == b"error":
-        error = parse_json(text, strict=True) if text.startswith("{") else {"message": text}
-        return {"error": error.get("error") or error or text}
-    return DONE if text == DONE else parse_json(text, strict=True)
+    return (_parse_event(line) for line in _lines(chunks) if line.strip())
 
 
 def write_event(content_type: str, event: Any) -> bytes:
@@ -74,7 +52,7 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield bytes(unfinished)
 
 
-def _server_sent_events(lines: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+def _server_sent_events(lines: Iterable[bytes]) -> Iterator[Any]:
     """A blank line ends an event. One that is unfinished at the end of the body is dropped."""
     name, data = b"", []
     for line in lines:
@@ -85,5 +63,13 @@ def _server_sent_events(lines: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]
             name = value.strip()
         elif not line:
             if joined := b"\n".join(data).strip():
-                yield name, joined
+                yield _parse_event(joined, name)
             name, data = b"", []
+
+
+def _parse_event(data: bytes, name: bytes = b"") -> Any:
+    text = data.decode(errors="replace")
+    if name == b"error":  # it is an error, whatever its data
+        error = parse_json(text, strict=True) if text.startswith("{") else {"message": text}
+        return {"error": error.get("error") or error or text}
+    return DONE if text == DONE else parse_json(text, strict=True)

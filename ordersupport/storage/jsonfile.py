@@ -35,7 +35,8 @@ def parse_json(raw: bytes | str, *, unique_keys: bool = False, strict: bool = Fa
         else:
             value = json.loads(text, object_pairs_hook=_with_unique_keys if unique_keys else None)
         # Counting the brackets is much faster than visiting every value.
-        is_too_deep = text.count("[") + text.count("{") > limit and _is_deeper(value, limit)
+        is_long = len(text) > 2 * limit and text.count("[") + text.count("{") > limit
+        is_too_deep = is_long and _is_deeper(value, limit)
     except RecursionError:
         is_too_deep = True
     if is_too_deep:

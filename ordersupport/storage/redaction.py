@@ -87,7 +87,8 @@ def _without(value: Any, keys: list[str]) -> Any:
             return value
         for key in keys:
             value = value.replace(key, REDACTED)
-        return _KEY_SHAPE.sub(REDACTED, value)
+        may_have_a_key = "sk-" in value or "Bearer " in value  # much faster than the pattern
+        return _KEY_SHAPE.sub(REDACTED, value) if may_have_a_key else value
     if isinstance(value, dict):
         return {_without(name, keys): _without(item, keys) for name, item in value.items()}
     if isinstance(value, list | tuple):
