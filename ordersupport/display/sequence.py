@@ -18,7 +18,7 @@ PARTY_COLOURS = {"User": "plain", "Application": "other", "Model": "model", "Too
 
 
 @dataclass(frozen=True)
-class Arrow:
+class MessageArrow:
     sender: str
     receiver: str
     words: str
@@ -54,48 +54,52 @@ def system_diagram(run: Run) -> View:
     return drawing.view(text)
 
 
-def _arrows(run: Run) -> Iterator[Arrow]:
-    yield Arrow("User", "Application", run.question)
+def _arrows(run: Run) -> Iterator[MessageArrow]:
+    yield MessageArrow("User", "Application", run.question)
     replies = iter(run.replies)
     offer = f"the history, and {wording.counted(len(run.tools), 'tool definition')}"
     for row in rows_of(run):
         span = row.span
         if span.name == "model.call":
-            yield Arrow("Application", "Model", offer if run.tools else "the history")
+            yield MessageArrow("Application", "Model", offer if run.tools else "the history")
             yield _reply_arrow(span, None if span.error else next(replies, None))
         elif row.call:
             yield from _tool_arrows(row.call, span, run)
         elif row.depth == 1:
-            yield Arrow("Application", "Application", f"{span.name} {row.detail}")
+            yield MessageArrow("Application", "Application", f"{span.name} {row.detail}")
     if run.answer is None:
         words = f"no answer: {wording.status_of(run)}"
-        yield Arrow("Application", "User", words, wording.tone_of_ending(run))
+        yield MessageArrow("Application", "User", words, wording.tone_of_ending(run))
     else:
-        yield Arrow("Application", "User", run.answer)
+        yield MessageArrow("Application", "User", run.answer)
 
 
-def _reply_arrow(span: Span, reply: Reply | None) -> Arrow:
+def _reply_arrow(span: Span, reply: Reply | None) -> MessageArrow:
     if reply is None:
-        return Arrow("Model", "Application", f"no reply: {span.error}", "error")
+        return MessageArrow("Model", "Application", f"no reply: {span.error}", "error")
     calls = ", ".join(map(wording.call_as_text, reply.calls))
     words = f"asks for {calls}" if calls else reply.text or "an empty reply"
     if reply.stop in NORMAL_STOPS:
-        return Arrow("Model", "Application", words)
-    return Arrow("Model", "Application", f"({reply.stop}) {words}", "stopped")
+        return MessageArrow("Model", "Application", words)
+    return MessageArrow("Model", "Application", f"({reply.stop}) {words}", "stopped")
 
 
-def _tool_arrows(call: ToolCall, span: Span, run: Run) -> Iterator[Arrow]:
+def _tool_arrows(call: ToolCall, span: Span, run: Run) -> Iterator[MessageArrow]:
     outcome = span.attributes.get("tool.outcome", "")
     tone = wording.tone_of_outcome(outcome)
     if not span.attributes.get("tool.ran"):
-        yield Arrow("Application", "Application", f"does not run {call.name} ({outcome})", tone)
+        yield MessageArrow(
+            "Application", "Application", f"does not run {call.name} ({outcome})", tone
+        )
         return
     content = next((each.content for each in run.results if each.call_id == call.id), "")
-    yield Arrow("Application", "Tool", f"runs {wording.call_as_text(call)}")
-    yield Arrow("Tool", "Application", f"{outcome}: {span.error or content}", tone)
+    yield MessageArrow("Application", "Tool", f"runs {wording.call_as_text(call)}")
+    yield MessageArrow("Tool", "Application", f"{outcome}: {span.error or content}", tone)
 
 
-def _draw_arrow(drawing: Drawing, number: int, arrow: Arrow, lines: list[str], y: float) -> None:
+def _draw_arrow(
+    drawing: Drawing, number: int, arrow: MessageArrow, lines: list[str], y: float
+) -> None:
     colour = COLOURS[arrow.colour or PARTY_COLOURS[arrow.sender]]
     start, end = POSITIONS[arrow.sender], POSITIONS[arrow.receiver]
     left = min(start, end)

@@ -50,7 +50,7 @@ def rows_of(run: Run, nested: bool = False) -> list[SpanRow]:
 
 
 def _call_of(span: Span) -> ToolCall:
-    """The call as it was run. The reply may have another, because a loop can change a call."""
+    """The call as it was run. A saved run and a run in progress have it only in the span."""
     call_id, name, written = (
         span.attributes.get(f"tool.{key}", "") for key in ("call_id", "name", "arguments")
     )
