@@ -1,11 +1,12 @@
 """The whole path, from a download to marks, feedback and a gradebook that is ready to import."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from ordersupport.display.wording import counted
 from ordersupport.storage.files import write_file
@@ -30,7 +31,8 @@ from ordersupport_classroom.pages.outputs import write_outputs
 
 log = logging.getLogger("ordersupport")
 
-Progress = Callable[[Iterator[bool], int], Iterable[bool]]  # is given the steps, and how many
+# Is given the steps of marking and their number, and passes each step on, as a progress bar does.
+Progress = Callable[[Iterator[Any], int], Iterable[Any]]
 
 
 @dataclass
@@ -99,9 +101,7 @@ def grade_class(
 
             roster = folder.roster(export)
             save_exercises(folder.exercises_path, grader.exercises.values(), solutions)
-            markings: dict[str, Marking] = {}
-            with closing(_mark(roster.submissions, folder, grader, markings, again)) as steps:
-                newly_marked = sum(progress(steps, len(roster.submissions)))
+            markings, newly_marked = _mark(roster.submissions, folder, grader, again, progress)
             graded = GradedClass(folder, roster, markings)
             graded.save_sheet()
 
@@ -152,28 +152,24 @@ def _mark(
     submissions: Sequence[Submission],
     folder: MarksFolder,
     grader: Grader,
-    markings: dict[str, Marking],
     again: bool,
-) -> Generator[bool, None, None]:
-    """Fill in `markings`, and yield for each submission whether it had to be run."""
-    checks, waiting = grader.digest(), []
+    progress: Progress,
+) -> tuple[dict[str, Marking], int]:
+    """Each student's result, and how many had to be run because no saved one still holds."""
+    checks, markings, waiting = grader.digest(), {}, []
     for each in submissions:
-        saved = folder.marks.load(each.id)
-        is_current = not again and (saved.submission, saved.checks) == (each.digest, checks)
-        if is_current or not each.has_copy:
-            markings[each.id] = saved
-            yield False
-        else:
+        markings[each.id] = saved = folder.marks.load(each.id)
+        if each.has_copy and (again or (saved.submission, saved.checks) != (each.digest, checks)):
             folder.marks.forget(each.id)  # so that a run that is interrupted carries on afresh
             waiting.append(each)
     with closing(grader.mark_all(waiting)) as arriving:
-        for submission, marking in arriving:
+        for submission, marking in progress(arriving, len(waiting)):
             is_settled = marking.exercises and all(each.is_settled for each in marking.exercises)
             marking.submission, marking.checks = submission.digest, checks if is_settled else ""
             add_oral_questions(marking, submission, grader.exercises, grader.wanted)
             folder.marks.save(submission.id, marking)
             markings[submission.id] = marking
-            yield True
+    return markings, len(waiting)
 
 
 def _notes_on(download: Download, everybody: Sequence[Submission], again: bool) -> Iterator[str]:

@@ -120,12 +120,14 @@ def grader_from(
     return Grader(sandbox, exercises, private, GRADING_SEED if seed is None else seed)
 
 
-def _with_bar(steps: Iterator[bool], total: int) -> Iterable[bool]:
+def _with_bar(steps: Iterator[object], total: int) -> Iterable[object]:
     from rich.console import Console
     from rich.progress import track
 
     console = Console(stderr=True)
-    return track(steps, "Marking", total, console=console, disable=not console.is_terminal)
+    return track(
+        steps, "Marking", total, console=console, disable=not (total and console.is_terminal)
+    )
 
 
 def _summary(run: "ClassRun", out: Path) -> Iterator[str]:

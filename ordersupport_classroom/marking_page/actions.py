@@ -11,7 +11,13 @@ from ordersupport_classroom.marking_page.session import MarkingSession, PageOutO
 from ordersupport_classroom.marking_page.urls import FINISH, REVIEW, key_of, student_url
 from ordersupport_classroom.marks.folder import FEEDBACK_ZIP, GRADEBOOK
 from ordersupport_classroom.marks.roster import NOBODY
-from ordersupport_classroom.marks.sheet import SheetCell, comment_column, mark_column, version_of
+from ordersupport_classroom.marks.sheet import (
+    Entry,
+    SheetCell,
+    comment_column,
+    mark_column,
+    version_of,
+)
 from ordersupport_classroom.marks.totals import Student
 
 MAX_COMMENT = 5_000
@@ -46,17 +52,17 @@ def mark(session: MarkingSession, form: Form) -> ActionResult:
         given = AnswerMark(_number(form["give"] or form["mark"], "A mark", 0, points), _text(form))
     # The form cannot show several different comments, so leaving it empty does not remove them.
     keeps_comments = not (given.comment or form["remove"]) and len(answer.comments) > 1
-    texts: dict[SheetCell, str] = {}
+    entries: dict[SheetCell, Entry] = {}
     for student in answer.students:
         comment = question.mark_of(student).comment if keeps_comments else given.comment
-        texts |= _cells(session, question, student, AnswerMark(given.mark, comment))
+        entries |= session.graded.sheet.cells(student, _by_column(question, given.mark, comment))
     what = "No mark" if given.mark is None else f"{plain_number(given.mark)} of {points:g}"
     if given.comment:
         what += " with a comment"
     what += f" for answer {answer.number}"
     if len(answer.students) > 1:
         what += f" ({len(answer.students)} students)"
-    session.change(what, answer.url, texts)
+    session.change(what, answer.url, entries)
     return _saved(what, answer.url if form["remove"] else question.next_url(answer.number))
 
 
@@ -66,15 +72,17 @@ def change_comment(session: MarkingSession, form: Form) -> ActionResult:
         raise PageOutOfDate(CHANGED_ELSEWHERE)
     old = _reused_comment(form["reuse"], question)
     new = AnswerMark(_number(form["mark"], "A mark", 0, question.written.points), _text(form))
-    texts: dict[SheetCell, str] = {}
+    entries: dict[SheetCell, Entry] = {}
     others = 0
     for student in session.graded.students:
         if (had := question.mark_of(student)).comment == old.comment:
             others += had != old
-            given = new if had == old else AnswerMark(had.mark, new.comment)
-            texts |= _cells(session, question, student, given)
-    what = f"Changed a comment for {counted(len(texts) // 2, 'student')}"
-    session.change(what, question.url, texts)
+            points = new.mark if had == old else had.mark
+            entries |= session.graded.sheet.cells(
+                student, _by_column(question, points, new.comment)
+            )
+    what = f"Changed a comment for {counted(len(entries) // 2, 'student')}"
+    session.change(what, question.url, entries)
     if others:
         what += f". {others} of them had another mark with it, and kept that mark"
     return _saved(what, question.url)
@@ -82,33 +90,24 @@ def change_comment(session: MarkingSession, form: Form) -> ActionResult:
 
 def settle(session: MarkingSession, form: Form) -> ActionResult:
     """Save a decision on a student's total or on whose work it is, with the comment."""
-    student = session.students.get(form["url"])
+    url = form["url"]
+    student = session.students.get(url)
     if not student or form["seen"] != session.state_of(student):
         raise PageOutOfDate(CHANGED_ELSEWHERE)
-    sheet, was_open = session.graded.sheet, student.id in session.review.open
     if form["how"] == "owner":
-        owner = _owner(session, student, form["owner"].strip())
-        what = "Set aside the work" if owner == NOBODY else f"Gave {owner} the work"
-        what, texts = f"{what} of {student.label}", {SheetCell(student.id, "belongs_to"): owner}
-    else:
-        what, columns = _decision(session, student, form)
-        what = f"{what} for {student.label}"
-        texts = {sheet.cell(student, column): text for column, text in columns.items()}
-    texts[sheet.cell(student, "comment")] = _text(form)
-    session.change(what, form["url"], texts)
-    if form["how"] == "owner":  # the work may now be part of another student's
-        found = (
-            e for e in session.graded.students if student.id in (e.id, *e.submission.other_ids)
-        )
-        if (now := next(found, None)) and now.id in session.review.open:
-            return _saved(what, student_url(now))
-    elif not was_open or student.id in session.review.open:
-        return _saved(what, form["url"])
-    return _saved(what, url_after(session, form["url"]))
+        return _give_to_owner(session, student, form)
+    was_open = student.id in session.review.open
+    what, columns = _decision(student, form)
+    what = f"{what} for {student.label}"
+    session.change(
+        what, url, session.graded.sheet.cells(student, columns | {"comment": _text(form)})
+    )
+    is_just_settled = was_open and student.id not in session.review.open
+    return _saved(what, url_after(session, url) if is_just_settled else url)
 
 
 def take_back(session: MarkingSession, form: Form) -> ActionResult:
-    """Empty a belongs_to. Such work may have no page of its own."""
+    """Empty a belongs_to cell. The work that it was for may have no page of its own."""
     for id_, owner in session.graded.roster.owners.items():
         if key_of(id_, owner) == form["seen"]:
             what = f"Took back whose work {id_} is"
@@ -148,32 +147,26 @@ def _saved(what: str, url: str) -> ActionResult:
     return ActionResult(f"Saved: {what}.", url)
 
 
-def _decision(session: MarkingSession, student: Student, form: Form) -> tuple[str, dict[str, str]]:
-    """The decision in words, and as cells by column. It records which files it was made on."""
-    sheet, entered, most = session.graded.sheet, student.entered, student.class_max
-    version = {"submission": version_of(student)}
+def _decision(student: Student, form: Form) -> tuple[str, dict[str, Entry]]:
+    """The decision in words, and as entries by column. It records which files it was made on."""
+    entered, most = student.entered, student.class_max
+    version: dict[str, Entry] = {"submission": version_of(student)}
     no_override = {"override": "", "override_out_of": ""} if entered.override is not None else {}
     match form["how"]:
         case "override":
             total = _number(form["override"], "An override", 0, most)
-            cells = {
-                "override": sheet.number_text(total),
-                "override_out_of": sheet.number_text(most),
-            }
-            return f"An override of {total:g} out of {most:g}", version | cells
+            override = {"override": total, "override_out_of": most}
+            return f"An override of {total:g} out of {most:g}", version | override
         case "adjust" if student.has_automatic_mark:
             step = _number(form["adjustment"], "An adjustment", -most, most)
-            cells = no_override | {"adjustment": sheet.number_text(step)}
-            return f"An adjustment of {step:+g}", version | cells
+            return f"An adjustment of {step:+g}", {**version, **no_override, "adjustment": step}
         case "accept" if entered.override is not None:
             _number(plain_number(entered.override), "An override", 0, student.max_score)
             return "Accepted the override", version
         case "accept" if student.has_automatic_mark:
-            return "Accepted the mark", version | {
-                "adjustment": sheet.number_text(entered.adjustment or 0)
-            }
+            return "Accepted the mark", version | {"adjustment": entered.adjustment or 0}
         case "reopen":
-            return "Removed your decision", no_override | {"adjustment": ""}
+            return "Removed your decision", {**no_override, "adjustment": ""}
         case "comment":
             return "A comment", {}
     raise InvalidEntry(
@@ -181,7 +174,19 @@ def _decision(session: MarkingSession, student: Student, form: Form) -> tuple[st
     )
 
 
-def _owner(session: MarkingSession, student: Student, text: str) -> str:
+def _give_to_owner(session: MarkingSession, student: Student, form: Form) -> ActionResult:
+    owner = _checked_owner(session, student, form["owner"].strip())
+    what = "Set aside the work" if owner == NOBODY else f"Gave {owner} the work"
+    what = f"{what} of {student.label}"
+    comment = session.graded.sheet.cells(student, {"comment": _text(form)})
+    session.change(what, form["url"], {SheetCell(student.id, "belongs_to"): owner, **comment})
+    for each in session.review.students:  # the work may now be part of another student's
+        if student.id in (each.id, *each.submission.other_ids) and each.id in session.review.open:
+            return _saved(what, student_url(each))
+    return _saved(what, url_after(session, form["url"]))
+
+
+def _checked_owner(session: MarkingSession, student: Student, text: str) -> str:
     if text.lower() == NOBODY:
         return NOBODY
     export = session.graded.roster.export
@@ -193,15 +198,8 @@ def _owner(session: MarkingSession, student: Student, text: str) -> str:
     return text
 
 
-def _cells(
-    session: MarkingSession, question: WrittenQuestion, student: Student, given: AnswerMark
-) -> dict[SheetCell, str]:
-    sheet = session.graded.sheet
-    mark = "" if given.mark is None else sheet.number_text(given.mark)
-    return {
-        sheet.cell(student, mark_column(question.id)): mark,
-        sheet.cell(student, comment_column(question.id)): given.comment,
-    }
+def _by_column(question: WrittenQuestion, points: float | None, comment: str) -> dict[str, Entry]:
+    return {mark_column(question.id): points, comment_column(question.id): comment}
 
 
 def _reused_comment(key: str, question: WrittenQuestion) -> AnswerMark:

@@ -25,6 +25,11 @@ class SheetChange(BaseModel):
     place: str  # the address of the page on which it was made
     edits: list[CellEdit]
 
+    def is_intact_in(self, sheet: Sheet) -> bool:
+        """Whether the cells that the instructor typed still hold what this change put there."""
+        typed = [(cell, after) for cell, _, after in self.edits if cell.column not in OUR_COLUMNS]
+        return all(c in sheet and cell_value(sheet[c]) == cell_value(text) for c, text in typed)
+
 
 class ChangeLog:
     def __init__(self, path: Path) -> None:
@@ -49,7 +54,13 @@ class ChangeLog:
         if (version := max((each.version for each in self.changes), default=0)) > VERSION:
             raise BadFile(f"{path} has format version {version}. Upgrade ordersupport.")
 
-    def add(self, change: SheetChange) -> None:
+    def add(self, what: str, url: str, edits: list[CellEdit]) -> None:
+        """Record the edits that changed a cell, if there are any."""
+        if all(each.before == each.after for each in edits):
+            return
+        # An override that is put back needs its maximum, even if that did not change.
+        edits = [e for e in edits if e.before != e.after or e.cell.column == "override_out_of"]
+        change = SheetChange(what=what, place=url, edits=edits)
         self._ends.append(self._write(change.model_dump_json().encode() + b"\n") - 1)
         self.changes.append(change)
 

@@ -10,30 +10,23 @@ from pathlib import Path
 
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.marking_page.answers import WrittenQuestion
-from ordersupport_classroom.marking_page.change_log import (
-    OUR_COLUMNS,
-    CellEdit,
-    ChangeLog,
-    SheetChange,
-)
+from ordersupport_classroom.marking_page.change_log import CellEdit, ChangeLog, SheetChange
 from ordersupport_classroom.marking_page.review_list import ReviewList
 from ordersupport_classroom.marking_page.urls import key_of, student_url
 from ordersupport_classroom.marks.folder import (
+    CHANGE_LOG,
     EXERCISES,
     RECORD,
     RESULTS,
-    SAVED,
     SHEET,
     is_graded,
     locked,
 )
 from ordersupport_classroom.marks.graded_class import GradedClass, open_folder
 from ordersupport_classroom.marks.results import Marking
-from ordersupport_classroom.marks.sheet import SheetCell, cell_value
+from ordersupport_classroom.marks.sheet import Entry, SheetCell
 from ordersupport_classroom.marks.totals import Student, exercises_of
 from ordersupport_classroom.pages.outputs import GradebookNotFilled, write_outputs
-
-CHANGE_LOG = f"{SAVED}/changes.jsonl"
 
 
 class PageOutOfDate(Exception):
@@ -56,10 +49,8 @@ class MarkingSession:
     def in_use(self) -> Iterator[None]:
         """Lock the folder for one request only, so that `grade` can run while the page is open."""
         with locked(self.path):
-            if (
-                self._loaded_stamps != self._stamps(RECORD, CHANGE_LOG)
-                or not self.graded.sheet.is_current
-            ):
+            is_current = self._loaded_stamps == self._stamps(RECORD, CHANGE_LOG)
+            if not (is_current and self.graded.sheet.is_current):
                 self._load()
             yield
 
@@ -90,34 +81,26 @@ class MarkingSession:
         """The question at this address, or the one whose answer is or was there."""
         return self.questions.get(url) or self.questions.get(url.rpartition("/")[0])
 
-    def change(self, what: str, url: str, texts: Mapping[SheetCell, str]) -> None:
+    def change(self, what: str, url: str, entries: Mapping[SheetCell, Entry]) -> None:
         sheet = self.graded.sheet
         # Grading renews `submission` in a row that is emptied. Undo has to put that back too.
-        cells = dict.fromkeys([*texts, *(SheetCell(cell.id, "submission") for cell in texts)])
+        cells = dict.fromkeys([*entries, *(SheetCell(cell.id, "submission") for cell in entries)])
         before = {cell: sheet[cell] for cell in cells}
-        with self._writing(texts):
+        with self._writing(entries):
             edits = [CellEdit(cell, text, sheet[cell]) for cell, text in before.items()]
-            if any(each.before != each.after for each in edits):
-                # An override that is put back needs its maximum, even if that did not change.
-                kept = [
-                    e for e in edits if e.before != e.after or e.cell.column == "override_out_of"
-                ]
-                self.log.add(SheetChange(what=what, place=url, edits=kept))
+            self.log.add(what, url, edits)
 
     def undo(self, seen: str) -> SheetChange:
         if seen != self.last_change or not self.log.changes:
             raise PageOutOfDate(
                 "Another tab has made or undone a change since, so nothing was undone."
             )
-        change, sheet = self.log.changes[-1], self.graded.sheet
-        typed = [each for each in change.edits if each.cell.column not in OUR_COLUMNS]
-        is_ours = all(
-            c in sheet and cell_value(sheet[c]) == cell_value(after) for c, _, after in typed
-        )
-        with self._writing({e.cell: e.before for e in change.edits} if is_ours else {}):
+        change = self.log.changes[-1]
+        is_intact = change.is_intact_in(self.graded.sheet)
+        with self._writing({e.cell: e.before for e in change.edits} if is_intact else {}):
             self.log.drop_last()
         self.lost = self.log.lost_from(self.graded.sheet)
-        if not is_ours:
+        if not is_intact:
             raise PageOutOfDate(
                 f"Not undone: {change.what}. It has been changed in {SHEET} since, and stays as it "
                 "is there. Undo now goes on to the change before it."
@@ -125,17 +108,17 @@ class MarkingSession:
         return change
 
     def restore_lost(self, url: str) -> None:
-        texts = dict(self.lost)
+        entries = dict(self.lost)
         for cell in self.lost:
             maximum = SheetCell(cell.id, "override_out_of")
             if cell.column == "override" and (out_of := self.log.last_saved(maximum)):
-                texts[maximum] = out_of
-        self.change("Put back what was missing from the sheet", url, texts)
+                entries[maximum] = out_of
+        self.change("Put back what was missing from the sheet", url, entries)
 
     def accept_lost(self, url: str) -> None:
         edits = [CellEdit(cell, text, self.graded.sheet[cell]) for cell, text in self.lost.items()]
         with self._writing({}):
-            self.log.add(SheetChange(what="Kept the sheet as it was saved", place=url, edits=edits))
+            self.log.add("Kept the sheet as it was saved", url, edits)
         self.lost = {}
 
     def write_outputs(self) -> bool:
@@ -145,21 +128,20 @@ class MarkingSession:
         return False
 
     @contextmanager
-    def _writing(self, texts: Mapping[SheetCell, str]) -> Iterator[None]:
-        self._loaded_stamps = (
-            None  # if anything below fails, memory is dropped and the disk is read again
-        )
-        changed = self.graded.sheet.put(texts)
+    def _writing(self, entries: Mapping[SheetCell, Entry]) -> Iterator[None]:
+        """Save the entries, let the caller log them, and then update what is in memory."""
+        self._loaded_stamps = None  # so that after a failure the folder is read again
+        changed = self.graded.sheet.put(entries)
         self.graded.save_sheet()
         _flush(self.path / SHEET)
         yield
-        if any(cell.column == "belongs_to" for cell in texts):
+        if any(cell.column == "belongs_to" for cell in entries):
             self._load()
             return
         self.review.update(changed)
         for question in self.questions.values():
             question.update(changed)
-        for cell in texts:
+        for cell in entries:
             self.lost.pop(cell, None)
         self._loaded_stamps = self._stamps(RECORD, CHANGE_LOG)
 

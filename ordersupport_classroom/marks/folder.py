@@ -22,6 +22,7 @@ RESULTS, MARKS, CLASS_PAGE = "results.json", "marks.csv", "class.html"
 SHEET, GRADEBOOK = "your_marks.csv", "gradebook_filled.csv"
 FEEDBACK, FEEDBACK_ZIP = "feedback", "feedback.zip"
 SAVED, RECORD, EXERCISES, LOCK = ".saved", ".assignment.json", ".exercises.json", ".lock"
+CHANGE_LOG = f"{SAVED}/changes.jsonl"
 LOCK_SECONDS = 1  # long enough to wait for the marking page, which locks for one request
 OUTPUT_FILES = (GRADEBOOK, FEEDBACK_ZIP, MARKS, CLASS_PAGE, RESULTS)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.registry import all_exercises
 from ordersupport.storage.folders import COURSE_ROOT
-from ordersupport.storage.tables import plain_number
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.intake.lms_names import from_lms_name
 from ordersupport_classroom.intake.submission import Submission
@@ -72,7 +71,7 @@ def restore_override_maxima(
     """The old sheet did not say what an override was out of, so the old results supply that."""
     for each in students:
         if each.entered.override is not None and maxima.get(each.id):
-            sheet.put({sheet.cell(each, "override_out_of"): plain_number(maxima[each.id])})
+            sheet.put(sheet.cells(each, {"override_out_of": maxima[each.id]}))
 
 
 def _submissions(totals: Sequence[WrittenTotal], feedback_zip: Path) -> Iterator[Submission]:

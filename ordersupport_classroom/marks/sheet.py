@@ -28,11 +28,13 @@ HEADINGS = ("id", "name", "adjustment", "override", "comment", "submission")
 LAST_HEADINGS = ("automatic", "override_out_of", "belongs_to")  # after the written questions
 ENTRY_HEADINGS = ("adjustment", "override", "comment")
 
+Entry = str | float | None  # what is typed into a cell; None empties it
+
 
 class SheetCell(NamedTuple):
     """The address of a cell. It stays valid when rows are sorted and columns are moved."""
 
-    id: str  # the row's
+    id: str  # as it stands in the row
     column: str  # a heading of ours, or what `mark_column` or `comment_column` gives
 
 
@@ -77,11 +79,10 @@ class Sheet:
         self._points: dict[QuestionId, float] = {}
         self._students: dict[Row, Student] = {}
         self._rows: dict[str, Row] = {}  # by the student's id
-        self._by_id: dict[str, Row] = {}  # by the row's own
+        self._by_id: dict[str, Row] = {}  # by the id that stands in the row
         # These are kept up to date row by row, so that one mark costs little in a large class.
         self._lines: dict[Row, bytes] = {}
-        self._entries: dict[str, set[Row]] = {}  # the rows that have something in a column
-        self._marked: dict[QuestionId, set[Row]] = {}  # the same, of rows that are a student's
+        self._rows_with_entry: dict[str, set[Row]] = {}  # by column
 
     @property
     def notes(self) -> list[str]:
@@ -98,8 +99,10 @@ class Sheet:
         """Whether the file is still as we last read or wrote it."""
         return _content_of(self.table.path) == self._on_disk
 
-    def cell(self, student: Student, column: str) -> SheetCell:
-        return SheetCell(self._rows[student.id][self._columns["id"]], column)
+    def cells(self, student: Student, entries: Mapping[str, Entry]) -> dict[SheetCell, Entry]:
+        """Entries by column, addressed to this student's row."""
+        id_ = self._rows[student.id][self._columns["id"]]
+        return {SheetCell(id_, column): entry for column, entry in entries.items()}
 
     def __contains__(self, cell: SheetCell) -> bool:
         return cell.column in self._columns and self._row_at(cell) is not None
@@ -108,17 +111,13 @@ class Sheet:
         row = self._row_at(cell)
         return row[self._columns.get(cell.column)] if row else ""
 
-    def number_text(self, number: float) -> str:
-        """A spreadsheet that saves with semicolons would read 1.5 as the first of May."""
-        return plain_number(number).replace(".", "," if self.table.separator == ";" else ".")
-
-    def put(self, texts: Mapping[SheetCell, str]) -> list[Student]:
+    def put(self, entries: Mapping[SheetCell, Entry]) -> list[Student]:
         """Type into cells. Returns the students whose marks this may have changed."""
         rows = []
-        for cell, text in texts.items():
+        for cell, entry in entries.items():
             if not (row := self._row_at(cell)):
                 raise BadFile(f"{self.table.path} has no row for {cell.id}. Run `grade` again.")
-            row[self._columns[cell.column]] = text if NUMBER.fullmatch(text) else as_text(text)
+            row[self._columns[cell.column]] = self._text_of(entry)
             rows.append(row)
         return self._read_rows(list(dict.fromkeys(rows)))
 
@@ -129,8 +128,8 @@ class Sheet:
 
     def headings(self) -> dict[str, bool]:
         """The headings of the instructor's columns, and whether each has entries under it."""
-        header = self.table.header
-        return {header[self._columns[name]]: bool(rows) for name, rows in self._entries.items()}
+        header, columns = self.table.header, self._rows_with_entry.items()
+        return {header[self._columns[name]]: bool(rows) for name, rows in columns}
 
     def apply_to(self, students: Sequence[Student]) -> None:
         """Give each student their marks, and a row if they have none."""
@@ -141,7 +140,7 @@ class Sheet:
                 self._columns[mark] = self._column(f"{mark} (out of {each.points:g})")
                 self._columns[comment] = self._column(comment)
                 self._entry_columns += [mark, comment]
-                self._points[question], self._marked[question] = each.points, set()
+                self._points[question] = each.points
         self._columns |= {name: self._column(name) for name in LAST_HEADINGS}
         self._rows = self._rows_of(students)
         for student in students:
@@ -150,7 +149,7 @@ class Sheet:
         self._students = {self._rows[each.id]: each for each in students}
         ids = {row[self._columns["id"]]: row for row in self.table.rows}
         self._by_id = {id_key(text): row for text, row in ids.items()} | ids
-        self._entries = {name: set() for name in (*self._entry_columns, "belongs_to")}
+        self._rows_with_entry = {name: set() for name in (*self._entry_columns, "belongs_to")}
         top = (*self.table.above, self.table.header)
         self._lines = {row: self.table.line(row) for row in top}
         self._read_rows(self.table.rows)
@@ -181,12 +180,10 @@ class Sheet:
         """Read these rows into their students. A question's first mark changes every maximum."""
         counted_before = self._counted()
         for row in rows:
-            for name, entries in self._entries.items():
-                (entries.add if row[self._columns[name]] else entries.discard)(row)
+            for name, filled in self._rows_with_entry.items():
+                (filled.add if row[self._columns[name]] else filled.discard)(row)
             if student := self._students.get(row):
                 student.entered = self._marks_in(row)
-                for question, marked in self._marked.items():
-                    (marked.add if question in student.entered.written else marked.discard)(row)
         counted, changed = self._counted(), []
         for row in rows if counted == counted_before else self.table.rows:
             if student := self._students.get(row):
@@ -197,7 +194,15 @@ class Sheet:
         return changed
 
     def _counted(self) -> set[QuestionId]:
-        return {question for question, marked in self._marked.items() if marked}
+        """The questions that have a mark in some student's row."""
+        marked = {each: self._rows_with_entry[mark_column(each)] for each in self._points}
+        return {each for each, rows in marked.items() if not self._students.keys().isdisjoint(rows)}
+
+    def _text_of(self, entry: Entry) -> str:
+        if isinstance(entry, str):
+            return entry if NUMBER.fullmatch(entry) else as_text(entry)
+        # A spreadsheet that saves with semicolons would read 1.5 as the first of May.
+        return plain_number(entry).replace(".", "," if self.table.separator == ";" else ".")
 
     def _row_at(self, cell: SheetCell) -> Row | None:
         return self._by_id.get(cell.id) or self._by_id.get(id_key(cell.id))
