@@ -3,6 +3,7 @@
 import asyncio
 import html
 import re
+import ssl
 import subprocess
 import sys
 from concurrent.futures import Future
@@ -48,12 +49,16 @@ def serving(out):
         thread.join()
 
 
+def client_for(address):
+    """The page is plain HTTP, and loading certificates would take longer than most tests."""
+    base_url, no_certificates = address.partition("/?")[0], ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.Client(base_url=base_url, trust_env=False, timeout=300, verify=no_certificates)
+
+
 class Tab:
     def __init__(self, address):
         self.address = address
-        self.client = httpx.Client(
-            base_url=address.partition("/?")[0], trust_env=False, timeout=300
-        )
+        self.client = client_for(address)
         self._take(self.client.get(address))
 
     def open(self, url):

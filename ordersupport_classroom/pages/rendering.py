@@ -9,7 +9,7 @@ from functools import lru_cache
 from statistics import median
 
 from markdown_it import MarkdownIt
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from ordersupport.course import feedback
 from ordersupport.course.exercise import Exercise
@@ -130,10 +130,6 @@ def _markdown(text: str) -> Markup:
     return Markup(MARKDOWN.render(text))
 
 
-def _with_code(text: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
-
-
 def _rubric_html(results: Sequence[Result]) -> Markup:
     standings = rubric(results)
     return Markup(feedback.rubric_html(standings) if standings else "")
@@ -153,5 +149,5 @@ environment.filters |= {
     "rubric": _rubric_html,
     "stages_by_task": _stages_by_task,
     "with_dots": _with_dots,
-    "with_code": _with_code,
+    "with_code": feedback.with_code,
 }

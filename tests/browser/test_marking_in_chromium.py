@@ -1,16 +1,15 @@
 """From a graded class to the filled gradebook, by keyboard alone."""
 
-import csv
-import subprocess
-import sys
+import shutil
 
 import pytest
+from grading_helpers import grade, rows_of
 from lab import PATIENCE_SECONDS, find_browser
-from marking_server import marking_command
+from marking_server import marking_command, serving
 from messy_class import ORDINARY, RIGHT, Kind, code, write_class
 from playwright.sync_api import sync_playwright
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 MARKUP = "<img src=x onerror=alert(1)> <script>alert(1)</script> **It** ![a](/a.png)"
 ANSWERS = ["It may alternate.", "It may  alternate.", "To be safe.", "It costs.", MARKUP]
@@ -35,26 +34,34 @@ def keys_for(page):
     return next(keys for start, keys in KEYS.items() if text.startswith(start))
 
 
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as stream:
-        return list(csv.reader(stream))
-
-
-@pytest.fixture
-def out(browser_found, tmp_path):
+@pytest.fixture(scope="module")
+def graded(browser_found, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("class")
     kinds = [Kind(6, [*RIGHT, code(f"why_still_a_cap = {each!r}")]) for each in ANSWERS]
-    write_class(tmp_path, [("", kind) for kind in (*kinds, ORDINARY["a PDF"])])
-    grade = ["grade", "submissions.zip", "--out", "out", "--gradebook", "export.csv"]
-    subprocess.run([sys.executable, "-m", "ordersupport", *grade], cwd=tmp_path, check=True)
-    return tmp_path / "out"
+    write_class(folder, [("", kind) for kind in (*kinds, ORDINARY["a PDF"])])
+    (folder / "submissions.zip").rename(folder / "in")
+    assert grade(folder).status == 0
+    return folder / "out"
 
 
 @pytest.fixture
-def page(browser_found):
+def out(graded, tmp_path):
+    return shutil.copytree(graded, tmp_path / "out")
+
+
+@pytest.fixture(scope="module")
+def chromium(browser_found):
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=find_browser()).new_page()
-        page.set_default_timeout(PATIENCE_SECONDS * 1000)
-        yield page
+        yield playwright.chromium.launch(executable_path=find_browser())
+
+
+@pytest.fixture
+def page(chromium):
+    page = chromium.new_page()
+    page.set_default_timeout(PATIENCE_SECONDS * 1000)
+    yield page
+    for context in chromium.contexts:
+        context.close()
 
 
 def test_an_evening_of_marking_with_a_server_that_is_killed(out, page):
@@ -88,7 +95,7 @@ def test_an_evening_of_marking_with_a_server_that_is_killed(out, page):
         server.wait()
         assert "does not answer" in press(page, "2") and page.inner_text("#answer") == stopped_at
 
-    with marking_command(out) as (_, second_address):
+    with serving(out) as second_address:
         page.goto(second_address)
         assert page.inner_text("#answer") == stopped_at and "1 of 4" in page.inner_text("nav")
         page.set_viewport_size({"width": 360, "height": 700})
@@ -111,7 +118,7 @@ def test_an_evening_of_marking_with_a_server_that_is_killed(out, page):
 
 
 def test_a_second_tab_is_told_and_keeps_what_was_typed(out, page):
-    with marking_command(out) as (_, address):
+    with serving(out) as address:
         other = page.context.browser.new_page()
         other.set_default_timeout(PATIENCE_SECONDS * 1000)
         for each in (page, other):

@@ -9,7 +9,6 @@ import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
 import pytest
 from grading_helpers import (
     OWN_EXERCISE,
@@ -24,7 +23,7 @@ from grading_helpers import (
     scores_in,
     write,
 )
-from marking_server import Tab, marking_command, serving
+from marking_server import Tab, client_for, marking_command, serving
 from saved_classes import DOUBT, QUESTION, graded, passed, unreadable
 
 from ordersupport_classroom.batch import Grader
@@ -363,7 +362,7 @@ def test_nothing_is_served_without_the_token(tab, out):
     file = f"{student(tab, 'Student1').url}/file/0"
     assert b'"cells"' in tab.client.get(file).content
     form = answer(tab, "safe").form("mark") | {"give": "2"}
-    with httpx.Client(base_url=tab.client.base_url, trust_env=False, timeout=300) as stranger:
+    with client_for(tab.address) as stranger:
         for url in ("/", "/?token=wrong", "/marking.js", "/written/feedback.zip", file, "/a.b"):
             assert stranger.get(url).status_code == 403
         assert stranger.post("/", data=form).status_code == 403
