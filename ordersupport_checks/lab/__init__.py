@@ -8,31 +8,31 @@ from typing import NamedTuple
 from ordersupport.course.comparison import Counts, Part
 from ordersupport.course.exercise import Attempt, Check, Exercise, Written
 from ordersupport.course.lab.paper import PAPER
-from ordersupport.course.lab.rules import (
+from ordersupport.course.loops.simulation import Simulation
+from ordersupport.course.result import Area, Stage
+from ordersupport.loop import NORMAL_STOPS
+from ordersupport.messages import Outcome
+from ordersupport.run import Limits, Status
+from ordersupport_checks.lab import evidence_checks, oral, own_tools
+from ordersupport_checks.lab.paper_checks import judge_arrow, judge_trace, paper_of
+from ordersupport_checks.lab.rules import (
     STUDY_LOOP,
     either_path,
     is_about_results,
     is_about_the_ending,
 )
-from ordersupport.course.loops.simulation import Simulation
-from ordersupport.course.result import Area, Stage
-from ordersupport.loop import NORMAL_STOPS
-from ordersupport.messages import Outcome
-from ordersupport.run import Status
-from ordersupport_checks.lab import evidence_checks, oral, own_tools
-from ordersupport_checks.lab.paper_checks import judge_arrow, judge_trace, paper_of
 
 
 class Rule(NamedTuple):
-    """One check: the generated scenarios that it has, and the parts of the paper."""
+    """One check, with its share of the generated scenarios and its share of the paper."""
 
     id: str
     title: str
     area: Area
     stage_if_failed: Stage
     where: Callable[[Simulation], object] | None
-    traces: str = ""
-    arrows: str = ""
+    traces: str = ""  # names of cases, with spaces between them
+    arrows: str = ""  # labels in the diagram, likewise
 
 
 def checks_of(
@@ -60,6 +60,12 @@ def checks_of(
 
 def _is_abnormal(run: Simulation) -> bool:
     return any(reply.stop not in NORMAL_STOPS for reply in run.replies)
+
+
+def _is_near_cap(run: Simulation) -> bool:
+    """Whether a cap that is too low, or that counts earlier turns, could show in this run."""
+    turns = sum(message.role == "assistant" for message in run.messages)
+    return turns >= min(run.case.limits.max_turns - 1, Limits.max_turns)
 
 
 # Every scenario is judged twice: for how it ends, and for the calls and results on the way.
@@ -111,7 +117,7 @@ ENDINGS = [
         "The run stops at exactly the turn cap",
         Area.SAFETY,
         Stage.PARTLY,
-        lambda run: run.is_near_cap,
+        _is_near_cap,
         traces="turn_cap",
         arrows="turn_cap",
     ),

@@ -1,4 +1,4 @@
-"""What code can tell of evidence.md before a person reads it."""
+"""Checks that evidence.md is complete, agrees with the work handed in, and holds no key."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -6,35 +6,31 @@ from itertools import zip_longest
 
 from ordersupport.course.exercise import Attempt, NotAttempted
 from ordersupport.course.handin import GENERATED
-from ordersupport.course.lab.evidence import from_paper
-from ordersupport.course.lab.paper import worked
-from ordersupport.course.lab.record import (
-    CASES,
-    ON_PAPER,
-    Row,
-    as_markdown,
-    has_logs,
-    read_arrows,
-    read_rows,
-    words,
-)
-from ordersupport.course.lab.rules import MAX_TURNS, STUDY_LOOP, either_path
+from ordersupport.course.lab.record import CASES, ON_PAPER, Row, as_markdown, transitions_of, words
 from ordersupport.course.loops.scenario import Scenario, Turn
-from ordersupport.course.loops.writer import STUDY, UNHEARD_OF, Writer
+from ordersupport.course.loops.writer import UNHEARD_OF, Writer
 from ordersupport.course.mistakes import fault
 from ordersupport.messages import ERRORS, Outcome, StopReason
 from ordersupport.run import Ending
-from ordersupport.storage.redaction import redact_keys
+from ordersupport_checks._side_files import require_no_key
+from ordersupport_checks.lab.evidence_reader import has_logs, read_diagram, read_rows
 from ordersupport_checks.lab.paper_checks import paper_of
+from ordersupport_checks.lab.rules import (
+    MAX_TURNS,
+    STUDY,
+    STUDY_LOOP,
+    either_path,
+    reference_run,
+    trace_of,
+)
 
 
 def six_cases(attempt: Attempt) -> None:
     rows = read_rows(_evidence(attempt))
     shown = [case for case in CASES if case in rows and _shows_its_case(rows[case])]
     if not set(shown) & set(CASES[3:]):
-        raise fault(
-            "happy_path_only", "The table shows no tool failure, no cut-off and no turn cap."
-        )
+        sentence = "The table shows no tool failure, no cut-off and no turn cap."
+        raise fault("happy_path_only", sentence)
     for case in CASES:
         if case not in shown:
             lacks = "is a run in which that does not happen" if case in rows else "is missing"
@@ -42,10 +38,8 @@ def six_cases(attempt: Attempt) -> None:
     for row in rows.values():
         if not words(row.expected) or words(row.expected) != words(row.observed):
             expected = row.expected or "nothing"
-            raise fault(
-                "expected_not_observed",
-                f"For {row.case}, you expected {expected} and saw {row.observed}.",
-            )
+            sentence = f"For {row.case}, you expected {expected} and saw {row.observed}."
+            raise fault("expected_not_observed", sentence)
     either_path(partial(_replay, rows.values()), partial(_compare_with_paper, rows))(attempt)
 
 
@@ -58,24 +52,25 @@ def _replay(rows: Iterable[Row], attempt: Attempt) -> None:
         ran = [Outcome(each) for each in results if each in set(Outcome) - {Outcome.NOT_RUN}]
         for cap in (MAX_TURNS, max(turns, 1), turns + 1):  # the table does not record it
             run = STUDY_LOOP.by_answer(attempt, _scenario_of(row, ran, cap, write))
-            got = run.returned
-            ending = f"{got.status} {got.reason or ''}" if isinstance(got, Ending) else "error"
-            if (len(run.exchanges), run.outcomes) == (turns, ran) and (
-                words(ending) == words(row.observed) or "error" == ending[:5] == row.observed[:5]
-            ):
+            if (len(run.exchanges), run.outcomes) == (turns, ran) and _ends_as(run.returned, row):
                 break
         else:
-            sentence = (
-                f"The row for {row.case} is not what your `study_loop` does with its replies."
-            )
-            raise fault("stale_evidence", sentence)
+            problem = "is not what your `study_loop` does with its replies"
+            raise fault("stale_evidence", f"The row for {row.case} {problem}.")
+
+
+def _ends_as(ending: object, row: Row) -> bool:
+    """Any error counts as any other, because the table does not record what raised it."""
+    found = f"{ending.status} {ending.reason or ''}" if isinstance(ending, Ending) else "error"
+    are_errors = found.startswith("error") and row.observed.startswith("error")
+    return are_errors or words(found) == words(row.observed)
 
 
 def _scenario_of(row: Row, ran: list[Outcome], cap: int, write: Writer) -> Scenario:
     """The table does not say which reply had which call, and no rule depends on that."""
     branches, waiting, turns = words(row.branches), list(ran), []
     for index, (state, branch) in enumerate(zip_longest(words(row.states), branches)):
-        outcomes = [Outcome.OK] * (branch in ("turn_cap", "output_limit"))
+        outcomes = [Outcome.OK] if branch in ("turn_cap", "output_limit") else []
         if branch == "run_tools":
             count = max(len(waiting) - branches[index + 1 :].count("run_tools"), 0)
             outcomes, waiting = waiting[:count], waiting[count:]
@@ -87,51 +82,43 @@ def _scenario_of(row: Row, ran: list[Outcome], cap: int, write: Writer) -> Scena
 
 
 def _compare_with_paper(rows: dict[str, Row], attempt: Attempt) -> None:
-    fresh = read_rows(as_markdown(from_paper(paper_of(attempt))[0], [], []))
+    fresh = read_rows(as_markdown(paper_of(attempt).rows(), [], []))  # escaped as `rows` are
     for case, row in rows.items():
         if case not in fresh:
             sentence = f"The table has {case}, but there is no `study_loop`, and no trace on paper."
             raise fault("stale_evidence", sentence)
-        columns = ["branches", "observed"] + ["results", "expected"] * (row.model == ON_PAPER)
+        columns = ["branches", "observed"]
+        if row.model == ON_PAPER:
+            columns += ["results", "expected"]
         if any(words(getattr(row, each)) != words(getattr(fresh[case], each)) for each in columns):
             raise fault("stale_evidence", f"The row for {case} is not what paper.toml says now.")
 
 
 def diagram_agrees(attempt: Attempt) -> None:
     evidence = _evidence(attempt)
-    arrows, rows = read_arrows(evidence), read_rows(evidence)
-    if not arrows:
+    diagram, rows = read_diagram(evidence), read_rows(evidence)
+    if not diagram:
         raise fault("no_diagram", "evidence.md has no state diagram.")
     if not rows:
-        raise fault(
-            "happy_path_only", "evidence.md has no trace table for the diagram to agree with."
-        )
+        sentence = "evidence.md has no trace table for the diagram to agree with."
+        raise fault("happy_path_only", sentence)
     for row in filter(_is_sound, rows.values()):
-        for start, end, label in row.arrows():
-            if (start, end, label) not in arrows:
-                sentence = (
-                    f"{row.case} goes from {start} to {end} on {label}. The diagram does not."
-                )
-                raise fault("diagram_disagrees", sentence)
+        for step in transitions_of(row.branches, row.observed):
+            if step not in diagram:
+                taken = f"{row.case} goes from {step.start} to {step.end} on {step.label}."
+                raise fault("diagram_disagrees", f"{taken} The diagram does not.")
 
 
 def _is_sound(row: Row) -> bool:
     """A case that is traced wrongly on paper fails its own check. The diagram is not to blame."""
-    right = worked(row.case)
+    right = trace_of(reference_run(row.case))
     traced = words(row.branches), words(row.observed)
     return row.model != ON_PAPER or traced == (right.branches, words(right.ending))
 
 
 def clean_logs(attempt: Attempt) -> None:
     evidence = _evidence(attempt)
-    for name, text in attempt.files.items():
-        if redact_keys(text) != text:
-            lines = enumerate(text.splitlines(), 1)
-            number = next((n for n, line in lines if redact_keys(line) != line), 1)
-            raise fault(
-                "secret_handed_in",
-                f"Line {number} of {name} contains something that looks like a key.",
-            )
+    require_no_key(attempt.files)
     if not has_logs(evidence):
         raise fault("no_logs", "evidence.md has no logs.")
 
@@ -141,7 +128,7 @@ def _evidence(attempt: Attempt) -> str:
     text = attempt.files.get("evidence.md", "")
     block = GENERATED.search(text)
     text = block["body"] if block and block["body"].strip() else text
-    if not (read_rows(text) or read_arrows(text)):
+    if not (read_rows(text) or read_diagram(text)):
         raise NotAttempted("lab/evidence.md has no trace table yet: `write_evidence` writes it.")
     return text
 

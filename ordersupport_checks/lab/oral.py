@@ -3,11 +3,12 @@
 import html
 from collections.abc import Iterator
 
-from ordersupport.course.lab.record import Row, read_rows, words
+from ordersupport.course.lab.record import Row, words
 from ordersupport.course.oral import HandedIn, Oral
-from ordersupport.display.wording import shorten
+from ordersupport_checks._side_files import as_code
+from ordersupport_checks.lab.evidence_reader import read_rows
 
-# What the student's table cannot tell them: they have to think through their own loop.
+# The table does not answer these, so the student has to think through their own loop.
 FOLLOW_UPS = {
     "one_tool": [
         Oral(
@@ -91,11 +92,11 @@ def questions(work: HandedIn) -> Iterator[Oral]:
 
 
 def _about(row: Row, follow_up: Oral, more: str = "") -> Oral:
-    trace = f" (trace {_quoted(row.trace_id[:8])})" if row.trace_id not in ("", "none") else ""
-    results = f"has the results {_quoted(row.results)}, and " * (row.results not in ("", "none"))
+    trace = "" if row.trace_id in ("", "none") else f" (trace {_quoted(row.trace_id[:8])})"
+    results = "" if row.results in ("", "none") else f"has the results {_quoted(row.results)}, and "
     facts = f"Your `{row.case}` case{trace} {results}ends {_quoted(row.observed)}.{more}"
     return Oral(f"{facts} {follow_up.question}", follow_up.listen_for)
 
 
 def _quoted(cell: str) -> str:
-    return f"`{shorten(html.unescape(cell).replace('`', ''), 120) or 'nothing'}`"
+    return as_code(html.unescape(cell))

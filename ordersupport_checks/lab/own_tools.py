@@ -1,6 +1,6 @@
-"""The student's invented notes and read-only tools, on either path."""
+"""Checks the student's invented notes and read-only tools, in code or on paper."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ordersupport.course.exercise import Attempt, NotAttempted, is_blank
@@ -23,7 +23,7 @@ def built_tools(attempt: Attempt) -> None:
     if not isinstance(made, list | tuple):
         raise fault("", f"`make_study_tools` returned {made!r}, which is not a list.")
     tools = Toolbox(made).tools
-    _count(attempt["study_notes"], tools)
+    _require_enough(attempt["study_notes"], tools)
     if "title" not in tools["read_note"].spec.parameters["properties"]:
         raise fault("misreads_note", "The parameter of `read_note` should be called `title`.")
     for title in (*original, "Nothing", "Topic 1"):
@@ -32,7 +32,8 @@ def built_tools(attempt: Attempt) -> None:
         if result.outcome != wanted or original.get(title, "") not in result.content:
             sentence = f"read_note({title!r}) gave {result.outcome}: “{result.content}”"
             raise fault("misreads_note", sentence)
-    for tool in sorted(tools.values(), key=lambda tool: tool.name != "read_note"):  # it has run
+    # read_note is first, because it has already run and may have changed the notes.
+    for tool in sorted(tools.values(), key=lambda tool: tool.name != "read_note"):
         _try_tool(tool, next(iter(original)))
         if list(notes.items()) != list(original.items()):
             raise fault("changes_notes", f"After {tool.name} had run, the notes had changed.")
@@ -67,12 +68,12 @@ def _likely_arguments(schema: dict[str, Any], title: str) -> Iterator[dict[str, 
 def described_tools(paper: Paper) -> None:
     if is_blank([paper.notes, paper.tools, paper.missing_note]):
         raise NotAttempted(f"Write `study_notes` and `make_study_tools`, or fill in lab/{PAPER}.")
-    _count(paper.notes, {name: text for name, text in paper.tools.items() if text.strip()})
+    _require_enough(paper.notes, [name for name, text in paper.tools.items() if text.strip()])
     if words(paper.missing_note) != [Outcome.NOT_FOUND]:
         raise fault("paper_outcome", f"`missing_note` cannot be “{paper.missing_note}”.")
 
 
-def _count(notes: object, tools: Mapping[str, object]) -> None:
+def _require_enough(notes: object, tools: Collection[str]) -> None:
     texts = notes.values() if isinstance(notes, Mapping) else ()
     written = {text for text in texts if isinstance(text, str) and not is_blank(text)}
     if len(written) < FEWEST_NOTES:

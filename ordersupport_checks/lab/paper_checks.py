@@ -1,22 +1,28 @@
-"""Judges the paper path: each trace and each arrow must be what the reference loop does."""
+"""Judges the paper path: each trace and each arrow must be what the reference loop does.
+
+This module finds the line that is wrong. Where code could make the same mistake, the loops' engine
+names it, so that both paths get one name and one stage for it.
+"""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import astuple, replace
-from functools import cache
 from itertools import zip_longest
 
 from ordersupport.course.comparison import Counts
 from ordersupport.course.exercise import Attempt, Failed, NotAttempted, is_blank
-from ordersupport.course.lab.paper import PAPER, Paper, Trace, branches_of, read_paper, worked
-from ordersupport.course.lab.record import BACK_TO_MODEL, Arrow, Row, words
-from ordersupport.course.lab.rules import STUDY_LOOP
-from ordersupport.course.loops.differences import FALSE_SUCCESS
+from ordersupport.course.lab.paper import PAPER, Paper, PaperTrace, read_paper
+from ordersupport.course.lab.record import BACK_TO_MODEL, transitions_of, words
+from ordersupport.course.loops.history import differences_in_history
+from ordersupport.course.loops.simulation import Simulation
 from ordersupport.course.mistakes import NAMED, fault
 from ordersupport.course.result import Step
-from ordersupport.messages import ERRORS, Outcome
-from ordersupport.run import Status
+from ordersupport.messages import ERRORS, Outcome, ToolCall
+from ordersupport.run import Status, completed
+from ordersupport_checks.lab.rules import STUDY_LOOP, branches_of, reference_run, trace_of
 
-Line = list[str]
+Line = list[str]  # the words of one line of `history`
+Difference = tuple[Failed, list[str], list[str]]  # with the right lines and the student's, to draw
 
 
 def paper_of(attempt: Attempt) -> Paper:
@@ -26,19 +32,14 @@ def paper_of(attempt: Attempt) -> Paper:
         raise fault("unreadable_paper", str(error)) from None
 
 
-def _on_paper(mistake: str, part: str, sentence: str) -> Failed:
-    """A mistake that code can make too, with the hints for this part of the paper."""
-    return Failed(replace(NAMED[mistake], hints=NAMED[f"paper_{part}"].hints), sentence)
-
-
 def judge_trace(attempt: Attempt, paper: Paper, case: str, counts: Counts) -> None:
-    trace = paper.cases.get(case, Trace())
+    trace = paper.cases.get(case, PaperTrace())
     if not (trace.branches or trace.history or trace.ending):
         raise _not_filled_in(paper, f"the case {case}")
     if not (trace.branches and trace.history and set(words(trace.ending)[:1]) & set(Status)):
         sentence = f"{case} needs its branches, its history, and an ending that names a status."
         raise fault("unreadable_paper", sentence)
-    for found, ours, theirs in _differences(worked(case), trace):
+    for found, ours, theirs in _differences(reference_run(case), trace):
         if counts(found):
             attempt.expected, attempt.observed = (
                 [Step("given", f"[cases.{case}]"), *(Step("value", line) for line in side)]
@@ -47,103 +48,19 @@ def judge_trace(attempt: Attempt, paper: Paper, case: str, counts: Counts) -> No
             raise Failed(found.mistake, f"In {case}, {found}")
 
 
-def _differences(ours: Trace, theirs: Trace) -> Iterator[tuple[Failed, list[str], list[str]]]:
-    """Each with the lines to draw. They stop at the difference, to leave the rest to be done."""
-    wanted, written = (_lines(each.history) for each in (ours, theirs))
-    for index, (a, b) in enumerate(zip_longest(wanted, written, fillvalue=Line())):
-        if a != b:
-            shown = ([" ".join(line) for line in side[: index + 1]] for side in (wanted, written))
-            yield _in_history(index, a, b, wanted, written, ours.ending), *shown  # type: ignore[misc]
-            if a[:2] != b[:2]:  # the later lines are out of step
-                break
-    if words(theirs.branches) != ours.branches:
-        sentence = f"`branches` cannot be {theirs.branches}."
-        yield (
-            _on_paper("paper_branches", "branches", sentence),
-            ours.branches,
-            words(theirs.branches),
-        )
-    if words(theirs.ending) != words(ours.ending):
-        mistake = _wrong_status(*(words(each.ending) for each in (ours, theirs)))
-        sentence = f"`ending` cannot be “{theirs.ending}”."
-        yield _on_paper(mistake, "ending", sentence), [ours.ending], [theirs.ending]
-
-
-def _lines(history: Sequence[str]) -> list[Line]:
-    """In one spelling: "assistant text call_1", or "tool call_1 ok"."""
-    lines = []
-    for role, *rest in filter(None, map(words, history)):
-        ids = [word for word in rest if word.startswith("call_")]
-        if role == "assistant":
-            lines.append([role, *["text"] * ("text" in rest), *ids])
-        else:
-            lines.append([role.replace("result", "tool"), *ids, *rest[-1:]])
-    return lines
-
-
-def _in_history(
-    index: int, ours: Line, theirs: Line, wanted: list[Line], written: list[Line], ending: str
-) -> Failed:
-    where = f"line {index + 1} of `history`"
-    sentence = f"{where} cannot be “{' '.join(theirs)}”." if theirs else f"{where} is missing."
-    if not ours:
-        return _on_paper("stray_message", "history", f"{where} is one too many.")
-    if sorted(wanted) == sorted(written):
-        return _on_paper("out_of_order", "history", f"{where} is in the wrong place.")
-    if ours[0] == "assistant":
-        if theirs[:1] != ["assistant"]:
-            mistake = "forgets_last_reply" if index >= len(written) else "drops_reply"
-        else:
-            mistake = "changes_reply" if "text" not in theirs else "drops_calls"
-        return _on_paper(mistake, "history", sentence)
-    _, call_id, outcome = ours
-    if theirs[:2] != ours[:2]:
-        mistake = "failure_vanishes" if outcome in ERRORS else "no_result"
-        mistake = "left_dangling" if outcome == Outcome.NOT_RUN else mistake
-        if any(line[:2] == ours[:2] for line in written):
-            mistake = "paper_history"
-        elif theirs[:1] == ["tool"] and theirs[:2] not in [line[:2] for line in wanted]:
-            mistake = "wrong_id"
-        return _on_paper(mistake, "history", sentence)
-    mistake = "paper_outcome"
-    if sorted(line[-1] for line in wanted) == sorted(line[-1] for line in written):
-        mistake = "swapped_results"
-    elif outcome == Outcome.NOT_RUN and theirs[-1] in set(Outcome):
-        mistake = "runs_past_limit" if "turn_cap" in ending else "runs_abnormal_calls"
-    elif outcome in ERRORS and theirs[-1] not in ERRORS:
-        mistake = "failure_unmarked"
-    return _on_paper(mistake, "outcome", f"the outcome of {call_id} cannot be {theirs[-1]}.")
-
-
-def _wrong_status(ours: Sequence[str], theirs: Sequence[str]) -> str:
-    """Each is a status, and then the reason or the branch."""
-    if ours[0] == theirs[0]:
-        return "wrong_reason"
-    if not theirs[0].startswith("completed"):
-        return "wrong_status"
-    by_status = {
-        "completed": "false_alarm",
-        "completed_with_errors": "errors_forgotten",
-        "error": "hides_model_error",
-    }
-    return by_status.get(ours[0]) or FALSE_SUCCESS.get(ours[1], "odd_stop_succeeds")
-
-
-@cache
-def right_arrows() -> dict[str, Arrow]:
-    """Every arrow that the reference takes in the generated scenarios."""
-    arrows = [BACK_TO_MODEL]
-    for run in STUDY_LOOP.expected(0):
-        branches = ", ".join(branches_of(run))
-        arrows += Row("", "", "", branches, "", "", run.ending.status, "").arrows()
-    return {arrow.label: arrow for arrow in arrows}
-
-
 def judge_arrow(attempt: Attempt, paper: Paper, label: str) -> None:
-    drawn, right = paper.arrow(label), right_arrows()[label]
-    if drawn is None and label != "leaked_call":  # the form has no line for that one
+    drawn = paper.transition(label)
+    if drawn is None:
+        if label == "leaked_call":  # the form has no line for that one
+            return
         raise _not_filled_in(paper, f"the arrow for {label}")
-    if drawn and drawn != right:
+    right, run = next(
+        (step, run)
+        for run in STUDY_LOOP.expected(attempt.seed)
+        for step in [BACK_TO_MODEL, *transitions_of(" ".join(branches_of(run)), run.ending.status)]
+        if step.label == label
+    )
+    if drawn != right:
         attempt.expected, attempt.observed = (
             [Step("value", f'{label} = "{each.start} -> {each.end}"')] for each in (right, drawn)
         )
@@ -152,9 +69,93 @@ def judge_arrow(attempt: Attempt, paper: Paper, label: str) -> None:
         if label in abnormal and all("completed" in paper.diagram.get(x, "") for x in abnormal):
             mistake = "any_reply_succeeds"
         elif right.end in set(Status) and drawn.end != right.end:
-            mistake = _wrong_status([right.end, label], [drawn.end])
+            mistake = _ending_mistake(run, drawn.end)
         sentence = f"In the diagram, {label} cannot lead from {drawn.start} to {drawn.end}."
-        raise _on_paper(mistake, "arrow", sentence)
+        raise _paper_fault(mistake, "arrow", sentence)
+
+
+def _differences(run: Simulation, theirs: PaperTrace) -> Iterator[Difference]:
+    """The lines to draw stop at the difference, so that the student still has the rest to do."""
+    ours = trace_of(run)
+    wanted, written = _lines(ours.history), _lines(theirs.history)
+    for index, (right, line) in enumerate(zip_longest(wanted, written, fillvalue=Line())):
+        if line != right:
+            yield (
+                _in_history(run, wanted, written, index),
+                [" ".join(each) for each in wanted[: index + 1]],
+                [" ".join(each) for each in written[: index + 1]],
+            )
+            if line[:2] != right[:2]:  # the later lines are out of step
+                break
+    if (branches := words(theirs.branches)) != ours.branches:
+        sentence = f"`branches` cannot be {theirs.branches}."
+        yield _paper_fault("paper_branches", "branches", sentence), ours.branches, branches
+    if words(theirs.ending) != words(ours.ending):
+        mistake = _ending_mistake(run, words(theirs.ending)[0])
+        sentence = f"`ending` cannot be “{theirs.ending}”."
+        yield _paper_fault(mistake, "ending", sentence), [ours.ending], [theirs.ending]
+
+
+def _lines(history: Sequence[str]) -> list[Line]:
+    """Each line in one spelling: "assistant text call_1", or "tool call_1 ok"."""
+    lines = []
+    for role, *rest in filter(None, map(words, history)):
+        ids = [word for word in rest if word.startswith("call_")]
+        if role == "assistant":
+            lines.append([role, "text", *ids] if "text" in rest else [role, *ids])
+        else:
+            lines.append([role.replace("result", "tool"), *ids, *rest[-1:]])
+    return lines
+
+
+def _in_history(run: Simulation, wanted: list[Line], written: list[Line], index: int) -> Failed:
+    where = f"line {index + 1} of `history`"
+    if index >= len(wanted):
+        return _paper_fault("stray_message", "history", f"{where} is one too many.")
+    if sorted(wanted) == sorted(written):
+        return _paper_fault("out_of_order", "history", f"{where} is in the wrong place.")
+    right, line = wanted[index], written[index] if index < len(written) else []
+    if right[0] == "tool" and line[:2] == right[:2]:
+        is_swap = sorted(each[-1] for each in wanted) == sorted(each[-1] for each in written)
+        mistake = "swapped_results" if is_swap else _outcome_mistake(run, right[-1], line[-1])
+        return _paper_fault(mistake, "outcome", f"the outcome of {right[1]} cannot be {line[-1]}.")
+    sentence = f"{where} cannot be “{' '.join(line)}”." if line else f"{where} is missing."
+    if right[0] == "tool" and any(each[:2] == right[:2] for each in written):
+        return _paper_fault("paper_history", "history", sentence)
+
+    message = run.messages[index]
+    if line[:1] == right[:1] == ["assistant"]:  # a missing text is named before wrong calls
+        calls = [ToolCall(call_id, "") for call_id in line[2:]]
+        kept = [replace(message, calls=calls) if "text" in line else replace(message, text="")]
+    elif line[:1] == right[:1] and line[:2] not in [each[:2] for each in wanted]:
+        kept = [replace(message, call_id="")]
+    else:  # this line stands for another message, so `message` was left out
+        kept = []
+    exchange = [each for each in run.exchanges if len(each.sent) <= index][-1]
+    found = next(differences_in_history(exchange, [message], kept, not line))
+    return _paper_fault(found.mistake.id, "history", sentence)
+
+
+def _outcome_mistake(run: Simulation, right: str, written: str) -> str:
+    """A loop gets each outcome from the toolbox. Only a paper can name a wrong one."""
+    if right == Outcome.NOT_RUN and written in set(Outcome):
+        return "runs_past_limit" if run.ending.reason == "turn_cap" else "runs_abnormal_calls"
+    return "failure_unmarked" if right in ERRORS and written not in ERRORS else "paper_outcome"
+
+
+def _ending_mistake(run: Simulation, status: str) -> str:
+    if status == run.ending.status:
+        return "wrong_reason"
+    if not status.startswith("completed"):
+        return "wrong_status"
+    seen = copy(run)  # the same run, but it reports a success that the reference does not
+    seen.returned = completed("", with_errors=run.ending.status == Status.COMPLETED)
+    return next(STUDY_LOOP.differences(run, seen)).mistake.id
+
+
+def _paper_fault(mistake: str, part: str, sentence: str) -> Failed:
+    """A named mistake, with the hints for this part of the paper in place of those for code."""
+    return Failed(replace(NAMED[mistake], hints=NAMED[f"paper_{part}"].hints), sentence)
 
 
 def _not_filled_in(paper: Paper, part: str) -> NotAttempted:

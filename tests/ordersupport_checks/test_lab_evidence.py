@@ -10,9 +10,9 @@ from ordersupport import Assistant, ScriptedModel, ToolCall, asks, says
 from ordersupport.course.exercise import PLACEHOLDER
 from ordersupport.course.handin import read_side_files, written_answers
 from ordersupport.course.lab.evidence import write_evidence
-from ordersupport.course.lab.record import read_rows
 from ordersupport.course.registry import load_exercise
 from ordersupport.storage.folders import COURSE_ROOT
+from ordersupport_checks.lab.evidence_reader import read_rows
 
 KEY = "sk-" + "notarealkey" * 3
 
@@ -74,11 +74,37 @@ def test_writing_again_keeps_the_students_words(solution, folder, write):
     assert evidence_mistakes(folder) == ["expected_not_observed", "", ""]
 
 
-def test_bytes_that_are_not_utf8_survive_a_rewrite(solution, folder):
+@pytest.mark.parametrize(
+    ("own_words", "encoding", "is_a_guess"),
+    [
+        ("Café, 東京", "utf-8", False),
+        ("Café, 東京", "utf-8-sig", False),
+        ("Café, 東京", "utf-16", False),
+        ("Café – “yes”", "windows-1252", True),
+        ("Привет", "windows-1251", True),
+        ("東京、です。", "shift_jis", True),  # it has bytes that windows-1252 does not define
+    ],
+)
+def test_the_students_words_survive_in_their_own_encoding(
+    own_words, encoding, is_a_guess, solution, folder, capsys
+):
     path = folder / "evidence.md"
-    path.write_bytes(path.read_bytes() + b"Caf\xe9\n")
+    replace_in(path, PLACEHOLDER, own_words)
+    path.write_text(path.read_text(encoding="utf-8"), encoding=encoding, newline="\r\n")
+    start = path.read_bytes()[:6]
     write_evidence(solution["runs"], solution["expected"], folder)
-    assert b"Caf\xe9" in path.read_bytes()
+    text = path.read_text(encoding=encoding)
+    assert own_words in text and len(read_rows(text)) == 6
+    assert path.read_bytes().startswith(start)
+    assert ("evidence.md is not UTF-8" in capsys.readouterr().out) == is_a_guess
+
+
+def test_nothing_is_written_if_the_files_encoding_lacks_a_character(solution, folder):
+    path = folder / "evidence.md"
+    path.write_bytes(before := path.read_bytes() + b"Caf\xe9\n")
+    with pytest.raises(ValueError, match="has no '→'. Save it as UTF-8"):
+        write_evidence(solution["runs"], {"turn_cap": "unfinished → turn_cap"}, folder)
+    assert path.read_bytes() == before
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,12 @@ def test_a_paper_in_another_encoding_says_to_save_it_as_utf8(judged):
     assert "UTF-8" in judged(WORKED, "utf-16")["answers"].sentence
 
 
+def test_a_paper_in_a_code_page_keeps_its_words_and_the_guess_is_told(judged, tmp_path, caplog):
+    judged(edited(WORKED, 'expected = "completed"', 'expected = "complété"'), "windows-1252")
+    assert "complété" in (tmp_path / "evidence.md").read_text(encoding="utf-8")
+    assert "paper.toml is not UTF-8" in caplog.text
+
+
 def test_an_unreadable_paper_demonstrates_nothing(judged):
     stages = [each.stage for each in rubric([*judged("not TOML").values()])]
     assert stages == [*[Stage.ANOTHER_PASS] * 3, None]

@@ -1,1 +1,1 @@
-"""The lab: its paper path, the evidence that one call writes, and the checks on that evidence."""
+"""What `write_evidence` needs. The checks of the lab are in ordersupport_checks.lab."""

@@ -1,4 +1,4 @@
-"""`write_evidence`: fills the generated part of evidence.md, and never loses a student's words."""
+"""`write_evidence` fills the generated part of evidence.md, and never loses a student's words."""
 
 import hashlib
 import json
@@ -8,13 +8,14 @@ from pathlib import Path
 
 from ordersupport.course.exercise import is_blank
 from ordersupport.course.handin import GENERATED, generated_block
-from ordersupport.course.lab.paper import PAPER, SITUATIONS, Paper, read_paper
-from ordersupport.course.lab.record import CASES, ON_PAPER, Arrow, Row, as_markdown, words
+from ordersupport.course.lab.paper import PAPER, read_paper
+from ordersupport.course.lab.record import CASES, Row, as_markdown, transitions_of, words
 from ordersupport.run import Run
 from ordersupport.storage.files import write_file
 from ordersupport.storage.redaction import redact, redact_keys
+from ordersupport.storage.text import decode, read_text
 
-Evidence = tuple[list[Row], list[Arrow], list[str]]  # the table, the diagram and the logs
+BYTE_ORDER_MARK = "\ufeff"
 
 
 def write_evidence(
@@ -26,39 +27,29 @@ def write_evidence(
 
     They come from `runs`, by case name, or from paper.toml when there are none.
     """
-    path, paper = Path(folder) / "evidence.md", Path(folder) / PAPER
+    path, paper_path = Path(folder) / "evidence.md", Path(folder) / PAPER
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {folder} here. Keep it beside the notebook.")
     if runs:
-        rows, arrows, logs = _from_runs(runs, expected or {})
+        for case, run in runs.items():
+            if case not in CASES or not isinstance(run, Run):
+                raise ValueError(f"{case!r} must be a Run, under one of these: {', '.join(CASES)}.")
+        rows = [_row(case, runs[case], expected or {}) for case in CASES if case in runs]
+        diagram = [step for row in rows for step in transitions_of(row.branches, row.observed)]
+        logs = [line for row in rows for line in _log(row.case, runs[row.case])]
     else:
-        rows, arrows, logs = from_paper(read_paper(_read(paper)))
+        paper = read_paper(read_text(paper_path) if paper_path.exists() else "")
+        rows = paper.rows()
+        diagram = [step for label in paper.diagram if (step := paper.transition(label))]
+        logs = [f"{row.case} {line}" for row in rows for line in paper.cases[row.case].lines()]
     if not rows:
         print("Nothing was written: the six cases are not attempted.")
         return
-    before = _read(path)
-    after, note = _with_block(before, redact_keys(as_markdown(rows, arrows, logs)))
-    if after != before:
-        write_file(path, after.encode(errors="surrogateescape"))
-    print(f"{path.as_posix()} contains {len(rows)} of the {len(CASES)} cases.{note}")
+    notes = _update_file(path, redact_keys(as_markdown(rows, diagram, logs)))
+    print(f"{path.as_posix()} contains {len(rows)} of the {len(CASES)} cases.", *notes)
 
 
-def _read(path: Path) -> str:
-    """Bytes that are not UTF-8 are carried through, so that writing back changes none."""
-    return path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.exists() else ""
-
-
-def _from_runs(runs: Mapping[str, Run], expected: Mapping[str, str]) -> Evidence:
-    for case, run in runs.items():
-        if case not in CASES or not isinstance(run, Run):
-            raise ValueError(f"{case!r} must be a Run, under one of these: {', '.join(CASES)}.")
-    present = [case for case in CASES if case in runs]
-    rows = [_row(case, runs[case], expected.get(case, "")) for case in present]
-    logs = [line for case in present for line in _log(case, runs[case])]
-    return rows, [arrow for row in rows for arrow in row.arrows()], logs
-
-
-def _row(case: str, run: Run, expected: str) -> Row:
+def _row(case: str, run: Run, expected: Mapping[str, str]) -> Row:
     calls = [span.attributes for span in run.spans_named("model.call")]
     return Row(
         case,
@@ -66,7 +57,7 @@ def _row(case: str, run: Run, expected: str) -> Row:
         ", ".join(each.get("model.stop_reason", "model_error") for each in calls),
         ", ".join("_".join(words(each.get("model.branch"))) for each in calls),
         ", ".join(f"{each.call_id} {each.name} {each.outcome}" for each in run.results) or "none",
-        "" if is_blank(expected) else expected,
+        "" if is_blank(expected.get(case, "")) else expected[case],
         f"{run.status} {run.reason or ''}",
         run.trace_id,
     )
@@ -83,38 +74,41 @@ def _log(case: str, run: Run) -> Iterator[str]:
         yield f"{case} {'.'.join(words(span.name))} {json.dumps(redact(attributes), default=str)}"
 
 
-def from_paper(paper: Paper) -> Evidence:
-    rows, logs = [], []
-    for case in CASES:
-        if (trace := paper.cases.get(case)) and trace.ending.strip():
-            lines = [" ".join(words(line)) for line in trace.history]
-            results = [line.removeprefix("tool ") for line in lines if line.startswith("tool")]
-            states = ", ".join(turn.reply.stop for turn in SITUATIONS[case] if turn.reply)
-            branches, outcomes = ", ".join(trace.branches), ", ".join(results) or "none"
-            traced = states, branches, outcomes, trace.expected, trace.ending
-            rows.append(Row(case, ON_PAPER, *traced, "none"))
-            logs += [f"{case} {line}" for line in lines]
-    arrows = (paper.arrow(label) for label in paper.diagram)
-    return rows, [arrow for arrow in arrows if arrow], logs
+def _update_file(path: Path, body: str) -> list[str]:
+    """Put `body` into the file, in the file's own encoding. Returns what to tell the student."""
+    raw = path.read_bytes() if path.exists() else b""
+    decoded = decode(raw, path.as_posix())
+    # Unlike `decoded.text`, this encodes back to the same bytes even if the encoding is wrong.
+    exact = raw.decode(decoded.encoding, "surrogateescape") if decoded.text else ""
+    mark = BYTE_ORDER_MARK if exact.startswith(BYTE_ORDER_MARK) else ""
+    before = re.sub(r"\r\n?", "\n", exact.removeprefix(mark))
+    after, note = _with_block(before, body)
+    if after != before:
+        try:
+            write_file(path, (mark + after).encode(decoded.encoding, "surrogateescape"))
+        except UnicodeEncodeError as error:
+            raise ValueError(
+                f"Nothing was written: {path.as_posix()} was read as {decoded.encoding}, which "
+                f"has no {error.object[error.start]!r}. Save it as UTF-8, and run this again."
+            ) from None
+    return [each for each in (note, decoded.warning) if each]
 
 
 def _with_block(text: str, body: str) -> tuple[str, str]:
-    """`text` with a new generated block, and anything that the student should be told."""
+    """`text` with a new generated block, and a note for the student if their words were moved."""
     block = generated_block(body, _digest(body))
     old = GENERATED.search(text)
     if old is None:
         return f"{text.rstrip()}\n\n{block}\n".lstrip(), ""
-    edited = bool(old["body"].strip()) and _digest(old["body"]) != old["digest"]
-    if not edited and old["digest"] == _digest(body):
-        return text, ""
-    text = f"{text[: old.start()]}{block}{text[old.end() :]}"
-    if not edited:
-        return text, ""
-    kept = f"{text.rstrip()}\n\n## Earlier evidence, with your edits\n\n{old['body'].strip()}\n"
-    return kept, " You had edited the generated part, so that is now at the end of the file."
+    updated = f"{text[: old.start()]}{block}{text[old.end() :]}"
+    if old["body"].strip() and _digest(old["body"]) != old["digest"]:
+        kept = f"## Earlier evidence, with your edits\n\n{old['body'].strip()}\n"
+        note = "You had edited the generated part, so that is now at the end of the file."
+        return f"{updated.rstrip()}\n\n{kept}", note
+    return text if old["digest"] == _digest(body) else updated, ""
 
 
 def _digest(body: str) -> str:
     """The same runs under new trace ids are the same evidence, and need no new file."""
-    steady = re.sub(r"\b[0-9a-f]{32}\b", "", " ".join(body.split()))
-    return hashlib.sha256(steady.encode(errors="backslashreplace")).hexdigest()[:12]
+    without_ids = re.sub(r"\b[0-9a-f]{32}\b", "", " ".join(body.split()))
+    return hashlib.sha256(without_ids.encode(errors="backslashreplace")).hexdigest()[:12]

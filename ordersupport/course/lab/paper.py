@@ -7,15 +7,22 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
-from ordersupport.course.lab.record import CASES, Arrow, words
-from ordersupport.course.lab.rules import MAX_TURNS, STUDY_LOOP
-from ordersupport.course.loops.scenario import Planned, Scenario, Turn
-from ordersupport.course.loops.simulation import Simulation
-from ordersupport.messages import Outcome, Reply, StopReason, ToolCall
-from ordersupport.run import Limits, Status
+from ordersupport.course.lab.record import CASES, ON_PAPER, Row, Transition, words
+from ordersupport.messages import Outcome, StopReason
 from ordersupport.storage.jsonfile import first_problem
 
 PAPER = "implementation/paper.toml"
+
+# The situations that paper.toml describes: each reply's stop reason, and what its calls would give.
+_ASKS, _ANSWERS = StopReason.TOOL_USE, StopReason.END_TURN
+SITUATIONS: dict[str, list[tuple[StopReason, list[Outcome]]]] = {
+    "no_tool": [(_ANSWERS, [])],
+    "one_tool": [(_ASKS, [Outcome.OK]), (_ANSWERS, [])],
+    "several_tools": [(_ASKS, [Outcome.NOT_FOUND, Outcome.OK]), (_ANSWERS, [])],
+    "tool_failure": [(_ASKS, [Outcome.FAILED]), (_ASKS, [Outcome.OK]), (_ANSWERS, [])],
+    "output_limit": [(StopReason.OUTPUT_LIMIT, [Outcome.OK])],
+    "turn_cap": [(_ASKS, [Outcome.OK])] * 3,
+}
 
 # A misspelt key would otherwise be passed over, and its answer reported as missing.
 _NO_OTHER_KEYS = ConfigDict(extra="forbid")
@@ -23,11 +30,14 @@ _NO_OTHER_KEYS = ConfigDict(extra="forbid")
 
 @with_config(_NO_OTHER_KEYS)
 @dataclass
-class Trace:
+class PaperTrace:
     expected: str = ""
     branches: list[str] = field(default_factory=list)
     history: list[str] = field(default_factory=list)
     ending: str = ""
+
+    def lines(self) -> list[str]:
+        return [" ".join(words(line)) for line in self.history]
 
 
 @with_config(_NO_OTHER_KEYS)
@@ -38,15 +48,20 @@ class Paper:
     notes: dict[str, str] = field(default_factory=dict)
     tools: dict[str, str] = field(default_factory=dict)
     diagram: dict[str, str] = field(default_factory=dict)
-    cases: dict[str, Trace] = field(default_factory=dict)
+    cases: dict[str, PaperTrace] = field(default_factory=dict)
 
-    def arrow(self, label: str) -> Arrow | None:
+    def transition(self, label: str) -> Transition | None:
         states = words(self.diagram.get(label, ""))
-        return Arrow(states[0], states[-1], label) if states else None
+        return Transition(states[0], states[-1], label) if states else None
+
+    def rows(self) -> list[Row]:
+        """A row of the trace table for each case that has an ending."""
+        traced = [case for case in CASES if case in self.cases and self.cases[case].ending.strip()]
+        return [_row(case, self.cases[case]) for case in traced]
 
 
 def read_paper(text: str) -> Paper:
-    """Raises ValueError, with the place to correct."""
+    """Parse paper.toml. A ValueError names the place to correct."""
     try:
         content = _with_plain_keys(tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " ")))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -66,8 +81,16 @@ def read_paper(text: str) -> Paper:
     return paper
 
 
+def _row(case: str, trace: PaperTrace) -> Row:
+    states = ", ".join(stop for stop, _ in SITUATIONS[case])
+    branches = ", ".join(trace.branches)
+    outcomes = [line.removeprefix("tool ") for line in trace.lines() if line.startswith("tool")]
+    results = ", ".join(outcomes) or "none"
+    return Row(case, ON_PAPER, states, branches, results, trace.expected, trace.ending, "none")
+
+
 def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:
-    """So that [Cases.No-Tool] is [cases.no_tool]. The titles of notes are the student's own."""
+    """Read [Cases.No-Tool] as [cases.no_tool]. The titles of notes are the student's own."""
     plain = {"_".join(words(key)): value for key, value in table.items()}
     return {
         key: _with_plain_keys(value) if isinstance(value, dict) and key != "notes" else value
@@ -78,45 +101,3 @@ def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:
 @cache
 def _reader() -> TypeAdapter[Paper]:
     return TypeAdapter(Paper)
-
-
-def _asks(*calls: tuple[int, Outcome], stop: StopReason = StopReason.TOOL_USE) -> Turn:
-    planned = [
-        Planned(ToolCall(f"call_{number}", "read_note", {"title": number}), "A note.", [outcome])
-        for number, outcome in calls
-    ]
-    return Turn(Reply(stop, "Some text.", [each.call for each in planned]), planned)
-
-
-_ANSWER = _asks(stop=StopReason.END_TURN)
-
-# The situations that paper.toml describes in its comments.
-SITUATIONS = {
-    "no_tool": [_ANSWER],
-    "one_tool": [_asks((1, Outcome.OK)), _ANSWER],
-    "several_tools": [_asks((1, Outcome.NOT_FOUND), (2, Outcome.OK)), _ANSWER],
-    "tool_failure": [_asks((1, Outcome.FAILED)), _asks((2, Outcome.OK)), _ANSWER],
-    "output_limit": [_asks((1, Outcome.OK), stop=StopReason.OUTPUT_LIMIT)],
-    "turn_cap": [_asks((number, Outcome.OK)) for number in (1, 2, 3)],
-}
-
-
-def branches_of(run: Simulation) -> list[str]:
-    last = "model_error" if run.ending.status == Status.ERROR else run.ending.reason or "answer"
-    return [*["run_tools"] * (len(run.exchanges) - 1), last]
-
-
-@cache
-def worked(case: str) -> Trace:
-    """The trace of the reference loop, as a student would write it down."""
-    run = STUDY_LOOP.by_reference(Scenario([], [], SITUATIONS[case], Limits(MAX_TURNS)))
-    assert run
-    outcomes = {each.call.id: outcome for turn in run.exchanges for each, outcome in turn.tries}
-    history = [
-        f"tool {each.call_id} {outcomes.get(each.call_id, Outcome.NOT_RUN)}"
-        if each.role == "tool"
-        else " ".join(["assistant text", *(call.id for call in each.calls)])
-        for each in run.messages
-    ]
-    ending = f"{run.ending.status} {run.ending.reason or ''}".strip()
-    return Trace(ending, branches_of(run), history, ending)

@@ -1,4 +1,4 @@
-"""The six cases on the page: a trace table, a state diagram and logs, written and read back."""
+"""The six cases as evidence.md shows them: a trace table, a state diagram and logs."""
 
 import re
 from collections import defaultdict
@@ -20,10 +20,16 @@ _NAMES = (*CASES, *_BRANCHES, *_DIAGRAM_NAMES, *Status, *Outcome, *StopReason, r
 _TERMS = re.compile(rf"\b(?:{'|'.join(n.replace('_', '[ _-]') for n in _NAMES if '_' in n)})\b")
 
 
-class Arrow(NamedTuple):
+class Transition(NamedTuple):
+    """One arrow of the state diagram."""
+
     start: str
     end: str
     label: str
+
+
+TO_TOOLS = Transition("ask_model", "run_tools", "run_tools")
+BACK_TO_MODEL = Transition("run_tools", "ask_model", "results_sent")
 
 
 @dataclass(frozen=True)
@@ -39,37 +45,34 @@ class Row:
     observed: str
     trace_id: str
 
-    def arrows(self) -> list[Arrow]:
-        """The part of the state diagram that this run went through."""
-        status, *reason = words(self.observed) or ["nowhere"]
-        *earlier, last = words(self.branches) or ["run_tools"]
-        arrows = []
-        for branch in earlier:
-            if branch == "run_tools":
-                arrows += [TO_TOOLS, BACK_TO_MODEL]
-            else:
-                arrows.append(Arrow("ask_model", "ask_model", branch))
-        if last == "run_tools":
-            return [*arrows, TO_TOOLS, Arrow("run_tools", status, "_".join(reason) or "answer")]
-        after_error = last == "answer" and status == "completed_with_errors"
-        return [*arrows, Arrow("ask_model", status, "answer_after_error" if after_error else last)]
 
-
-TO_TOOLS = Arrow("ask_model", "run_tools", "run_tools")
-BACK_TO_MODEL = Arrow("run_tools", "ask_model", "results_sent")
+def transitions_of(branches: str, ending: str) -> list[Transition]:
+    """The part of the state diagram that one run went through."""
+    status, *reason = words(ending) or ["nowhere"]
+    *earlier, last = words(branches) or ["run_tools"]
+    steps = []
+    for branch in earlier:
+        if branch == "run_tools":
+            steps += [TO_TOOLS, BACK_TO_MODEL]
+        else:
+            steps.append(Transition("ask_model", "ask_model", branch))
+    if last == "run_tools":
+        return [*steps, TO_TOOLS, Transition("run_tools", status, "_".join(reason) or "answer")]
+    after_error = last == "answer" and status == Status.COMPLETED_WITH_ERRORS
+    return [*steps, Transition("ask_model", status, "answer_after_error" if after_error else last)]
 
 
 def words(text: object) -> list[str]:
-    """Whatever the letter case and punctuation: "Unfinished (turn cap)" is two words."""
+    """The words in any letter case and punctuation. "Unfinished (turn cap)" has two."""
     joined = _TERMS.sub(lambda term: re.sub("[ -]", "_", term[0]), str(text).lower())
     return re.findall(r"\w+", joined, re.ASCII)
 
 
-def as_markdown(rows: Sequence[Row], arrows: Iterable[Arrow], logs: Iterable[str]) -> str:
+def as_markdown(rows: Sequence[Row], diagram: Iterable[Transition], logs: Iterable[str]) -> str:
     """The diagram is Mermaid: JupyterLab and GitHub draw it, and a check can read it."""
     table = [HEADINGS, ["---"] * len(HEADINGS), *(map(_cell, astuple(row)) for row in rows)]
     labels = defaultdict(list)  # one arrow for each pair of states, or their labels overlap
-    for start, end, label in dict.fromkeys(arrows):
+    for start, end, label in dict.fromkeys(diagram):
         labels[f"{start} --> {end}"].append(label)
     return "\n".join(
         [
@@ -83,26 +86,6 @@ def as_markdown(rows: Sequence[Row], arrows: Iterable[Arrow], logs: Iterable[str
             "```",
         ]
     )
-
-
-def read_rows(markdown: str) -> dict[str, Row]:
-    """The first row for each case."""
-    rows: dict[str, Row] = {}
-    for line in markdown.splitlines():
-        cells = [cell.strip() for cell in line.strip().removeprefix("|").split("|")]
-        case = "_".join(words(cells[0]))
-        if case in CASES and len(cells) >= len(HEADINGS):
-            rows.setdefault(case, Row(case, *cells[1 : len(HEADINGS)]))
-    return rows
-
-
-def read_arrows(markdown: str) -> list[Arrow]:
-    found = re.findall(r"^[ \t]*(\w+) *--> *(\w+) *:(.*)", markdown.lower(), re.M)
-    return [Arrow(start, end, label) for start, end, labels in found for label in words(labels)]
-
-
-def has_logs(markdown: str) -> bool:
-    return bool(re.search(r"^#+ Logs\s+```\w*\s+[^`\s]", markdown, re.M | re.I))
 
 
 def _cell(text: str) -> str:
