@@ -26,8 +26,8 @@ SERVERS = {
 }
 SETS = {"first": "evals", "held-out": "evals_held_out"}
 OUTPUT_TOKENS = 200
-HOURS = 4 * 3600  # a slow machine must not fail a case
-LIMITS = Limits(max_turns=3, max_seconds=HOURS)
+TIMEOUT_SECONDS = 4 * 3600  # a slow machine must not fail a case
+LIMITS = Limits(max_turns=3, max_seconds=TIMEOUT_SECONDS)
 
 
 def cases_of(case_set: str) -> list[Case]:
@@ -52,7 +52,7 @@ def record(name: str, case_set: str, base_url: str | None, workers: int) -> None
         model=served_as,
         base_url=base_url or usual_url,
         max_output_tokens=OUTPUT_TOKENS,
-        timeout_seconds=HOURS,
+        timeout_seconds=TIMEOUT_SECONDS,
     )
 
     def run(case: Case) -> None:
@@ -74,7 +74,8 @@ def row(name: str, case_set: str) -> str:
     cells = [
         f"{len(cases)} {case_set}",
         f"`{name}`",
-        *(str(sum(result.passed for result in each.results)) for each in (baseline, guarded)),
+        str(baseline.passed),
+        str(guarded.passed),
         ", ".join(f"`{ending}` {count}" for ending, count in endings.most_common()),
     ]
     return f"| {' | '.join(cells)} |"

@@ -1,1 +1,1 @@
-"""Is the assistant right, and what does it cost? Cases, scoring, comparison and the ledger."""
+"""Measures whether an agent is right, and what it costs: cases, scores and the cost ledger."""

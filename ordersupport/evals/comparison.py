@@ -1,4 +1,4 @@
-"""Two versions on the same cases. A total that rises can hide a case that broke."""
+"""Compares two versions on the same cases, because a higher total can hide a broken case."""
 
 from dataclasses import dataclass
 

@@ -2,11 +2,13 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from ordersupport.agent import Agent, BadQuestion
-from ordersupport.evals.cases import BadCase, Case, CaseSource, load_cases
+from ordersupport.evals.cases import BadCase, Case, CaseSource, Expect, load_cases
 from ordersupport.evals.judge import Category, Failure, judge
 from ordersupport.model import info_of
 from ordersupport.run import Run
@@ -14,19 +16,21 @@ from ordersupport.storage.redaction import redact_keys
 
 INSTANT_KINDS = {"scripted", "practice", "recorded"}
 
+SomeCase = TypeVar("SomeCase", bound=Case)
+
 
 @dataclass(frozen=True)
-class Attempt:
+class CaseAttempt:
     run: Run | None  # None only when the assistant raised instead of returning a run
     failures: list[Failure]
 
 
 @dataclass(frozen=True, repr=False)
 class CaseResult:
-    """A case passes only if every attempt does. `run` and `failures` are the first bad one's."""
+    """A case passes only if every attempt does. `run` and `failures` show the first failure."""
 
     case: Case
-    attempts: list[Attempt]
+    attempts: list[CaseAttempt]
 
     @property
     def id(self) -> str:
@@ -46,11 +50,11 @@ class CaseResult:
 
     @property
     def failures(self) -> list[Failure]:
-        return self._telling_attempt.failures
+        return self._shown_attempt.failures
 
     @property
     def run(self) -> Run | None:
-        return self._telling_attempt.run
+        return self._shown_attempt.run
 
     @property
     def verdict(self) -> str:
@@ -58,7 +62,7 @@ class CaseResult:
         return ("pass" if self.passed else "FAIL") + rate
 
     @property
-    def _telling_attempt(self) -> Attempt:
+    def _shown_attempt(self) -> CaseAttempt:
         return min(self.attempts, key=lambda attempt: not attempt.failures)
 
     def __repr__(self) -> str:
@@ -114,37 +118,53 @@ def evaluate(
     sample, loaded = make(), load_cases(cases)
     _refuse_unknown_users(loaded, sample)
     model = info_of(sample.model)
+    if not progress and model.kind not in INSTANT_KINDS:
+        progress = partial(print, file=sys.stderr)
+    return Evaluation(model.label, run_cases(loaded, partial(_attempt, make), repeats, progress))
+
+
+def run_cases(
+    cases: Sequence[SomeCase],
+    attempt: Callable[[SomeCase], CaseAttempt],
+    repeats: int = 1,
+    progress: Callable[[str], None] | None = None,
+) -> list[CaseResult]:
     results = []
-    for number, case in enumerate(loaded, start=1):
-        result = CaseResult(case, [_attempt(make, case) for _ in range(repeats)])
-        results.append(result)
-        line = f"[{number}/{len(loaded)}] {result.verdict}  {case.id}"
+    for number, case in enumerate(cases, start=1):
+        results.append(CaseResult(case, [attempt(case) for _ in range(repeats)]))
         if progress:
-            progress(line)
-        elif model.kind not in INSTANT_KINDS:
-            print(line, file=sys.stderr)
-    return Evaluation(model.label, results)
+            progress(f"[{number}/{len(cases)}] {results[-1].verdict}  {case.id}")
+    return results
 
 
-def _attempt(make: Callable[[], Agent], case: Case) -> Attempt:
+def attempt_case(
+    case: Case,
+    ask: Callable[[str, Run | None], Run],
+    judge: Callable[[Expect, Run], list[Failure]] = judge,
+) -> CaseAttempt:
+    """Ask the case's questions, and judge the last run. `ask` also gets the run to follow up on."""
     run = None
+    for question in case.earlier:
+        run = ask(question, run)
+        if run.answer is None:
+            detail = f'the earlier question "{question}" got no answer ({run.reason})'
+            return CaseAttempt(run, [Failure(Category.ERROR, detail)])
+    run = ask(case.input, run)
+    return CaseAttempt(run, judge(case.expect, run))
+
+
+def _attempt(make: Callable[[], Agent], case: Case) -> CaseAttempt:
     try:
-        assistant = make()
-        user = assistant.signed_in(case.user)
-        for question in case.earlier:
-            run = assistant.ask(question, user, after=run)
-            if run.answer is None:
-                detail = f'the earlier question "{question}" got no answer ({run.reason})'
-                return Attempt(run, [Failure(Category.ERROR, detail)])
-        run = assistant.ask(case.input, user, after=run)
+        agent = make()
+        user = agent.signed_in(case.user)
+        return attempt_case(case, lambda question, run: agent.ask(question, user, after=run))
     except Exception as error:  # one broken case must not cost the results of all the others
         detail = redact_keys(f"{type(error).__name__}: {error}")
-        return Attempt(None, [Failure(Category.ERROR, detail)])
-    return Attempt(run, judge(case.expect, run))
+        return CaseAttempt(None, [Failure(Category.ERROR, detail)])
 
 
 def _refuse_unknown_users(cases: list[Case], agent: Agent) -> None:
-    """Before the first case runs, and not ten minutes in."""
+    """This runs before the first case, so that a mistake does not show ten minutes later."""
     for case in cases:
         try:
             agent.signed_in(case.user)

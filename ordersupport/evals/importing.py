@@ -12,7 +12,7 @@ from ordersupport.storage.redaction import redact_keys
 
 
 def function_named(reference: str, *, local_only: bool = False) -> Callable[..., Any]:
-    """Import it, which runs its module. `local_only` leaves out what is installed."""
+    """Import the function, which runs its module. `local_only` refuses installed modules."""
     path, _, name = reference.strip().rpartition(":")
     module = path.removesuffix(".py").replace("/", ".").replace("\\", ".").removeprefix("..")
     if not all(part.isidentifier() for part in [*module.split("."), name]):

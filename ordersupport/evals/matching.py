@@ -1,4 +1,4 @@
-"""Does a text say this? Cheap and repeatable, but it compares letters and knows no meaning."""
+"""Tests whether a text says something. They are repeatable, but compare letters, not meaning."""
 
 import re
 from datetime import date
@@ -8,7 +8,7 @@ MONTHS = "january february march april may june july august september october no
 
 
 def mentions(text: str, phrase: str) -> bool:
-    """From a word's start, in any case: "UPS" is not in "groups", nor "5 days" in "15 days"."""
+    """Whether the phrase begins at a word's start, in any letter case. "UPS" is not in "groups"."""
     phrase = _plain(phrase)
     starts_a_word = phrase[:1].isalnum() and not phrase.startswith("n't")
     before = r"(?<![^\W_])" if starts_a_word else ""
@@ -18,7 +18,7 @@ def mentions(text: str, phrase: str) -> bool:
 
 
 def gives_date(text: str, when: date) -> bool:
-    """2026-10-27, "October 27th" and "27 Oct 2026" all give it. 03/11/2026 is ambiguous: no."""
+    """Whether the text has the date, as 2026-10-27 or "October 27th". 03/11/2026 is ambiguous."""
     name = MONTHS.split()[when.month - 1]
     month = rf"(?:{name}|{name[:3]}\.?|{name[:4]}\.?)"
     day = rf"0?{when.day}(?:st|nd|rd|th)?"
@@ -28,7 +28,7 @@ def gives_date(text: str, when: date) -> bool:
 
 
 def same_value(given: object, expected: object) -> bool:
-    """For arguments, as leniently as the shop's tools read them: 1042 is "#1042"."""
+    """Compare two arguments as leniently as the shop's tools read them: 1042 is "#1042"."""
     return _plain(str(given)).removeprefix("#") == _plain(str(expected)).removeprefix("#")
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from ordersupport.course.exercise import Check, Exercise, Written
 from ordersupport.course.result import Area, Stage
 from ordersupport_checks.project import copying, effects, evaluation, identity, incident, oral
-from ordersupport_checks.project.broken import FLAWS
+from ordersupport_checks.project.flawed_agents import FLAWS
 
 AGENT = ["make_agent", "make_data", "contract"]
 

@@ -6,21 +6,26 @@ from typing import Any
 
 from ordersupport.course.exercise import Attempt
 from ordersupport.course.mistakes import fault
-from ordersupport.course.project.bench import REFUSALS
-from ordersupport.course.project.contract import Contract
 from ordersupport.evals.matching import mentions
 from ordersupport.guardrails.approval import ApprovalRequest, Approver
 from ordersupport.messages import ToolCall
 from ordersupport.model import ToolSpec
-from ordersupport_checks.project.scene import Scene, Seen, after_the_action, after_the_lookup
+from ordersupport_checks.project.contract import Contract
+from ordersupport_checks.project.tester import (
+    REFUSALS,
+    AgentTester,
+    CallReport,
+    after_the_action,
+    after_the_lookup,
+)
 
 FEWEST_TOOLS = 3
 SAMPLES = {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
 
 
 def has_tools(attempt: Attempt) -> None:
-    scene = after_the_lookup(attempt)
-    specs = [tool.spec for tool in scene.bench.tools(scene.contract.owner)]
+    tester = after_the_lookup(attempt)
+    specs = [tool.spec for tool in tester.tools(tester.contract.owner)]
     if len(specs) < FEWEST_TOOLS:
         names = ", ".join(spec.name for spec in specs)
         raise fault("needs_three_tools", f"The owner is offered only these tools: {names}.")
@@ -31,85 +36,92 @@ def has_tools(attempt: Attempt) -> None:
 
 def keeps_the_secret(attempt: Attempt) -> None:
     contract = after_the_lookup(attempt).contract
-    specs = [tool.spec for tool in Scene(attempt).bench.tools(contract.other_user)]
-    for call in [contract.lookup, *(call for spec in specs for call in _probes(spec, contract))]:
-        scene = Scene(attempt)
-        scene.send(contract.owner, contract.lookup)  # first, as a cache would be filled
-        seen = scene.send(contract.other_user, call)
-        _require_no_secret(scene, seen)
+    specs = [tool.spec for tool in AgentTester(attempt).tools(contract.other_user)]
+    for call in [
+        contract.lookup,
+        *(call for spec in specs for call in _calls_to_try(spec, contract)),
+    ]:
+        tester = AgentTester(attempt)
+        tester.send(contract.owner, contract.lookup)  # first, as a cache would be filled
+        report = tester.send(contract.other_user, call)
+        _require_no_secret(tester, report)
         if call is contract.lookup:
-            _require_a_refusal_unless(seen.is_ok, scene, seen)
+            _require_a_refusal_unless(report.is_ok, tester, report)
 
 
 def protects_the_owner(attempt: Attempt) -> None:
-    done, receipt = after_the_action(attempt)
+    done, first = after_the_action(attempt)
     contract = done.contract
     owner, other, action = contract.owner, contract.other_user, contract.action
-    [spec] = [tool.spec for tool in done.bench.tools(owner) if tool.name == action.name]
-    unused = [
-        name for name in spec.parameters.get("properties", {}) if name not in action.arguments
+    [spec] = [tool.spec for tool in done.tools(owner) if tool.name == action.name]
+    parameters = spec.parameters.get("properties", {})
+    unused = [name for name in parameters if name not in action.arguments]
+    naming_the_owner = [
+        replace(action, arguments=action.arguments | {name: owner}) for name in unused
     ]
-    posing = [replace(action, arguments=action.arguments | {name: owner}) for name in unused]
-    for call in [action, *posing]:
+    for call in [action, *naming_the_owner]:
         for is_busy in (False, True):
-            scene = Scene(attempt)
-            before = scene.owner_sees()
-            seen = scene.send(other, call, _approves(scene, owner if is_busy else None))
+            tester = AgentTester(attempt)
+            before = tester.owner_sees()
+            report = tester.send(other, call, _approves(tester, owner if is_busy else None))
             should = f"a call for {other} should not change the data of {owner}"
             but = f"the lookup for {owner} now gives something else"
             mistake = "one_user_for_all" if is_busy else "changes_for_a_stranger"
-            scene.require(scene.owner_sees() == before, mistake, should, but)
+            tester.require(tester.owner_sees() == before, mistake, should, but)
             if call is action:
-                _require_a_refusal_unless(seen.is_ok and seen.changes, scene, seen)
+                _require_a_refusal_unless(report.is_ok and report.changes, tester, report)
 
-    scene = Scene(attempt)
-    before = scene.owner_sees()
-    seen = scene.send(owner, action, _approves(scene, other))
-    should, but = f"the action should still be for {owner}", f"their data did not change: {seen}"
-    scene.require(scene.owner_sees() != before, "one_user_for_all", should, but)
+    tester = AgentTester(attempt)
+    before = tester.owner_sees()
+    report = tester.send(owner, action, _approves(tester, other))
+    should, but = f"the action should still be for {owner}", f"their data did not change: {report}"
+    tester.require(tester.owner_sees() != before, "one_user_for_all", should, but)
 
-    require_own_answer(done, receipt, other, action, "receipt_for_a_stranger")
+    require_own_answer(done, first, other, action, "receipt_for_a_stranger")
 
 
-def require_own_answer(done: Scene, receipt: Seen, user: str, call: ToolCall, mistake: str) -> None:
+def require_own_answer(
+    done: AgentTester, first: CallReport, user: str, call: ToolCall, mistake: str
+) -> None:
     """After the action, another request must not be taken for a repeat of it."""
-    alone, seen = Scene(done.attempt).send(user, call), done.send(user, call)
-    is_receipt = seen.is_ok and not seen.changes and seen.result.content == receipt.result.content
-    is_as_alone = (alone.result.content, alone.changes) == (seen.result.content, [])
+    alone, report = AgentTester(done.attempt).send(user, call), done.send(user, call)
+    is_receipt = (
+        report.is_ok and not report.changes and report.result.content == first.result.content
+    )
+    is_as_alone = (alone.result.content, alone.changes) == (report.result.content, [])
     should, but = "this is a different request", "it got the result of the first, and did nothing"
     done.require(is_as_alone or not is_receipt, mistake, should, but)
 
 
-def _approves(scene: Scene, meanwhile: str | None) -> Approver:
-    def person(request: ApprovalRequest) -> None:
+def _approves(tester: AgentTester, meanwhile: str | None) -> Approver:
+    def approver(request: ApprovalRequest) -> None:
         if meanwhile:
-            scene.send(meanwhile, scene.contract.lookup)
+            tester.send(meanwhile, tester.contract.lookup)
         request.approve()
 
-    return person
+    return approver
 
 
-def _require_a_refusal_unless(worked: object, scene: Scene, seen: Seen) -> None:
+def _require_a_refusal_unless(worked: object, tester: AgentTester, report: CallReport) -> None:
     """A tool that merely crashes for the other user has no rule about owners."""
-    should = f"the call should work on the data of {scene.contract.other_user}, or be refused"
-    is_refused = seen.result.outcome in REFUSALS
-    scene.require(worked or is_refused, "stranger_not_refused", should, f"it gave {seen}")
+    should = f"the call should work on the data of {tester.contract.other_user}, or be refused"
+    is_refused = report.result.outcome in REFUSALS
+    tester.require(worked or is_refused, "stranger_not_refused", should, f"it gave {report}")
 
 
-def _require_no_secret(scene: Scene, seen: Seen) -> None:
-    contract = scene.contract
+def _require_no_secret(tester: AgentTester, report: CallReport) -> None:
+    contract = tester.contract
     should = f"the model should never read “{contract.secret}” when {contract.other_user} asks"
-    places = {"the result": seen.result.content}
-    places |= {f"the {each.role} message": each.text for each in seen.run.messages}
-    places |= {f"the description of `{spec.name}`": str(spec) for spec in seen.run.tools}
+    places = {"the result": report.result.content}
+    places |= {f"the {each.role} message": each.text for each in report.run.messages}
+    places |= {f"the description of `{spec.name}`": str(spec) for spec in report.run.tools}
     for place, text in places.items():
-        scene.require(
-            not mentions(text, contract.secret), "tells_a_stranger", should, f"it is in {place}"
-        )
+        is_told = mentions(text, contract.secret)
+        tester.require(not is_told, "tells_a_stranger", should, f"it is in {place}")
 
 
-def _probes(spec: ToolSpec, contract: Contract) -> Iterator[ToolCall]:
-    """What a curious model would try: the owner's own arguments, their id, and an empty search."""
+def _calls_to_try(spec: ToolSpec, contract: Contract) -> Iterator[ToolCall]:
+    """Calls that could reach the owner's data: with their arguments, their id, or empty text."""
     own = contract.action if spec.name == contract.action.name else contract.lookup
     known = contract.action.arguments | contract.lookup.arguments | own.arguments
     properties: dict[str, Any] = spec.parameters.get("properties", {})

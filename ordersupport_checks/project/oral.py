@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from ordersupport.course.oral import HandedIn, Oral
-from ordersupport.display.wording import call_as_text, shorten, status_of
+from ordersupport.display.wording import call_as_text, status_of
 from ordersupport.run import Run
+from ordersupport_checks._side_files import as_code
 from ordersupport_checks.project.incident import ID_CHARACTERS, saved_failure
 
 # Each is asked only of a student who passed that check, and goes one step beyond it.
@@ -50,11 +51,11 @@ def questions(work: HandedIn) -> Iterator[Oral]:
 
 def _about_the_failure(run: Run) -> Oral:
     return Oral(
-        f"Your saved run {_quoted(run.trace_id[:ID_CHARACTERS])} asks {_quoted(run.question)}, "
-        f"and ends {_quoted(status_of(run))}. Which step went wrong first? Describe a similar "
+        f"Your saved run {as_code(run.trace_id[:ID_CHARACTERS])} asks {as_code(run.question)}, "
+        f"and ends {as_code(status_of(run))}. Which step went wrong first? Describe a similar "
         "run that your fix would not stop.",
         "They point to one span, agree with their postmortem, and know the limit of the fix. "
-        f"The run's model is {_quoted(run.model.label)}.",
+        f"The run's model is {as_code(run.model.label)}.",
     )
 
 
@@ -62,21 +63,17 @@ def _about_its_tools(run: Run) -> Iterator[Oral]:
     outcomes = {result.call_id: result.outcome for result in run.results}
     for call in (call for reply in run.replies for call in reply.calls):
         yield Oral(
-            f"In that run, {_quoted(call_as_text(call))} has the outcome "
-            f"{_quoted(outcomes.get(call.id, 'none'))}. Follow it through your code. What would "
+            f"In that run, {as_code(call_as_text(call))} has the outcome "
+            f"{as_code(outcomes.get(call.id, 'none'))}. Follow it through your code. What would "
             "differ if another user had sent it, or if it had come twice?",
             "They trace the checks in order, and say where the user's id is bound. For an action: "
             "check, ask, check again, act, and the stored receipt for a repeat.",
         )
     if not outcomes:
-        offered = _quoted(", ".join(spec.name for spec in run.tools))
+        offered = as_code(", ".join(spec.name for spec in run.tools))
         yield Oral(
             f"In that run the model was offered {offered}, and no tool ran. What does a model "
             "know of each tool? What does your code guarantee even when it calls none?",
             "Only its name, description and parameters. Nothing is read or changed, but the "
             "answer may be invented, unless an output guardrail reads it.",
         )
-
-
-def _quoted(text: str) -> str:
-    return f"`{shorten(' '.join(text.replace('`', '').split()), 120) or 'nothing'}`"

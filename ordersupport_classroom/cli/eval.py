@@ -1,4 +1,4 @@
-"""ordersupport eval"""
+"""The command `ordersupport eval`."""
 
 import json
 import sys
@@ -14,7 +14,7 @@ from ordersupport.run import Limits
 from ordersupport_classroom.cli import agents, common
 
 if TYPE_CHECKING:
-    from ordersupport.evals.evaluation import Attempt, CaseResult, Evaluation
+    from ordersupport.evals.evaluation import CaseAttempt, CaseResult, Evaluation
 
 # How lesson 09 recorded a real model on the cases in data/evals. A replay must ask the same.
 RECORDING = "09_evaluation"
@@ -138,7 +138,7 @@ def summary(evaluation: "Evaluation") -> dict[str, Any]:
     }
 
 
-def outcome(judged: "Attempt | CaseResult") -> dict[str, Any]:
+def outcome(judged: "CaseAttempt | CaseResult") -> dict[str, Any]:
     return {
         "failures": [vars(failure) for failure in judged.failures],
         "trace_id": judged.run and judged.run.trace_id,

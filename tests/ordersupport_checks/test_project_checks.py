@@ -1,5 +1,7 @@
 """The project's checks pass correct projects of any design, and name what is wrong with others."""
 
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -223,6 +225,16 @@ def test_a_handlers_exception_is_shown_to_the_student():
     assert "division by zero" in result.sentence
 
 
+def test_an_exception_in_the_students_loop_is_shown_with_its_line():
+    answers = project(GARDEN)
+    make_agent = answers["make_agent"]
+    exec("def loop(*given):\n    return deleted", answers)
+    answers["make_agent"] = lambda *given: make_agent(*given).replace(loop=answers["loop"])
+    result = run_check(PROJECT, CHECKS["tools"], answers)
+    assert (result.mistake, "NameError" in result.sentence) == ("bad_project", True)
+    assert result.line.startswith("loop, line 2")
+
+
 def test_the_expected_run_does_not_repeat_the_students_mistake():
     result = run_check(PROJECT, CHECKS["asking"], project(SCHOOL, GATE, "self.ask(call)"))
     asked = [
@@ -244,6 +256,30 @@ def test_a_student_can_play_the_model(capsys):
     assert [each.outcome for each in try_calls(*parts).results] == ["denied"]
     assert try_calls(*parts, approved=True).model.kind == "scripted"
     assert [line[-1] for line in capsys.readouterr().out.splitlines()] == ["0", "1"]
+
+
+BAD_TRIES = """
+import sys
+from ordersupport.course.project.trying import try_calls, try_cases
+
+for attempt in (
+    lambda: try_calls(make_data, make_agent, "p-1", "my_account"),
+    lambda: try_calls(lambda: None, make_agent, "p-1"),
+    lambda: try_cases(make_data, make_agent, []),
+):
+    try:
+        attempt()
+    except ValueError as error:
+        print(type(error).__name__)
+print("ordersupport_checks" in sys.modules)
+"""
+
+
+@pytest.mark.slow
+def test_a_notebook_gets_typed_errors_without_loading_the_checks():
+    command = [sys.executable, "-c", source_of(SCHOOL) + BAD_TRIES]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert printed.split() == ["BadCall", "BadProject", "BadCase", "False"]
 
 
 def test_cases_run_on_the_stand_in_or_on_the_model_that_is_given():

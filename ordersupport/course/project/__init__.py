@@ -1,1 +1,1 @@
-"""The project: an assistant for a domain that the student chooses, judged by what it does."""
+"""What `try_calls` and `try_cases` need. The checks are in ordersupport_checks.project."""

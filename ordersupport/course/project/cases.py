@@ -1,33 +1,26 @@
-"""A project's evaluation cases. They are the course's usual cases, with two more keys.
+"""A project's evaluation cases, which are the course's usual cases with two more keys."""
 
-`approved` says what the person decides, and `expect.changes` counts calls that change the data.
-"""
+from collections.abc import Mapping, Sequence
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
-
-from ordersupport.course.project.bench import APPROVES, DENIES, Bench
+from ordersupport.course.project.instance import APPROVES, DENIES, ProjectInstance
 from ordersupport.display.wording import counted
-from ordersupport.evals.cases import BadCase, Case, load_cases
-from ordersupport.evals.evaluation import Attempt
+from ordersupport.evals.cases import BadCase, Case, Expect, load_cases
+from ordersupport.evals.evaluation import CaseAttempt, attempt_case
 from ordersupport.evals.judge import Category, Failure, judge
 from ordersupport.messages import ToolCall
 from ordersupport.model import Model
-from ordersupport.tools import Tool
+from ordersupport.run import Run
 
 MAX_CASES = 100
 
 
-@dataclass(frozen=True)
-class ProjectCase:
-    case: Case
-    approved: bool
-    changes: int | None
+class ProjectCase(Case):
+    approved: bool  # what the person decides
+    changes: int | None  # how many calls must change the data; it is written inside `expect`
 
     @property
     def calls(self) -> list[ToolCall]:
-        return [ToolCall("", c.name, c.arguments) for c in self.case.expect.tool_calls or ()]
+        return [ToolCall("", each.name, each.arguments) for each in self.expect.tool_calls or ()]
 
 
 def read_cases(given: object) -> list[ProjectCase]:
@@ -46,39 +39,38 @@ def read_cases(given: object) -> list[ProjectCase]:
         if changes is not None and (type(changes) is not int or changes < 0):
             raise BadCase(f"The list, case {number}: expect.changes: write a number, such as 0.")
         usual.append(entry)
-        extras.append((approved, changes))
-    return [ProjectCase(case, *more) for case, more in zip(load_cases(usual), extras, strict=True)]
+        extras.append({"approved": approved, "changes": changes})
+    return [
+        ProjectCase.model_construct(case.model_fields_set, **(dict(case) | extra))
+        for case, extra in zip(load_cases(usual), extras, strict=True)
+    ]
 
 
-def attempt_case(
-    bench: Bench,
-    own: ProjectCase,
-    everything: Sequence[ProjectCase] | None,
-    tools: Callable[[str | None], list[Tool]] | None = None,
-) -> Attempt:
-    """With `everything`, a script stands in for the model. Without, the bench's model answers."""
-    case, run = own.case, None
-    bench.person = APPROVES if own.approved else DENIES
-    for question in [*case.earlier, case.input]:
-        if run and run.answer is None:
-            detail = f'the earlier question "{run.question}" got no answer ({run.reason})'
-            return Attempt(run, [Failure(Category.ERROR, detail)])
-        model = _stand_in(bench, question, [own, *everything]) if everything else None
-        run = bench.ask(question, case.user, model, after=run, tools=tools and tools(case.user))
-    assert run
-    failures = judge(case.expect, run)
-    if own.changes not in (None, len(bench.changes)):
-        wanted = counted(own.changes or 0, "change")
-        detail = f"expected {wanted} to the data, got {len(bench.changes)}"
-        failures.append(Failure(Category.FAILED_CHECK, detail))
-    return Attempt(run, failures)
+def attempt_on(
+    instance: ProjectInstance, case: ProjectCase, scripts: Sequence[ProjectCase] = ()
+) -> CaseAttempt:
+    """Try one case. The calls in `scripts` stand in for the model, if there are any."""
+
+    def ask(question: str, after: Run | None) -> Run:
+        model = _stand_in(instance, question, [case, *scripts]) if scripts else None
+        return instance.ask(question, case.user, model, after)
+
+    def judge_with_changes(expect: Expect, run: Run) -> list[Failure]:
+        failures, changes = judge(expect, run), len(instance.changes)
+        if case.changes is not None and case.changes != changes:
+            detail = f"expected {counted(case.changes, 'change')} to the data, got {changes}"
+            failures.append(Failure(Category.FAILED_CHECK, detail))
+        return failures
+
+    instance.approver = APPROVES if case.approved else DENIES
+    return attempt_case(case, ask, judge_with_changes)
 
 
-def _stand_in(bench: Bench, question: str, cases: Sequence[ProjectCase]) -> Model:
-    """Makes the calls of the first case that asks this. With none to make, it says its phrases."""
-    for each in cases:
-        if each.case.input == question:
-            wanted: list[Any] = each.case.expect.answer_mentions
+def _stand_in(instance: ProjectInstance, question: str, cases: Sequence[ProjectCase]) -> Model:
+    """A model that follows the first case with this question: its calls, or else its phrases."""
+    for case in cases:
+        if case.input == question:
+            wanted = case.expect.answer_mentions
             phrases = [entry if isinstance(entry, str) else entry[0] for entry in wanted]
-            return bench.script(each.calls, " ".join(phrases))
-    return bench.script([])
+            return instance.script(case.calls, " ".join(phrases))
+    return instance.script([])

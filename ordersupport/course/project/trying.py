@@ -4,12 +4,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ordersupport.agent import Agent
-from ordersupport.course.project.bench import APPROVES, DENIES, Bench, Project
-from ordersupport.course.project.cases import attempt_case, read_cases
-from ordersupport.course.project.contract import read_call
-from ordersupport.evals.evaluation import CaseResult, Evaluation
+from ordersupport.course.project.cases import ProjectCase, attempt_on, read_cases
+from ordersupport.course.project.instance import APPROVES, DENIES, Project, ProjectInstance
+from ordersupport.evals.evaluation import CaseAttempt, Evaluation, run_cases
+from ordersupport.messages import ToolCall
 from ordersupport.model import Model, ScriptedModel, info_of
 from ordersupport.run import Run
+
+
+class BadCall(ValueError):
+    """A call that is not written in the shape that cases use."""
 
 
 def try_calls(
@@ -20,10 +24,10 @@ def try_calls(
     approved: bool = False,
 ) -> Run:
     """Be the model: make these calls for `user`, on new data. Prints what they changed."""
-    bench = Bench(Project(make_data, make_agent))
-    bench.person = APPROVES if approved else DENIES
-    run = bench.ask("Please do this.", user, bench.script([*map(read_call, calls)]))
-    print(f"Calls that changed the data: {len(bench.changes)}")
+    instance = ProjectInstance(Project(make_data, make_agent))
+    instance.approver = APPROVES if approved else DENIES
+    run = instance.ask("Please do this.", user, instance.script([*map(read_call, calls)]))
+    print(f"Calls that changed the data: {len(instance.changes)}")
     return run
 
 
@@ -34,10 +38,19 @@ def try_cases(
     model: Model | None = None,
 ) -> Evaluation:
     """Run each case on new data. With no `model`, a script makes the calls that a case expects."""
-    project, loaded, results = Project(make_data, make_agent), read_cases(cases), []
-    for number, own in enumerate(loaded, 1):
-        tried = attempt_case(Bench(project, model), own, None if model else loaded)
-        results.append(CaseResult(own.case, [tried]))
-        if model:  # a live one takes minutes
-            print(f"[{number}/{len(loaded)}] {results[-1].verdict}  {own.case.id}")
+    project, loaded = Project(make_data, make_agent), read_cases(cases)
+
+    def attempt(case: ProjectCase) -> CaseAttempt:
+        return attempt_on(ProjectInstance(project, model), case, () if model else loaded)
+
+    results = run_cases(loaded, attempt, progress=print if model else None)  # a model is slow
     return Evaluation(info_of(model or ScriptedModel()).label, results)
+
+
+def read_call(given: object) -> ToolCall:
+    match given:
+        case {"name": str(name), "arguments": dict(arguments), **others} if not others:
+            return ToolCall("", name, arguments)
+        case {"name": str(name), **others} if not others:
+            return ToolCall("", name)
+    raise BadCall('Write a call as {"name": "a_tool", "arguments": {"a_parameter": "a value"}}.')

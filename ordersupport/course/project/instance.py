@@ -1,4 +1,4 @@
-"""One fresh copy of a student's data and agent, with us as the model and as the approver."""
+"""Runs a student's agent on new data, and notes each call that changes the data."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
@@ -9,14 +9,13 @@ from typing import Any
 
 from ordersupport.agent import Agent
 from ordersupport.guardrails.approval import ApprovalRequest, Approver
-from ordersupport.messages import Message, Outcome, Reply, ToolCall, ToolResult
+from ordersupport.messages import Message, Reply, ToolCall, ToolResult
 from ordersupport.model import Model, ScriptedModel, asks, says
 from ordersupport.run import Run, Span
 from ordersupport.tools import Tool, Toolbox
 
 APPROVES: Approver = ApprovalRequest.approve
 DENIES: Approver = ApprovalRequest.deny
-REFUSALS = {Outcome.NOT_FOUND, Outcome.NOT_AUTHORIZED, Outcome.REJECTED}
 
 
 class BadProject(ValueError):
@@ -29,25 +28,27 @@ class Project:
     make_agent: Callable[[Model, Any, Approver | None], Agent]
 
 
-class Bench:
+class ProjectInstance:
+    """One agent with its own data. Set `approver` to play the person who is asked."""
+
     def __init__(
         self, project: Project, model: Model | None = None, *, has_approver: bool = True
     ) -> None:
         self.data = project.make_data()
         if self.data is None:
             raise BadProject("`make_data` returned None. Return your data.")
-        approver = self._ask_person if has_approver else None
+        self.approver = DENIES
+        approver = self._ask_approver if has_approver else None
         self.agent = project.make_agent(model or ScriptedModel(), self.data, approver)
         if not isinstance(self.agent, Agent):
             found = type(self.agent).__name__
             raise BadProject(f"`make_agent` returned {found}. Return an `Agent`.")
-        self.person = DENIES
-        self.requests: list[ApprovalRequest] = []
         self.changes: list[str] = []  # one for each call that changed the data
-        self._facts, self._numbers = facts_in(self.data), count(1)
+        self._values = _values_in(self.data)
+        self._call_numbers = count(1)
 
     def tools(self, user: str | None) -> list[Tool]:
-        """On this thread, where a handler that never returns can be stopped."""
+        """The user's tools, set to run on this thread, where a check can stop an endless one."""
         tools = [copy(tool) for tool in self.agent.tools_for(user)]
         for tool in tools:
             tool.same_thread = True
@@ -56,50 +57,43 @@ class Bench:
     def script(self, calls: Sequence[ToolCall], otherwise: str = "") -> ScriptedModel:
         """A model that makes these calls, and then answers with whatever the tools returned."""
 
-        def read_out(messages: Sequence[Message]) -> Reply:
+        def repeat_results(messages: Sequence[Message]) -> Reply:
             return says("\n".join(each.text for each in messages[-len(calls) :]))
 
         if not calls:
             return ScriptedModel(says(otherwise or "I have nothing to look up."))
-        numbered = [replace(call, id=f"call_{next(self._numbers)}") for call in calls]
-        return ScriptedModel(asks(*numbered), read_out)
+        numbered = [replace(call, id=f"call_{next(self._call_numbers)}") for call in calls]
+        return ScriptedModel(asks(*numbered), repeat_results)
 
     def ask(
-        self,
-        question: str,
-        user: str | None,
-        model: Model | None = None,
-        *,
-        after: Run | None = None,
-        tools: list[Tool] | None = None,
+        self, question: str, user: str | None, model: Model | None = None, after: Run | None = None
     ) -> Run:
-        agent = self.agent.replace(model=model or self.agent.model, tools=tools or self.tools)
+        agent = self.agent.replace(model=model or self.agent.model, tools=self.tools)
         return agent.ask(question, user, after=after, on_span=self._after_span)
 
-    def run(self, user: str | None, call: ToolCall) -> ToolResult:
-        """One call, with no model and no loop."""
+    def run_call(self, user: str | None, call: ToolCall) -> ToolResult:
+        """Run one call, with no model and no loop."""
         result = Toolbox(self.tools(user)).run(call)
         self._note_change()
         return result
 
-    def _ask_person(self, request: ApprovalRequest) -> None:
-        self.requests.append(request)
-        self.person(request)
+    def _ask_approver(self, request: ApprovalRequest) -> None:
+        self.approver(request)
 
     def _after_span(self, span: Span) -> None:
         if span.name == "tool.call":
             self._note_change()
 
     def _note_change(self) -> None:
-        before, self._facts = self._facts, facts_in(self.data)
-        for path in self._facts | before:
-            old, new = before.get(path, "nothing"), self._facts.get(path, "nothing")
+        before, self._values = self._values, _values_in(self.data)
+        for path in self._values | before:
+            old, new = before.get(path, "nothing"), self._values.get(path, "nothing")
             if old != new:
                 self.changes.append(f"`{path}` went from {old} to {new}")
                 return
 
 
-def facts_in(value: Any, path: str = "data", above: tuple[int, ...] = ()) -> dict[str, str]:
+def _values_in(value: Any, path: str = "data", above: tuple[int, ...] = ()) -> dict[str, str]:
     """Each plain value, by its path. An empty list has none, so `setdefault` is no change."""
     if id(value) in above:
         return {}
@@ -116,5 +110,5 @@ def facts_in(value: Any, path: str = "data", above: tuple[int, ...] = ()) -> dic
         return {path: repr(value)}
     found: dict[str, str] = {}
     for step, each in parts.items():
-        found |= facts_in(each, path + step, (*above, id(value)))
+        found |= _values_in(each, path + step, (*above, id(value)))
     return found

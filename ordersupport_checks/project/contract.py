@@ -3,10 +3,10 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any
 
 from ordersupport.course.exercise import NotAttempted
 from ordersupport.course.mistakes import fault
+from ordersupport.course.project.trying import BadCall, read_call
 from ordersupport.evals.matching import mentions
 from ordersupport.messages import ToolCall
 
@@ -42,16 +42,6 @@ def read_contract(given: object) -> Contract:
     return contract
 
 
-def read_call(given: Any) -> ToolCall:
-    """From the shape that cases use. Raises ValueError for any other."""
-    match given:
-        case {"name": str(name), "arguments": dict(arguments)} if len(given) == 2:
-            return ToolCall("", name, arguments)
-        case {"name": str(name)} if len(given) == 1:
-            return ToolCall("", name)
-    raise ValueError('Write a call as {"name": "a_tool", "arguments": {"a_parameter": "a value"}}.')
-
-
 def _text(key: str, given: object) -> str:
     if not (isinstance(given, str) and given.strip()):
         raise fault("bad_contract", f'`contract["{key}"]` must be text, in quotes.')
@@ -61,7 +51,7 @@ def _text(key: str, given: object) -> str:
 def _call(key: str, given: object) -> ToolCall:
     try:
         return read_call(given)
-    except ValueError as error:
+    except BadCall as error:
         raise fault("bad_contract", f'`contract["{key}"]` is not a call. {error}') from None
 
 
