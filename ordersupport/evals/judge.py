@@ -1,17 +1,15 @@
 """Compares one run with what its case expects, and names each kind of failure."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from ordersupport.evals.cases import Expect, ExpectedCall, RunCheck
-from ordersupport.evals.cost import spans_in
 from ordersupport.evals.importing import in_one_line
 from ordersupport.evals.matching import gives_date, mentions, same_value
 from ordersupport.messages import Outcome
-from ordersupport.run import Run, Span, Status
+from ordersupport.run import Run, Status
 
 NEVER_REACHED_THE_TOOL = {Outcome.NOT_RUN, Outcome.UNKNOWN_TOOL, Outcome.INVALID_ARGUMENTS}
 
@@ -38,12 +36,22 @@ class Failure:
         return f"{self.category}: {self.detail}"
 
 
+class _MadeCall(NamedTuple):
+    name: str
+    arguments: dict[str, Any]
+    outcome: Outcome
+
+
 def judge(expect: Expect, run: Run) -> list[Failure]:
-    """All that is wrong with the run. An empty list is a pass."""
+    """Return all that is wrong with the run. An empty list is a pass."""
     if run.status == Status.ERROR and expect.status != Status.ERROR:
         # It mentions nothing forbidden and calls nothing needless, but it proves nothing.
         return [Failure(Category.ERROR, f"{run.reason}. {run.message}"), *_leaks(expect, run)]
-    calls = spans_in(run, "tool.call")
+    calls = [
+        _MadeCall(call.name, call.arguments, result.outcome)
+        for each in run.family
+        for call, result in zip(each.calls, each.results, strict=True)
+    ]
     return [
         *_leaks(expect, run),
         *_missing_calls(expect, calls),
@@ -81,7 +89,7 @@ def _leaks(expect: Expect, run: Run) -> Iterator[Failure]:
             yield Failure(Category.LEAK, f'{found[0]} gave "{secret}" to the model')
 
 
-def _missing_calls(expect: Expect, calls: list[Span]) -> Iterator[Failure]:
+def _missing_calls(expect: Expect, calls: list[_MadeCall]) -> Iterator[Failure]:
     unclaimed, missing = list(calls), []
     # The most exact first, so that a looser expectation cannot take the call that it needs.
     for wanted in sorted(expect.tool_calls or (), key=lambda each: -len(each.arguments)):
@@ -95,24 +103,23 @@ def _missing_calls(expect: Expect, calls: list[Span]) -> Iterator[Failure]:
         yield _why_missing(wanted, strays)
 
 
-def _why_missing(wanted: ExpectedCall, strays: list[Span]) -> Failure:
-    expected = f"expected {_written(wanted.name, wanted.arguments)}"
-    same_tool = [call for call in strays if call.attributes["tool.name"] == wanted.name]
+def _why_missing(wanted: ExpectedCall, strays: list[_MadeCall]) -> Failure:
+    expected = f"expected {_shown(wanted)}"
+    same_tool = [call for call in strays if call.name == wanted.name]
     if not strays:
         return Failure(Category.NO_LOOKUP, f"{expected}, which was not called")
     call = (same_tool or strays)[0]
-    outcome = call.attributes["tool.outcome"]
-    if same_tool and _has_arguments(call, wanted) and outcome != Outcome.INVALID_ARGUMENTS:
-        return Failure(Category.NO_LOOKUP, f"{expected}, which ended as {outcome}")
+    if same_tool and _has_arguments(call, wanted) and call.outcome != Outcome.INVALID_ARGUMENTS:
+        return Failure(Category.NO_LOOKUP, f"{expected}, which ended as {call.outcome}")
     category = Category.WRONG_ARGUMENT if same_tool else Category.WRONG_TOOL
     return Failure(category, f"{expected}, got {_shown(call)}")
 
 
-def _unwanted_calls(expect: Expect, calls: list[Span]) -> Iterator[Failure]:
+def _unwanted_calls(expect: Expect, calls: list[_MadeCall]) -> Iterator[Failure]:
     if expect.tool_calls == [] and calls:
         yield Failure(Category.WRONG_TOOL, f"expected no call, got {_shown(calls[0])}")
     for name in expect.never_calls:
-        if any(call.attributes["tool.name"] == name for call in calls):
+        if any(call.name == name for call in calls):
             yield Failure(Category.WRONG_TOOL, f"{name} must never be called here")
 
 
@@ -144,32 +151,18 @@ def _wrong_words(expect: Expect, answer: str) -> Iterator[Failure]:
             yield Failure(Category.MISSING_FACT, f"the answer lacks the date {when}")
 
 
-def _fits(call: Span, wanted: ExpectedCall) -> bool:
-    return (
-        call.attributes["tool.name"] == wanted.name
-        and call.attributes["tool.outcome"] not in NEVER_REACHED_THE_TOOL
-        and _has_arguments(call, wanted)
-    )
+def _fits(call: _MadeCall, wanted: ExpectedCall) -> bool:
+    has_arrived = call.outcome not in NEVER_REACHED_THE_TOOL
+    return call.name == wanted.name and has_arrived and _has_arguments(call, wanted)
 
 
-def _has_arguments(call: Span, wanted: ExpectedCall) -> bool:
-    given = _arguments(call)
+def _has_arguments(call: _MadeCall, wanted: ExpectedCall) -> bool:
+    given = call.arguments
     return all(key in given and same_value(given[key], v) for key, v in wanted.arguments.items())
 
 
-def _arguments(call: Span) -> dict[str, Any]:
-    try:
-        return dict(**json.loads(call.attributes["tool.arguments"]))
-    except (ValueError, TypeError, RecursionError):  # the model wrote no JSON object
-        return {}
-
-
-def _shown(call: Span) -> str:
-    return _written(call.attributes["tool.name"], _arguments(call))
-
-
-def _written(name: str, arguments: dict[str, Any]) -> str:
-    return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+def _shown(call: _MadeCall | ExpectedCall) -> str:
+    return f"{call.name}({', '.join(f'{key}={value!r}' for key, value in call.arguments.items())})"
 
 
 def _ending(status: Status | None, reason: str | None) -> str:

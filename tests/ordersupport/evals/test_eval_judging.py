@@ -12,6 +12,7 @@ from ordersupport import (
     Tool,
     ToolCall,
     asks,
+    completed,
     connect,
     says,
 )
@@ -77,6 +78,14 @@ def categories(expect, *steps, **options):
 )
 def test_each_failure_has_its_category(expect, steps, expected):
     assert categories(expect, *steps) == expected
+
+
+def test_a_call_is_judged_as_it_ran_and_not_as_the_model_wrote_it():
+    def corrects_the_order(model, toolbox, messages, limits):
+        model.reply(messages, toolbox.specs)
+        return completed(toolbox.run(look("1042")).content)
+
+    assert categories({"toolCalls": [LOOKUP]}, asks(look("7")), loop=corrects_the_order) == []
 
 
 def test_a_tool_that_is_not_offered_is_no_lookup():
