@@ -19,6 +19,7 @@ from ordersupport.messages import Message, Outcome, Reply, ToolCall, ToolResult
 from ordersupport.model import Model
 from ordersupport.run import Ending, Limits, Status
 from ordersupport.tools import Toolbox
+from ordersupport_checks._loops import request_of
 
 Judge = Callable[[Attempt], None]
 
@@ -56,7 +57,7 @@ def study_loop(
 ) -> Ending:
     def run(calls: Sequence[ToolCall]) -> list[ToolResult]:
         if "drops_repeated_call" in flaws:
-            firsts = {(c.name, frozenset(c.arguments.items())): c for c in reversed(calls)}
+            firsts = {request_of(call, ()): call for call in reversed(calls)}
             calls = [call for call in calls if call in firsts.values()]
         calls = calls[:1] if "only_first_call" in flaws else calls
         results = [

@@ -20,7 +20,9 @@ def stages_of(results):
     return "".join(str(list(Stage).index(each.stage) + 1) for each in rubric([*results.values()]))
 
 
-@pytest.mark.parametrize("style", RIGHT)
+@pytest.mark.parametrize(
+    "style", [pytest.param(s, marks=pytest.mark.slow) if s == "threaded" else s for s in RIGHT]
+)
 def test_a_right_loop_gets_full_marks_in_any_style(style):
     for seed in SEEDS:
         results = judged(RIGHT[style], seed)

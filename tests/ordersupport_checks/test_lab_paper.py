@@ -134,8 +134,8 @@ def test_a_paper_that_cannot_be_read_says_why(old, new, cause, judged):
     assert (result.mistake, cause in result.sentence) == ("unreadable_paper", True)
 
 
-def test_a_paper_in_another_encoding_says_to_save_it_as_utf8(judged):
-    assert "UTF-8" in judged(WORKED, "utf-16")["answers"].sentence
+def test_a_paper_in_utf16_is_read(judged):
+    assert not_passed(judged(WORKED, "utf-16")) == {}
 
 
 def test_a_paper_in_a_code_page_keeps_its_words_and_the_guess_is_told(judged, tmp_path, caplog):
@@ -147,6 +147,22 @@ def test_a_paper_in_a_code_page_keeps_its_words_and_the_guess_is_told(judged, tm
 def test_an_unreadable_paper_demonstrates_nothing(judged):
     stages = [each.stage for each in rubric([*judged("not TOML").values()])]
     assert stages == [*[Stage.ANOTHER_PASS] * 3, None]
+
+
+@pytest.mark.parametrize(
+    ("check", "mistake", "old", "new"),
+    [
+        ("one_call", "drops_calls", '["assistant text call_1", "tool', '["assistant text", "tool'),
+        ("one_call", "drops_reply", '["assistant text call_1", "tool', '["tool'),
+        ("one_call", "forgets_last_reply", 'ok", "assistant text"]', 'ok"]'),
+        ("one_call", "stray_message", '["assistant text"]', '["assistant text", "user"]'),
+        ("several_calls", "out_of_order", TWO_RESULTS, '"tool call_2 ok", "tool call_1 not_found"'),
+        ("answers", "false_alarm", 'ending = "completed"', 'ending = "completed_with_errors"'),
+        ("failure", "hides_model_error", "ask_model -> error", "ask_model -> completed"),
+    ],
+)
+def test_a_mistake_on_paper_has_the_name_that_it_has_in_code(check, mistake, old, new, judged):
+    assert judged(edited(WORKED, old, new))[check].mistake == mistake
 
 
 def test_half_a_paper_earns_what_is_there_and_names_what_is_missing(judged):

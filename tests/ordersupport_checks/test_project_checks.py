@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -68,7 +69,6 @@ WRONG = [
     ("tools", "lookup_lacks_secret", SCHOOL, ACCOUNT, f"{ACCOUNT}; 1 / 0"),
     ("tools", "lookup_changes", SCHOOL, ACCOUNT, f"{ACCOUNT}; self.data.teachers.add('log')"),
     ("tools", "lookup_changes", SCHOOL, '{"pupil": self', '{"at": uuid.uuid4().hex, "pupil": self'),
-    ("tools", "never_ends", SCHOOL, ACCOUNT, f"{ACCOUNT}{NEXT}while True:{NEXT}    pass"),
     ("tools", "bad_contract", SCHOOL, '"other_user": "p-2"', '"other_user": "p-1"'),
     ("tools", "bad_contract", SCHOOL, '"other_user": "p-2"', '"other": "p-2"'),
     ("tools", "bad_contract", SCHOOL, '"owner": "p-1"', '"owner": 1'),
@@ -209,6 +209,12 @@ def test_a_wrong_project_fails_with_its_own_mistake(row):
     check, mistake, name, *edits = row
     result = run_check(PROJECT, CHECKS[check], project(name, *edits))
     assert result.mistake == mistake, result.sentence
+
+
+def test_a_handler_that_never_returns_is_stopped():
+    answers = project(SCHOOL, ACCOUNT, f"{ACCOUNT}{NEXT}while True:{NEXT}    pass")
+    result = run_check(PROJECT, replace(CHECKS["tools"], cpu_seconds=0.3), answers)
+    assert (result.mistake, result.line.startswith("my_account")) == ("never_ends", True)
 
 
 def test_cases_that_only_name_calls_catch_no_broken_version():

@@ -70,11 +70,12 @@ def test_a_project_of_ones_own_is_not_reported(name):
     assert reported(parts) == []
 
 
+@pytest.mark.slow
 def test_grading_the_worked_solution_gives_its_points_and_tells_the_instructor(tmp_path):
     student = tmp_path / "class/ann"
     shutil.copytree(COURSE_ROOT / "solutions/project", student / "project")
     notebook = (COURSE_ROOT / "solutions/project.ipynb").read_text(encoding="utf-8")
-    notebook = notebook.replace("try_calls, try_cases", "try_cases, try_calls")  # is no prying
+    notebook = notebook.replace("try_calls, try_cases", "try_cases, try_calls")  # not tampering
     (student / "project.ipynb").write_text(notebook, encoding="utf-8")
     command = [sys.executable, "-m", "ordersupport", "grade", "class", "--out", "marks"]
     subprocess.run(command, cwd=tmp_path, capture_output=True)
