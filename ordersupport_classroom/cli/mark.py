@@ -22,7 +22,7 @@ def command(
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
 ) -> None:
-    """Settle doubtful review and mark written answers in the browser. No student's code is run."""
+    """Settle doubtful cases and mark written answers in the browser. No student's code is run."""
     import asyncio
     import logging
     from tempfile import TemporaryDirectory

@@ -57,7 +57,7 @@ class DistinctAnswer:
 
 
 class WrittenQuestion:
-    """`letters` has the keys that each question's comments had before, so that they keep them."""
+    """A question with its answers. `letters` has the keys that comments had before a reload."""
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ from ordersupport_classroom.marking_page.urls import (
 
 
 def nearest_url(session: MarkingSession, url: str) -> str:
-    """`url` if it has a page. After `grade` an answer or a student may be gone: then their list."""
+    """The address itself, or its list's if `grade` has since removed that answer or student."""
     if url in (EVERYBODY, FINISH) or url in session.students or url in session.answers:
         return url
     question = session.question_at(url)
@@ -26,7 +26,7 @@ def resume_url(session: MarkingSession) -> str:
 
 
 def url_after(session: MarkingSession, url: str) -> str:
-    """The next waiting item of the same list, or else the list. A key never marks another list."""
+    """The next waiting item of the same list, or else the list. It is never in another list."""
     if question := session.question_at(url):
         answer = session.answers.get(url)
         return question.next_url(answer.number if answer else 0)

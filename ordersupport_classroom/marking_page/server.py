@@ -134,7 +134,7 @@ class DownloadHandler(GuardedHandler):
 
 
 def serve(session: MarkingSession, port: int) -> tuple[HTTPServer, str]:
-    """Listen in the running event loop; with port 0, on any free one. Returns the address too."""
+    """Listen in the running event loop; with port 0, on any free one. Also return the address."""
     token = secrets.token_hex(24)
     application = web.Application(
         [

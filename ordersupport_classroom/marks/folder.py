@@ -131,6 +131,7 @@ def check_destination(out: Path, given: Sequence[Path]) -> None:
 
 
 def is_graded(out: Path) -> bool:
+    """Whether a run has used this folder. In the oldest, only the outputs show that."""
     if (out / RECORD).exists() or (out / SAVED).is_dir():
         return True
     try:

@@ -68,7 +68,7 @@ class GradedClass:
             self.folder.save()
 
     def fill_gradebook(self, heading: str | None = None) -> FilledGradebook | None:
-        """The export with marks under `heading`, or in last time's column. None with no export."""
+        """The export, if there is one, with marks under `heading` or else in last time's column."""
         if not self.roster.export:
             return None
         heading = heading or self.folder.assignment.column

@@ -17,7 +17,7 @@ Matched = tuple[Submission, list[Row]]
 
 
 class Roster:
-    """`owners` is the sheet's belongs_to column, by id. `groups` has the members of each group."""
+    """Who handed in what. `owners` is the sheet's belongs_to column; `groups` has the members."""
 
     def __init__(
         self,

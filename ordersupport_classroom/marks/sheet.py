@@ -58,7 +58,7 @@ def cell_value(text: str) -> float | str:
 
 
 class Sheet:
-    """`before` has the headings as we last saw them, and whether each had entries under it."""
+    """The sheet at `path`. `before` is what `headings` gave when it was last saved."""
 
     def __init__(self, path: Path, before: Mapping[str, bool] | None = None) -> None:
         self.table = new_table(path, [HEADINGS])
@@ -73,9 +73,7 @@ class Sheet:
         elif any((before or {}).values()):
             self._notes.append(f"{path} had your marks, and is gone. This run has none of them.")
         self._columns = {name: self._column(name) for name in HEADINGS}
-        self._entry_columns = list(
-            ENTRY_HEADINGS
-        )  # the columns that hold what the instructor says of the work
+        self._entry_columns = list(ENTRY_HEADINGS)  # each question adds its own two
         self._points: dict[QuestionId, float] = {}
         self._students: dict[Row, Student] = {}
         self._rows: dict[str, Row] = {}  # by the student's id
@@ -100,7 +98,7 @@ class Sheet:
         return _content_of(self.table.path) == self._on_disk
 
     def cells(self, student: Student, entries: Mapping[str, Entry]) -> dict[SheetCell, Entry]:
-        """Entries by column, addressed to this student's row."""
+        """The entries, which are given by column, addressed to this student's row."""
         id_ = self._rows[student.id][self._columns["id"]]
         return {SheetCell(id_, column): entry for column, entry in entries.items()}
 
@@ -293,9 +291,7 @@ class Sheet:
         out_of = out_of if out_of and out_of > 0 else None
         comments = {each: row[columns[comment_column(each)]] for each in self._points}
         comment = row[columns["comment"]]
-        return EnteredMarks(
-            written, adjustment, override, comment, out_of=out_of, comments=comments
-        )
+        return EnteredMarks(written, comments, adjustment, override, out_of, comment)
 
 
 def _content_of(path: Path) -> bytes | None:

@@ -18,12 +18,12 @@ class EnteredMarks:
     """What the instructor has entered in one row of their sheet."""
 
     written: dict[QuestionId, float] = field(default_factory=dict)
+    comments: dict[QuestionId, str] = field(default_factory=dict)  # on written answers
     adjustment: float | None = None
     override: float | None = None
+    out_of: float | None = None  # the maximum when the override was set, which it keeps
     comment: str = ""
     are_stale: bool = False  # the student has handed in something else since
-    out_of: float | None = None  # the maximum when the override was set, which it keeps
-    comments: dict[QuestionId, str] = field(default_factory=dict)  # on written answers
 
 
 @dataclass
@@ -165,7 +165,7 @@ def students_of(
     known: Mapping[str, Exercise],
     counting: Sequence[str],
 ) -> list[Student]:
-    """`counting` names the class's exercises. Work on others alone is marked as those."""
+    """The students, marked on the `counting` exercises, or on their own if they have none."""
     common, students = [known[name] for name in counting], []
     for submission, marking in marked:
         own = [known[mark.exercise] for mark in marking.exercises if mark.exercise in known]

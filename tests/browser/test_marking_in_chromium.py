@@ -20,7 +20,7 @@ def press(page, keys):
     for key in keys.split():
         page.keyboard.press(key)
         page.wait_for_selector("body:not([aria-busy=true])")
-    return page.inner_text("#said")
+    return page.inner_text("#message")
 
 
 def type_in(page, key, text):

@@ -39,7 +39,8 @@ def graded(folder, results, export=True, in_export=""):
         name = f"student{id_}synthetic_{id_}_7{id_}_a.ipynb" if id_.isdigit() else f"{id_}.ipynb"
         cells = [*RIGHT[:1], code(f"# {id_} {result.exercises!r}")]
         (folder / "in" / name).write_bytes(notebook(cells))
-        rows += [f'"Student{id_}, Synthetic",{id_},A,{in_export}'] * id_.isdigit()
+        if id_.isdigit():
+            rows.append(f'"Student{id_}, Synthetic",{id_},A,{in_export}')
     (folder / "export.csv").write_text("\n".join(rows), encoding="utf-8")
 
     def mark_all(grader, submissions):

@@ -98,7 +98,8 @@ def test_moodle_gets_commas_back_and_the_comment_as_html(fill):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("Müller", "cp1252"), ("Świętek", "cp1250"), ("Иванова", "cp1251")]
+    ("name", "encoding"),
+    [("Müller", "cp1252"), ("Świętek", "cp1250"), ("Šťastný", "cp1250"), ("Иванова", "cp1251")],
 )
 def test_an_export_in_a_guessed_code_page_keeps_the_bytes_of_its_names(fill, name, encoding):
     def saved(text):

@@ -7,8 +7,8 @@ let isBusy = false;
 let prefix = ""; // "h" or "." when that was the key before this one
 
 function say(text, isTrouble = false) {
-  $("#said").textContent = text;
-  $("#said").classList.toggle("trouble", isTrouble);
+  $("#message").textContent = text;
+  $("#message").classList.toggle("trouble", isTrouble);
 }
 
 function typedFields() {
@@ -43,7 +43,7 @@ async function go(address, { body, names = $("#page").dataset.names, keepsTyping
     document.title = next.title;
     for (const part of ["#page", "#tools"]) $(part).replaceWith(next.querySelector(part));
     for (const field of typed) Object.assign(document.getElementById(field.id) ?? {}, { value: field.value });
-    say(next.querySelector("#said").textContent, !response.ok);
+    say(next.querySelector("#message").textContent, !response.ok);
     if (!isSamePage && !isBack) history.pushState(null, "");
     const top = isSamePage && !$("#lost") ? scrollY : 0;
     showPage();
