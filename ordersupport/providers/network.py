@@ -4,7 +4,6 @@ import ipaddress
 import os
 import ssl
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial
 from time import monotonic
 from typing import Any
@@ -105,10 +104,12 @@ class _LimitedSocket(httpcore.NetworkStream):
             raise transfer.too_large()
         while True:
             seconds = min(POLL_SECONDS, transfer.seconds_left())
-            with suppress(httpcore.ReadTimeout):
+            try:
                 received = self._stream.read(min(max_bytes, room), seconds)
-                transfer.socket_bytes += len(received)
-                return received
+            except httpcore.ReadTimeout:
+                continue
+            transfer.socket_bytes += len(received)
+            return received
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         if len(buffer) <= SEND_BUFFER_BYTES:

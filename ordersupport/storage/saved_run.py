@@ -61,9 +61,9 @@ def load_run(path: str | Path) -> Run:
 
 
 def _as_plain_data(run: Run) -> dict[str, Any]:
-    content: dict[str, Any] = redact(asdict(replace(run, output=None, children=[])))
+    content: dict[str, Any] = redact(asdict(replace(run, output=None, children=[], calls=[])))
     del content["output"], content["children"]  # most runs have neither
-    content.pop("calls", None)  # the file has them in its messages
+    del content["calls"]  # the file has them in its messages
     if run.output is not None:  # the application's own: a field called `reasoning` is no secret
         content["output"] = without_keys(to_jsonable_python(run.output, inf_nan_mode="strings"))
     if run.children:
