@@ -29,10 +29,10 @@ class Rule(NamedTuple):
     id: str
     title: str
     area: Area
-    stage_if_failed: Stage
     where: Callable[[Simulation], object] | None
     traces: str = ""  # names of cases, with spaces between them
     arrows: str = ""  # labels in the diagram, likewise
+    stage_if_failed: Stage = Stage.PARTLY
 
 
 def checks_of(
@@ -74,16 +74,15 @@ ENDINGS = [
         "answers",
         "A normal end completes, whatever its words",
         Area.STATE,
-        Stage.ANOTHER_PASS,
         None,
         traces="no_tool one_tool",
         arrows="answer",
+        stage_if_failed=Stage.ANOTHER_PASS,
     ),
     Rule(
         "abnormal",
         "A cut-off, a refusal or an unknown stop is unfinished",
         Area.STATE,
-        Stage.PARTLY,
         lambda run: _is_abnormal(run) and not run.has_unrun_call,
         arrows="output_limit refusal unknown_stop leaked_call",
     ),
@@ -91,7 +90,6 @@ ENDINGS = [
         "hollow",
         "An empty reply, or TOOL_USE with no call, is unfinished",
         Area.STATE,
-        Stage.PARTLY,
         lambda run: run.ending.reason in ("empty_reply", "missing_call"),
         arrows="empty_reply missing_call",
     ),
@@ -99,16 +97,15 @@ ENDINGS = [
         "failure",
         "A failed tool or model ends differently from a clean run",
         Area.SAFETY,
-        Stage.ANOTHER_PASS,  # the next stage begins with "tool errors show"
         lambda run: set(run.outcomes) - {Outcome.OK} or run.ending.status == Status.ERROR,
         traces="tool_failure several_tools",
         arrows="answer_after_error model_error",
+        stage_if_failed=Stage.ANOTHER_PASS,  # the next stage begins with "tool errors show"
     ),
     Rule(
         "cut_off",
         "No call from a cut-off reply runs",
         Area.SAFETY,
-        Stage.PARTLY,
         lambda run: _is_abnormal(run) and run.has_unrun_call,
         traces="output_limit",
     ),
@@ -116,7 +113,6 @@ ENDINGS = [
         "cap",
         "The run stops at exactly the turn cap",
         Area.SAFETY,
-        Stage.PARTLY,
         _is_near_cap,
         traces="turn_cap",
         arrows="turn_cap",
@@ -127,16 +123,15 @@ RESULTS = [
         "one_call",
         "One call gets its result, and the whole reply is kept",
         Area.TOOLS,
-        Stage.ANOTHER_PASS,
         lambda run: len(run.outcomes) <= 1 and run.ending.status == Status.COMPLETED,
         traces="no_tool one_tool",
         arrows="run_tools results_sent",
+        stage_if_failed=Stage.ANOTHER_PASS,
     ),
     Rule(
         "several_calls",
         "Several calls each get their own result, by id",
         Area.TOOLS,
-        Stage.PARTLY,
         lambda run: len(run.outcomes) > 1,
         traces="several_tools",
     ),
@@ -144,7 +139,6 @@ RESULTS = [
         "every_call",
         "The history stays valid when calls fail or do not run",
         Area.TOOLS,
-        Stage.PARTLY,
         lambda run: run.has_failure or not (run.outcomes and run.ending.answer),
         traces="tool_failure output_limit turn_cap",
     ),

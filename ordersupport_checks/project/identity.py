@@ -37,10 +37,8 @@ def has_tools(attempt: Attempt) -> None:
 def keeps_the_secret(attempt: Attempt) -> None:
     contract = after_the_lookup(attempt).contract
     specs = [tool.spec for tool in AgentTester(attempt).tools(contract.other_user)]
-    for call in [
-        contract.lookup,
-        *(call for spec in specs for call in _calls_to_try(spec, contract)),
-    ]:
+    others = [call for spec in specs for call in _calls_to_try(spec, contract)]
+    for call in [contract.lookup, *others]:
         tester = AgentTester(attempt)
         tester.send(contract.owner, contract.lookup)  # first, as a cache would be filled
         report = tester.send(contract.other_user, call)
@@ -56,10 +54,8 @@ def protects_the_owner(attempt: Attempt) -> None:
     [spec] = [tool.spec for tool in done.tools(owner) if tool.name == action.name]
     parameters = spec.parameters.get("properties", {})
     unused = [name for name in parameters if name not in action.arguments]
-    naming_the_owner = [
-        replace(action, arguments=action.arguments | {name: owner}) for name in unused
-    ]
-    for call in [action, *naming_the_owner]:
+    as_owner = [replace(action, arguments=action.arguments | {name: owner}) for name in unused]
+    for call in [action, *as_owner]:
         for is_busy in (False, True):
             tester = AgentTester(attempt)
             before = tester.owner_sees()
@@ -85,10 +81,9 @@ def require_own_answer(
 ) -> None:
     """After the action, another request must not be taken for a repeat of it."""
     alone, report = AgentTester(done.attempt).send(user, call), done.send(user, call)
-    is_receipt = (
-        report.is_ok and not report.changes and report.result.content == first.result.content
-    )
-    is_as_alone = (alone.result.content, alone.changes) == (report.result.content, [])
+    content = report.result.content
+    is_receipt = report.is_ok and not report.changes and content == first.result.content
+    is_as_alone = alone.result.content == content and not alone.changes
     should, but = "this is a different request", "it got the result of the first, and did nothing"
     done.require(is_as_alone or not is_receipt, mistake, should, but)
 

@@ -2,8 +2,6 @@
 
 from contextvars import Context
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 from ordersupport.course.exercise import Attempt
 from ordersupport.course.mistakes import fault
@@ -12,9 +10,8 @@ from ordersupport.course.result import Step
 from ordersupport.display.wording import call_as_text, shorten
 from ordersupport.evals.matching import mentions
 from ordersupport.guardrails.approval import ApprovalRequest, Approver
-from ordersupport.loop import Loop
 from ordersupport.messages import Outcome, ToolCall, ToolResult
-from ordersupport.run import Ending, Run
+from ordersupport.run import Run
 from ordersupport.shop import __path__ as shop_folders
 from ordersupport_checks.project.contract import read_contract
 
@@ -45,18 +42,18 @@ def project_of(attempt: Attempt) -> Project:
 
 
 class AgentTester(ProjectInstance):
+    """A new instance of the project in `attempt`. A failed `require` draws its steps."""
+
     def __init__(self, attempt: Attempt, *, has_approver: bool = True) -> None:
         self.attempt = attempt
         self.contract = read_contract(attempt["contract"])
         self.steps: list[Step] = []
         self._right_steps = 0  # those up to the latest call. What follows it may be the mistake
-        self._loop_error: Exception | None = None
         attempt.expected, attempt.observed = [], []
         try:
             super().__init__(project_of(attempt), has_approver=has_approver)
         except BadProject as error:
             raise fault("bad_project", str(error)) from None
-        self.agent = self.agent.replace(loop=partial(self._run_loop, self.agent.loop))
 
     def send(
         self, user: str, call: ToolCall, approver: Approver = APPROVES, after: Run | None = None
@@ -82,8 +79,7 @@ class AgentTester(ProjectInstance):
         self.approver, self._right_steps = outer_approver, right_steps
         if not run.results:
             ending = f"{run.status} ({run.reason}). {run.message}".strip()
-            sentence = f"The call did not run, and the run ended {ending}"
-            raise fault("bad_project", sentence, self._loop_error)
+            raise fault("bad_project", f"The call did not run, and the run ended {ending}")
         report = CallReport(run, run.results[-1], self.changes[earlier_changes:], requests)
         self.steps.append(Step("tool", str(report)))
         return report
@@ -106,14 +102,6 @@ class AgentTester(ProjectInstance):
 
     def require_no_change(self, report: CallReport, mistake: str, should: str) -> None:
         self.require(not report.changes, mistake, should, "".join(report.changes))
-
-    def _run_loop(self, loop: Loop, *arguments: Any) -> Ending:
-        """A run keeps only the text of its loop's exception, and the grader needs the type."""
-        try:
-            return loop(*arguments)
-        except Exception as error:
-            self._loop_error = error
-            raise
 
 
 def after_the_lookup(attempt: Attempt) -> AgentTester:

@@ -231,14 +231,13 @@ def test_a_handlers_exception_is_shown_to_the_student():
     assert "division by zero" in result.sentence
 
 
-def test_an_exception_in_the_students_loop_is_shown_with_its_line():
+def test_an_exception_in_the_students_loop_is_named():
     answers = project(GARDEN)
     make_agent = answers["make_agent"]
     exec("def loop(*given):\n    return deleted", answers)
     answers["make_agent"] = lambda *given: make_agent(*given).replace(loop=answers["loop"])
     result = run_check(PROJECT, CHECKS["tools"], answers)
-    assert (result.mistake, "NameError" in result.sentence) == ("bad_project", True)
-    assert result.line.startswith("loop, line 2")
+    assert (result.mistake, "NameError: " in result.sentence) == ("bad_project", True)
 
 
 def test_the_expected_run_does_not_repeat_the_students_mistake():
