@@ -4,26 +4,34 @@ import asyncio
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
+from tempfile import TemporaryFile
 from typing import Any
 
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+
 try:
-    from mcp import types
+    from mcp import Client, types
 except ImportError as error:
     raise ImportError(
         "MCP needs the extra `mcp`. Run `python start.py install mcp`, or "
         '`pip install "ordersupport[mcp]"`, and then restart Python.'
     ) from error
 
-from ordersupport._runtime.mcp_connection import Connection, connected
-from ordersupport._runtime.mcp_connection import ServerError as ServerError
+from ordersupport._runtime.mcp_connection import cause_of, stay_connected, transport_for
 from ordersupport.messages import Outcome, ToolCall
+from ordersupport.storage.redaction import redact_keys
 from ordersupport.tools import Tool, ToolAnswer, ToolError
 
 MAX_ERROR_CHARACTERS = 2_000
+MAX_LOG_CHARACTERS = 500  # of what a program wrote before it failed to start
 NO_CONTENT = "The tool reported success, and returned no content."
+
+
+class ServerError(Exception):
+    """An MCP server could not be started, reached or used. The message says why."""
 
 
 @contextmanager
@@ -43,7 +51,7 @@ def mcp_tools(
     """
     if isinstance(allow, str):
         raise TypeError(f"`allow` is a list of names. Write allow=[{allow!r}].")
-    with connected(server, env, headers, startup_seconds) as connection:
+    with _connected(server, env, headers, startup_seconds) as connection:
         offered = [each.name for each in connection.tools]
         if missing := sorted(set(allow or ()) - set(offered)):
             names = ", ".join(offered) or "none"
@@ -63,9 +71,57 @@ def bind(tools: Iterable[Tool], /, **values: Any) -> list[Tool]:
     ]
 
 
-def _tool_from(listed: types.Tool, connection: Connection, timeout_seconds: float) -> Tool:
+@dataclass
+class _Connection:
+    """The SDK's async client, which stays open on a thread of its own."""
+
+    name: str
+    portal: BlockingPortal
+    client: Client
+    tools: list[types.Tool]
+    is_open: bool = True
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        if not self.is_open:
+            raise ServerError(f"{self.name} is closed. Use its tools inside the `with` block.")
+        started = self.portal.start_task_soon(self.client.call_tool, tool, arguments)
+        try:
+            result: types.CallToolResult = await asyncio.wrap_future(started)
+        except Exception as error:
+            raise ServerError(f"{self.name} gave no result: {cause_of(error)}") from error
+        return result
+
+
+@contextmanager
+def _connected(
+    server: str | Sequence[str | PathLike[str]],
+    env: Mapping[str, str] | None,
+    headers: Mapping[str, str] | None,
+    seconds: float,
+) -> Iterator[_Connection]:
+    # A notebook's stderr is not a file that a program can write to.
+    with TemporaryFile("a+", encoding="utf-8", errors="replace") as log:
+        name, transport = transport_for(server, env, headers, log)
+        with start_blocking_portal() as portal:
+            try:
+                _, (client, tools) = portal.start_task(stay_connected, transport, seconds)
+            except Exception as error:
+                log.seek(0)
+                wrote = log.read().strip()[-MAX_LOG_CHARACTERS:]
+                details = f"It wrote: {wrote}" if wrote else "Check the command or the URL."
+                message = f"Cannot connect to {name}: {cause_of(error)}. {details}"
+                raise ServerError(redact_keys(message)) from None
+            connection = _Connection(name, portal, client, tools)
+            try:
+                yield connection
+            finally:
+                connection.is_open = False
+                portal.call(portal.stop, True)  # cancels the connection, and any call that hangs
+
+
+def _tool_from(listed: types.Tool, connection: _Connection, timeout_seconds: float) -> Tool:
     async def call(**arguments: Any) -> str:  # async, so that a late call is really cancelled
-        result = await asyncio.wrap_future(connection.start_call(listed.name, arguments))
+        result = await connection.call(listed.name, arguments)
         text = _text_of(result)
         if result.is_error:  # the protocol sends a tool's failure as an ordinary result
             raise ToolError(Outcome.FAILED, text[:MAX_ERROR_CHARACTERS] or f"{listed.name} failed.")
