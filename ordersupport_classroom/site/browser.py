@@ -16,6 +16,7 @@ import zipfile
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import Context
 from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder
 from inspect import unwrap
@@ -31,14 +32,14 @@ OLLAMA = "http://127.0.0.1:11434"
 THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
 MAX_PRINTS = 10_000  # in one cell. An endless loop that printed more would freeze the page
 
-LACKS = {
+MISSING_FEATURES = {
     "process": "A browser cannot start a program",
     "package": "The browser edition does not have a package that this needs",
     "network": "A browser cannot open a socket",
     "threads": "A browser has no threads, so it cannot run two things at once or stop a slow tool",
 }
 # How each of those shows when a student's own code meets it.
-ERRORS = {
+ERROR_PATTERNS = {
     "process": r"OSError: .*emscripten does not support processes",
     "package": r"\w*(Import|NotFound)Error: .*\b(agents|langchain|matplotlib|mcp|pydantic_ai)",
     "threads": r"RuntimeError: can't start new thread",
@@ -52,15 +53,15 @@ def load_ipython_extension(shell: Any) -> None:
     use_transport(PageTransport)
     # A page is no place for a key, so the other APIs lead to Ollama too, which speaks them all.
     os.environ.update(OPENAI_BASE_URL=f"{OLLAMA}/v1", ANTHROPIC_BASE_URL=OLLAMA)
-    concurrent.futures.ThreadPoolExecutor = TakingTurns  # type: ignore[misc, assignment]
-    threading.Condition.wait = TakingTurns.before(threading.Condition.wait)  # type: ignore[method-assign]
-    # Pyodide's sleep waits on the page's event loop, which stands aside while an async tool runs.
+    concurrent.futures.ThreadPoolExecutor = DeferredExecutor  # type: ignore[misc, assignment]
+    threading.Condition.wait = DeferredExecutor.run_tasks_before(threading.Condition.wait)  # type: ignore[method-assign]
+    # Pyodide's sleep waits on the page's event loop, which is suspended while an async tool runs.
     time.sleep = unwrap(time.sleep)
     warnings.filterwarnings("ignore", "only soft file lock")  # no other process shares the files
-    Cells(shell)
+    CellRunner(shell)
 
 
-class Cells:
+class CellRunner:
     """Runs each cell. What a browser cannot do gets one line, and never a traceback."""
 
     def __init__(self, shell: Any) -> None:
@@ -79,26 +80,26 @@ class Cells:
             return await self._run(code)
         outputs = recorded["outputs"]
         instead = "this is the cell's recorded output" if outputs else "this cell was not run"
-        self.say(f"{LACKS[recorded['needs']]}: {instead}.")
+        self.show_notice(f"{MISSING_FEATURES[recorded['needs']]}: {instead}.")
         for output in outputs:
             data = output.get("data") or {"text/plain": output.get("text", "")}
             self.shell.display_pub.publish({kind: _joined(each) for kind, each in data.items()}, {})
         return await self._run("pass")
 
     def show_error(self, kind: type, error: BaseException, lines: list[str]) -> None:
-        for need, pattern in ERRORS.items():
+        for need, pattern in ERROR_PATTERNS.items():
             if re.match(pattern, f"{kind.__name__}: {error}"):
-                lines = [f"{LACKS[need]} ({error}). To run this, install the workbook."]
+                lines = [f"{MISSING_FEATURES[need]} ({error}). To run this, install the workbook."]
         self._traceback(kind, error, lines)
 
     def write(self, stream: Any, text: str) -> None:
         self.prints += 1
         if self.prints == MAX_PRINTS:
-            self.say("This cell has printed too much to show. If it does not end, press ■.")
+            self.show_notice("This cell has printed too much to show. If it does not end, press ■.")
         if self.prints < MAX_PRINTS:
             self._write(stream, text)
 
-    def say(self, text: str) -> None:
+    def show_notice(self, text: str) -> None:
         html = str(render("notice", text=text, tone="stopped"))
         self.shell.display_pub.publish({"text/html": html, "text/plain": text}, {})
 
@@ -149,13 +150,13 @@ class DownloadOnImport:
         return PathFinder.find_spec(name)
 
 
-class TakingTurns(concurrent.futures.Executor):
-    """Stands in for ThreadPoolExecutor. A task runs when other code waits, as for its result.
+class DeferredExecutor(concurrent.futures.Executor):
+    """Replaces ThreadPoolExecutor. A task runs when other code waits, as for its result.
 
     So tasks that wait for each other do overlap, and exercise 03 gets the marks that threads get.
     """
 
-    pools: list["TakingTurns"] = []
+    pools: list["DeferredExecutor"] = []
 
     def __init__(self, max_workers: int | None = None, thread_name_prefix: str = "") -> None:
         self.free_workers = 32 if max_workers is None else max_workers
@@ -179,7 +180,8 @@ class TakingTurns(concurrent.futures.Executor):
             self.free_workers -= 1
             try:
                 if future.set_running_or_notify_cancel():
-                    future.set_result(work())
+                    # As on a new thread, the task does not inherit the waiting code's run context.
+                    future.set_result(Context().run(work))
             except Exception as error:
                 future.set_exception(error)
             except BaseException:  # a check has stopped the answer
@@ -192,10 +194,10 @@ class TakingTurns(concurrent.futures.Executor):
                 self.pools.remove(self)
 
     @classmethod
-    def before(cls, wait: Callable[..., bool]) -> Callable[..., bool]:
+    def run_tasks_before(cls, wait: Callable[..., bool]) -> Callable[..., bool]:
         """`Condition.wait`, made to run the waiting tasks first. Events and futures wait on it."""
 
-        def take_turns(condition: Any, timeout: float | None = None) -> bool:
+        def run_tasks_and_wait(condition: Any, timeout: float | None = None) -> bool:
             if not any(pool.tasks and pool.free_workers for pool in cls.pools):
                 return wait(condition, timeout)
             condition._waiters.append(notified := threading.Lock())
@@ -208,7 +210,7 @@ class TakingTurns(concurrent.futures.Executor):
                 condition._acquire_restore(saved)
             return not notified.locked() or wait(condition, timeout)
 
-        return take_turns
+        return run_tasks_and_wait
 
 
 def _send(
