@@ -9,7 +9,8 @@ from typing import Any
 from pydantic_core import to_json
 
 from ordersupport._runtime.context import RunContext
-from ordersupport._runtime.threads import wait_for
+from ordersupport._runtime.threads import GaveUp, wait_for
+from ordersupport.model import ModelError
 
 MAX_RESULT_CHARACTERS = 100_000
 THREAD_ADVICE = "If it must run on the caller's thread, make it with Tool(..., same_thread=True)."
@@ -27,6 +28,10 @@ def call_handler(
 
     try:
         return context.run(wait_for, work, context.deadline, context.is_cancelled, same_thread)
+    except ModelError as error:
+        if error.reason in ("deadline", "cancelled"):  # a model inside the handler noticed first
+            raise GaveUp from error
+        raise
     except Exception as error:
         if not same_thread and re.search(r"\bthread\b", str(error)):  # as sqlite3 says
             error.add_note(THREAD_ADVICE)

@@ -41,7 +41,7 @@ _as_json = json.JSONEncoder(default=repr).encode
 
 
 class RunawayLoop(BaseException):
-    """Not an Exception, so that `except Exception` in a loop with no cap cannot swallow it."""
+    """Stops a loop with no cap. It is no Exception, so `except Exception` cannot catch it."""
 
 
 class TracedModel:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel, ValidationError
 
-from ordersupport._runtime import schemas as _schemas
+from ordersupport._runtime import schemas
 from ordersupport.loop import Loop
 from ordersupport.messages import Message, Reply, StopReason
 from ordersupport.model import Model, ToolSpec, info_of, requiring
@@ -23,7 +23,7 @@ class Output:
     def __init__(self, shape: type[BaseModel]) -> None:
         if not (isinstance(shape, type) and issubclass(shape, BaseModel)):
             raise TypeError(f"`output` is {shape!r:.60}. Pass a subclass of pydantic.BaseModel.")
-        self.shape, self.schema = shape, _schemas.schema_of(shape)
+        self.shape, self.schema = shape, schemas.schema_of(shape)
 
     def around(self, loop: Loop) -> Loop:
         """The same loop, ending `unfinished`, `invalid_output` unless its answer validates."""
@@ -37,7 +37,7 @@ class Output:
             try:
                 return replace(ending, output=self.shape.model_validate_json(ending.answer))
             except ValidationError as error:
-                problems = _schemas.BadArguments.of(error, whole="the answer")
+                problems = schemas.BadArguments.of(error, whole="the answer")
                 message = f"The answer is not a valid {self.shape.__name__}. {problems}."
                 return Ending(Status.UNFINISHED, "invalid_output", None, ending.answer, message)
 
@@ -52,7 +52,7 @@ class Output:
 
 
 class _JsonModel:
-    """Sits under the loop, so that the stop rules and any guardrail read the final JSON."""
+    """A model that is asked for JSON. The loop's stop rules and any guardrail read that JSON."""
 
     def __init__(self, model: Model, output: Output, max_turns: int) -> None:
         self.model, self.output, self.turns_left = model, output, max_turns

@@ -167,7 +167,7 @@ class _Signature:
 
 @lru_cache(maxsize=512)
 def _model_of(signature: _Signature) -> tuple[type[BaseModel], str]:
-    """Cached, because tools are made again for each user and this is nearly all of the cost."""
+    """The arguments' model and schema. Tools are made again for each user, and this is slow."""
     fields: dict[str, Any] = {
         _PREFIX + each.name: (each.annotation, ... if each.default is each.empty else each.default)
         for each in signature.parameters

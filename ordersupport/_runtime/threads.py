@@ -1,4 +1,4 @@
-"""Plumbing: wait for a function, plain or async, but only until a deadline or a cancellation.
+"""Waits for a function, plain or async, but only until a deadline or a cancellation.
 
 The threads are reused, and never hold up the exit. A ThreadPoolExecutor would wait at exit for a
 handler that hangs, and its futures can turn a Ctrl-C into a RuntimeError.
@@ -62,8 +62,6 @@ def _receive(outbox: Outbox, deadline: float, is_cancelled: Callable[[], bool]) 
         except Empty:
             if monotonic() >= deadline or is_cancelled():
                 raise GaveUp from None
-    if error is not None and monotonic() >= deadline:  # the same deadline may have stopped it
-        raise GaveUp from error
     if error is not None:  # even sys.exit() is only a failure of this work
         raise error if isinstance(error, Exception | KeyboardInterrupt) else _as_failure(error)
     return value
@@ -100,7 +98,7 @@ async def _await(value: Awaitable[Any], outbox: Outbox) -> None:
 
 @cache
 def _event_loop() -> asyncio.AbstractEventLoop:
-    """One for all async tools, since a client or a lock that they share belongs to one loop."""
+    """All async tools use this loop, since a client or a lock that they share belongs to one."""
     loop = asyncio.new_event_loop()
     Thread(target=loop.run_forever, daemon=True).start()
     return loop
@@ -130,7 +128,7 @@ def _await_here(value: Awaitable[Any], seconds: float) -> Any:
 
 @contextmanager
 def outside_event_loop() -> Iterator[None]:
-    """Jupyter's event loop is busy with the current cell. It stands aside, so another can run."""
+    """Suspend Jupyter's event loop, which is busy with the current cell, so another can run."""
     with ExitStack() as afterwards:
         if outer := asyncio._get_running_loop():
             if cell := asyncio.current_task():

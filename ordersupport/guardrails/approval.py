@@ -96,7 +96,7 @@ def approved(
 def needs_approval(
     approver: Approver | None, effect: str | Callable[..., str] = "", *, seconds: float = 60
 ) -> Gate:
-    """For `Tool(gate=...)`: the call runs only if a person approves it in time.
+    """A gate for `Tool(gate=...)`: the call runs only if a person approves it in time.
 
     `effect` tells them what it would do. It is text, or a function of the call's arguments.
     """

@@ -40,7 +40,7 @@ def default_provider() -> otel.TracerProvider:
 
 
 def traces_endpoint() -> str | None:
-    """Our own setting, else OpenTelemetry's standard ones."""
+    """The viewer's address, from our own variable or else from OpenTelemetry's standard ones."""
     names = _exporter_names()
     if (names and "otlp" not in names) or _variable("OTEL_SDK_DISABLED").lower() == "true":
         return None
@@ -56,7 +56,7 @@ def traces_endpoint() -> str | None:
 
 @cache
 def tracer_provider(endpoint: str | None = None) -> TracerProvider:
-    """One provider for each endpoint. Never the global one, which can be set only once."""
+    """One provider for each endpoint. It is never made global, which can be done only once."""
     # Not Resource.create, which starts threads.
     resource = Resource({"service.name": "ordersupport", "telemetry.sdk.language": "python"})
     resource = resource.merge(OTELResourceDetector().detect())
@@ -94,7 +94,7 @@ class WarnOnceExporter(SpanExporter):
         self.exporter: SpanExporter = module.OTLPSpanExporter(
             endpoint, timeout=self.timeout_seconds
         )
-        self.failing = self.warned = False
+        self.failing = False
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         result = SpanExportResult.FAILURE
@@ -107,20 +107,17 @@ class WarnOnceExporter(SpanExporter):
         return result
 
     def warn(self) -> None:
-        if not self.warned:
-            self.warned = True
-            log.warning(
-                "No trace viewer took the spans at %s. Answers are not affected. "
-                "Start the viewer, or unset the OTLP endpoint.",
-                without_credentials(self.endpoint),
-            )
+        _warn_once(
+            f"No trace viewer took the spans at {without_credentials(self.endpoint)}. "
+            "Answers are not affected. Start the viewer, or unset the OTLP endpoint."
+        )
 
     def shutdown(self) -> None:
         self.exporter.shutdown()
 
 
 def _send_in_batches(provider: TracerProvider, exporter: WarnOnceExporter) -> None:
-    """From a background thread, so that no answer ever waits for the viewer."""
+    """Send spans from a background thread, so that no answer ever waits for the viewer."""
     delay = None if _variable("OTEL_BSP_SCHEDULE_DELAY") else 500
     provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=delay))
     # The SDK's own exit hook would wait 30 s for a viewer that hangs.
@@ -161,7 +158,7 @@ def _protocol() -> str:
 
 
 def _timeout_seconds() -> float:
-    """In seconds, as OpenTelemetry's Python exporters read it."""
+    """The export's time limit. It is in seconds, as OpenTelemetry's Python exporters read it."""
     text = _variable("OTEL_EXPORTER_OTLP_TRACES_TIMEOUT", "OTEL_EXPORTER_OTLP_TIMEOUT")
     try:
         return float(text or 1)
