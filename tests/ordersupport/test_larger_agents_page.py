@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import ordersupport
 from ordersupport import ScriptedModel, ToolCall, asks, says
 
@@ -35,6 +37,7 @@ def test_an_agent_as_a_tool(monkeypatch):
     assert (run.answer, run.total_model_calls, run.children[0].user) == ("1815.", 3, "m-7")
 
 
+@pytest.mark.slow
 def test_mcp_servers(monkeypatch):
     arguments = {
         "source_timezone": "Asia/Tokyo",

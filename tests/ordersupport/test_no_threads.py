@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import pytest
 from mock_server import serving
 
 PROGRAM = """
@@ -63,6 +64,7 @@ def test_async_tools_need_no_event_loop_of_the_platform(tmp_path):
     assert lines_printed(tmp_path, BROWSER="1") == EXPECTED
 
 
+@pytest.mark.slow
 def test_spans_are_still_exported(tmp_path):
     with serving({"body": "", "headers": {"content-type": "application/x-protobuf"}}) as viewer:
         assert lines_printed(tmp_path, OTEL_EXPORTER_OTLP_ENDPOINT=viewer.url) == EXPECTED

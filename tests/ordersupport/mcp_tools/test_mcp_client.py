@@ -125,7 +125,9 @@ def test_a_call_with_no_answer_times_out_and_the_server_is_told():
         wait_until(lambda: state_of(tools)["cancelled"])
 
 
-def test_a_server_that_hangs_and_ignores_signals_is_ended():
+def test_a_server_that_hangs_and_ignores_signals_is_ended(monkeypatch):
+    for wait in ("PROCESS_TERMINATION_TIMEOUT", "FORCE_KILL_TIMEOUT"):  # 2 s each
+        monkeypatch.setattr(f"mcp.client.stdio.{wait}", 0.2)
     with mcp_tools(AWKWARD, timeout_seconds=60) as tools:
         pid = state_of(tools)["pid"]
         Toolbox(tools).tools["hang"].timeout_seconds = 0.5

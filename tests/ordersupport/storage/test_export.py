@@ -1,4 +1,4 @@
-"""A real process exports to a loopback receiver, which decodes the real protobuf."""
+"""Spans are exported to a loopback receiver, which decodes the real protobuf."""
 
 import json
 import os
@@ -11,7 +11,10 @@ from mock_server import QUESTION, hang, serving
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from ordersupport import Assistant, connect
-from ordersupport.storage.export import tracer_provider, traces_endpoint
+from ordersupport.storage import export
+from ordersupport.storage.export import default_provider, tracer_provider, traces_endpoint
+
+TAKEN = {"body": "", "headers": {"content-type": "application/x-protobuf"}}
 
 
 def ask(**environment):
@@ -21,11 +24,29 @@ def ask(**environment):
     )
 
 
+@pytest.fixture
+def ask_here(monkeypatch):
+    """Asks in this process, with no provider or warning left over from another test."""
+
+    def ask_with(**environment):
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        tracer_provider.cache_clear()
+        export._warn_once.cache_clear()
+        run = Assistant(connect()).ask(QUESTION)
+        if flush := getattr(default_provider(), "force_flush", None):
+            flush()
+        return run
+
+    yield ask_with
+    tracer_provider.cache_clear()
+
+
 @pytest.mark.parametrize(
     ("name", "path"), [("OTLP_TRACES_ENDPOINT", "/v1/traces"), ("OTEL_EXPORTER_OTLP_ENDPOINT", "/")]
 )
 def test_the_whole_trace_arrives(name, path):
-    with serving({"body": "", "headers": {"content-type": "application/x-protobuf"}}) as viewer:
+    with serving(TAKEN) as viewer:
         process = ask(**{name: viewer.url + path})
     spans = [
         span
@@ -45,6 +66,7 @@ def test_the_whole_trace_arrives(name, path):
     assert process.stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", [hang, {"status": 503, "body": ""}, lambda handler: None])
 def test_a_viewer_that_is_down_costs_one_warning(response):
     with serving(response) as viewer:
@@ -55,18 +77,14 @@ def test_a_viewer_that_is_down_costs_one_warning(response):
 
 
 def test_runs_are_marked_from_the_first_loss_until_the_viewer_is_back():
-    taken = {"body": "", "headers": {"content-type": "application/x-protobuf"}}
     marks = []
-    with serving({"status": 400, "body": ""}, taken) as viewer:
+    with serving({"status": 400, "body": ""}, TAKEN) as viewer:
         provider = tracer_provider(f"{viewer.url}/v1/traces")
         for _ in range(3):
             run = Assistant(connect(), tracer_provider=provider).ask(QUESTION)
             marks.append(run.spans[0].attributes.get("export.failing"))
             provider.force_flush()
     assert marks == [None, True, None]
-
-
-TAKEN = {"body": "", "headers": {"content-type": "application/x-protobuf"}}
 
 
 @pytest.mark.parametrize(
@@ -78,13 +96,14 @@ TAKEN = {"body": "", "headers": {"content-type": "application/x-protobuf"}}
     ],
     ids=str,
 )
-def test_export_can_be_switched_off(setting):
+def test_export_can_be_switched_off(setting, ask_here, caplog):
     with serving(TAKEN) as viewer:
-        process = ask(OTEL_EXPORTER_OTLP_ENDPOINT=viewer.url, **setting)
-    assert (viewer.bodies, process.stderr) == ([], "")
-    assert int(json.loads(process.stdout)["trace_id"], 16)
+        run = ask_here(OTEL_EXPORTER_OTLP_ENDPOINT=viewer.url, **setting)
+    assert (viewer.bodies, caplog.text) == ([], "")
+    assert int(run.trace_id, 16)
 
 
+@pytest.mark.slow
 def test_the_standard_variables_apply():
     def slowly(handler):
         time.sleep(1.7)  # longer than the default timeout, and than the default wait at exit
@@ -116,10 +135,10 @@ def test_the_standard_variables_apply():
         ("OTEL_TRACES_EXPORTER", "zipkin"),
     ],
 )
-def test_a_value_that_we_cannot_use_is_named_once(name, value):
+def test_a_value_that_we_cannot_use_is_named_once(name, value, ask_here, caplog):
     with serving(TAKEN) as viewer:
-        process = ask(OTEL_EXPORTER_OTLP_ENDPOINT=viewer.url, **{name: value})
-    assert process.stderr.count(f"{name}={value} is ignored") == 1
+        ask_here(OTEL_EXPORTER_OTLP_ENDPOINT=viewer.url, **{name: value})
+    assert caplog.text.count(f"{name}={value} is ignored") == 1
 
 
 def test_grpc_takes_the_endpoint_as_it_is_and_names_the_package_that_it_needs(monkeypatch, caplog):
