@@ -9,7 +9,8 @@ from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic import BaseModel, ConfigDict, PydanticUserError, ValidationError, create_model
+import pydantic  # loads its names on first use, which keeps `import ordersupport` quick
+from pydantic_core import ValidationError
 
 MAX_PROBLEMS, MAX_PROBLEM_CHARACTERS = 20, 500  # of those that the model is told about
 
@@ -104,7 +105,7 @@ def _from_types(name: str, function: _Function) -> tuple[Schema, Validator]:
             raise TypeError(f"{name}: give `{each.name}` a type, such as `{each.name}: str`.")
     try:
         model, written = _model_of(_Signature(name, repr(parameters), parameters))
-    except PydanticUserError as error:
+    except pydantic.PydanticUserError as error:
         raise TypeError(
             f"{name}: a model cannot write one of its arguments as JSON. Use plain types or a "
             f"pydantic model, or bind it with functools.partial. {error.message.split('. ')[0]}."
@@ -166,18 +167,20 @@ class _Signature:
 
 
 @lru_cache(maxsize=512)
-def _model_of(signature: _Signature) -> tuple[type[BaseModel], str]:
+def _model_of(signature: _Signature) -> tuple[type["pydantic.BaseModel"], str]:
     """The arguments' model and schema. Tools are made again for each user, and this is slow."""
     fields: dict[str, Any] = {
         _PREFIX + each.name: (each.annotation, ... if each.default is each.empty else each.default)
         for each in signature.parameters
     }
-    config = ConfigDict(extra="forbid", alias_generator=lambda name: name.removeprefix(_PREFIX))
-    model = create_model(signature.name, __config__=config, **fields)
+    config = pydantic.ConfigDict(
+        extra="forbid", alias_generator=lambda name: name.removeprefix(_PREFIX)
+    )
+    model = pydantic.create_model(signature.name, __config__=config, **fields)
     return model, json.dumps(schema_of(model))
 
 
-def schema_of(model: type[BaseModel]) -> Schema:
+def schema_of(model: type["pydantic.BaseModel"]) -> Schema:
     return _flat(model.model_json_schema(), drop={"title", "discriminator"})
 
 
