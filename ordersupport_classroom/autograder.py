@@ -1,4 +1,4 @@
-"""What `run_autograder` runs on Gradescope: one submission in, results/results.json out."""
+"""Gradescope runs this program. It marks one submission, and writes results/results.json."""
 
 import sys
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from ordersupport.course.rubric import rubric
 from ordersupport.storage.jsonfile import read_json, write_json
 from ordersupport_classroom.batch import Grader
 from ordersupport_classroom.execution.sandbox import find_sandbox
-from ordersupport_classroom.gradescope import SETTINGS
 from ordersupport_classroom.intake.archives import files_in
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.marks.results import VERSION
 from ordersupport_classroom.marks.totals import Student
 
+SETTINGS = "autograder.json"
 NOT_MARKED = (
     "NOT MARKED. Gradescope needs a number, so it shows 0. Fix what is named below and hand it "
     "in again, or tell your instructor."
@@ -24,7 +24,7 @@ NOT_MARKED = (
 
 
 @dataclass
-class Settings:
+class AutograderSettings:
     exercises: list[str]
     checks: list[str]
     seed: int
@@ -32,21 +32,21 @@ class Settings:
 
 def main(root: Path) -> None:
     source = root / "source"
-    settings = read_json(source / SETTINGS, Settings, "an autograder's settings", VERSION)
+    settings = read_json(source / SETTINGS, AutograderSettings, "an autograder's settings", VERSION)
     private = [source / name for name in settings.checks]
     grader = Grader(find_sandbox(private), settings.exercises, private, settings.seed)
     with files_in(root / "submission") as files:
         student = Student(Submission("", ""), grader.mark(files), grader.wanted)
-    words = [NOT_MARKED] * (student.score is None) + student.problems
+    lines = [NOT_MARKED if student.score is None else "", *student.problems]
     tests = []
     for exercise, mark in student.parts:
         public = _public_checks(exercise.name) or {each.id for each in exercise.checks}
         tests += [_test(result, result.check in public) for result in mark.results]
         shown = [result for result in mark.results if result.check in public]
-        words += [*mark.notes, rubric_text(rubric(shown))]
+        lines += [*mark.notes, rubric_text(rubric(shown))]
     results = {
         "score": student.score or 0,
-        "output": "\n".join(filter(None, words)),
+        "output": "\n".join(filter(None, lines)),
         "output_format": "text",
         "tests": tests,
         "extra_data": {"needs_review": bool(student.review)},
@@ -55,7 +55,7 @@ def main(root: Path) -> None:
 
 
 def _public_checks(name: str) -> set[str]:
-    """Empty for an instructor's own exercise, which has no public part to tell apart."""
+    """The ids of the course's own checks. An instructor's own exercise has none."""
     return {each.id for each in load_exercise(name).checks} if name in exercise_names() else set()
 
 

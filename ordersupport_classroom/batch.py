@@ -1,110 +1,152 @@
-"""Marks many submissions at once. A failure of ours is tried again, and is never a mark."""
+"""The grader marks many submissions at once. Its own failures are retried, and are no mark."""
 
 import hashlib
 import os
 import sys
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
+from random import Random
 
 from ordersupport.course.exercise import Exercise
+from ordersupport.course.oral import HandedIn, oral_questions
 from ordersupport.course.registry import all_exercises, load_exercise
-from ordersupport.storage.folders import PACKAGES
-from ordersupport_classroom.execution.lane import CannotStart, Lane
+from ordersupport.storage.folders import PACKAGES, PACKAGES_FOLDER
 from ordersupport_classroom.execution.marking import mark_work
 from ordersupport_classroom.execution.sandbox import Sandbox
+from ordersupport_classroom.execution.worker_process import CannotStart, WorkerProcess
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.intake.layout import lay_out
+from ordersupport_classroom.intake.notebook import ParsedNotebooks
 from ordersupport_classroom.intake.starters import EXERCISES, course_data
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.intake.work import Work, find_work
-from ordersupport_classroom.marks.results import GRADING_SEED, Marking
+from ordersupport_classroom.marks.results import GRADING_SEED, ExerciseMark, Marking
 
 TRIES = 3
 
 
 @dataclass
 class Grader:
-    """The checks, and the conditions under which they run."""
+    """A grader has the checks, and the conditions under which they run."""
 
     sandbox: Sandbox
     only: Sequence[str] = ()  # the exercises that count; all, if empty
     private: Sequence[Path] = ()
     seed: int = GRADING_SEED
     jobs: int = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    notebooks: ParsedNotebooks = field(default_factory=ParsedNotebooks)
 
     def __post_init__(self) -> None:
         self.exercises = {each.name: each for each in all_exercises(self.private)}
         names = [load_exercise(Path(name).name, self.private).name for name in self.only]
         self.wanted: list[Exercise] = [self.exercises[name] for name in dict.fromkeys(names)]
 
-    def mark(self, files: Sequence[File] | Work) -> Marking:
-        """One student's files, exactly as a class run marks them."""
-        with closing(Lane(self.sandbox, self.private)) as lane:
-            return self._mark(files, lane)
+    def exercises_in(self, submission: Submission) -> list[str]:
+        """The names of the exercises in a submission, whether they are wanted or not."""
+        with suppress(Exception):  # marking meets the same error, and lists the student
+            works, _ = self._find_work(submission.files, wanted=[])
+            return [work.exercise.name for work in works]
+        return []
+
+    def mark(self, given: Sequence[File] | Work) -> Marking:
+        """Mark one student's files, or work that was found in them, as a class run would."""
+        with self.open_worker() as worker:
+            return self._mark(given, worker)
 
     def mark_all(
         self, submissions: Iterable[Submission]
     ) -> Generator[tuple[Submission, Marking], None, None]:
-        """In the order in which they finish. Closing this ends every process that it started."""
-        with self._lanes() as (pool, idle):
+        """Yields each marking when it is done. Closing this ends every process that it started."""
+        idle: SimpleQueue[WorkerProcess] = SimpleQueue()
 
-            def in_a_lane(submission: Submission) -> tuple[Submission, Marking]:
-                lane = idle.get()
-                try:
-                    return submission, self._mark(submission.files, lane)
-                finally:
-                    idle.put(lane)
+        def mark_one(submission: Submission) -> tuple[Submission, Marking]:
+            worker = idle.get()
+            try:
+                return submission, self._mark(submission.files, worker, submission)
+            finally:
+                idle.put(worker)
 
-            for done in as_completed([pool.submit(in_a_lane, each) for each in submissions]):
-                yield done.result()
+        with ExitStack() as stack:
+            workers = [stack.enter_context(self.open_worker()) for _ in range(self.jobs)]
+            for worker in workers:
+                idle.put(worker)
+            pool = ThreadPoolExecutor(self.jobs)
+            try:
+                for done in as_completed([pool.submit(mark_one, each) for each in submissions]):
+                    yield done.result()
+            finally:
+                for worker in workers:
+                    worker.is_cancelled = True
+                pool.shutdown(cancel_futures=True)
+
+    def open_worker(self) -> AbstractContextManager[WorkerProcess]:
+        """The worker's process starts with its first notebook."""
+        return closing(WorkerProcess(self.sandbox, self.private))
 
     def digest(self) -> str:
-        """Of everything but the submission that a settled mark can depend on."""
+        """A digest of everything but the submission that a settled mark can depend on."""
         wanted = [each.name for each in self.wanted]
         settings = self.seed, wanted, self.sandbox.program, sys.version, course_data()
         digest = hashlib.sha256(ascii(settings).encode())
-        code = (
-            path for each in PACKAGES for kind in ("*.py", "*.toml") for path in each.rglob(kind)
-        )
-        course = sorted([*code, *EXERCISES.rglob("*")])
-        for path in filter(Path.is_file, [*course, *self.private]):
+        starters = sorted(filter(Path.is_file, EXERCISES.rglob("*")))
+        for path in [*package_files(), *starters, *self.private]:
             digest.update(path.read_bytes())
         return digest.hexdigest()
 
-    @contextmanager
-    def _lanes(self) -> Iterator[tuple[ThreadPoolExecutor, SimpleQueue[Lane]]]:
-        lanes = [Lane(self.sandbox, self.private) for _ in range(self.jobs)]
-        idle: SimpleQueue[Lane] = SimpleQueue()
-        for lane in lanes:
-            idle.put(lane)
-        pool = ThreadPoolExecutor(self.jobs)
-        try:
-            yield pool, idle
-        finally:
-            for lane in lanes:
-                lane.is_cancelled = True
-            pool.shutdown(cancel_futures=True)
-            for lane in lanes:
-                lane.close()
+    def _find_work(
+        self, files: Sequence[File], wanted: Sequence[Exercise]
+    ) -> tuple[list[Work], list[str]]:
+        return find_work(files, list(self.exercises.values()), wanted, self.notebooks)
 
-    def _mark(self, given: Sequence[File] | Work, lane: Lane) -> Marking:
+    def _mark(
+        self, given: Sequence[File] | Work, worker: WorkerProcess, owner: Submission | None = None
+    ) -> Marking:
+        """Oral questions are drawn only in a class run, which knows the work's `owner`."""
         for _ in range(TRIES):
             try:
                 works, problems = (
                     ([given], [])
                     if isinstance(given, Work)
-                    else find_work(given, list(self.exercises.values()), self.wanted)
+                    else self._find_work(given, self.wanted)
                 )
-                marks = [mark_work(lay_out(work), lane, self.seed) for work in works]
+                marks = [mark_work(lay_out(work), worker, self.seed) for work in works]
+                for work, mark in zip(works, marks, strict=True):
+                    if owner:
+                        _add_oral_questions(mark, work, owner)
                 return Marking(exercises=marks, review=problems)
             except (CannotStart, InterruptedError):
                 raise
             except Exception as error:  # one strange submission must not stop the class
-                lane.close()
-                cause = f"{type(error).__name__}: {str(error)[:200]}"
+                worker.close()
+                cause = _described(error)
         reason = f"Marking failed on our side ({cause}). This is no mark. Run the command again."
         return Marking(review=[reason], is_our_failure=True)
+
+
+def package_files() -> list[Path]:
+    """The files of the three packages, without caches and the course that a wheel carries."""
+    paths = (path for package in PACKAGES for path in package.rglob("*") if path.is_file())
+    left_out = {"__pycache__", "bundled"}
+    return sorted(p for p in paths if left_out.isdisjoint(p.relative_to(PACKAGES_FOLDER).parts))
+
+
+def _add_oral_questions(mark: ExerciseMark, work: Work, owner: Submission) -> None:
+    """The questions are saved with the mark, so that showing them needs no exercise."""
+    if not (mark.gradable and work.exercise.oral):
+        return
+    random = Random(ascii((owner.id, owner.digest)))
+    handed_in = HandedIn(mark.results, mark.written | work.side_files, random)
+    try:
+        mark.oral = oral_questions(work.exercise.oral, handed_in)
+    except Exception as error:  # the mark does not depend on them
+        mark.review.append(
+            f"No oral questions could be drawn from this work ({_described(error)})."
+        )
+
+
+def _described(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error)[:200]}"

@@ -1,8 +1,7 @@
-"""Builds a Gradescope autograder: two scripts, this package without its solutions, your checks."""
+"""A Gradescope autograder is a zip of two scripts, our packages and the instructor's checks."""
 
 import io
 import json
-import re
 import stat
 import zipfile
 from collections.abc import Iterator
@@ -10,14 +9,15 @@ from importlib import metadata
 from pathlib import Path
 
 from ordersupport.storage.files import write_file
-from ordersupport.storage.folders import COURSE_ROOT, PACKAGES, PACKAGES_FOLDER
+from ordersupport.storage.folders import COURSE_ROOT, PACKAGES_FOLDER
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport_classroom.batch import Grader
+from ordersupport_classroom.autograder import SETTINGS
+from ordersupport_classroom.batch import Grader, package_files
+from ordersupport_classroom.diagnosis import required_packages
 from ordersupport_classroom.marks.results import VERSION
 from ordersupport_classroom.workspace import course_files
 
 SCRIPTS = ("setup.sh", "run_autograder")
-SETTINGS = "autograder.json"
 
 
 def write_autograder(path: Path, grader: Grader) -> None:
@@ -43,22 +43,14 @@ def _is_autograder(path: Path) -> bool:
 def _contents(grader: Grader) -> Iterator[tuple[str, str | bytes]]:
     for name in SCRIPTS:  # read as text, which undoes a Windows checkout's line endings
         yield name, (Path(__file__).parent / "templates" / name).read_text(encoding="utf-8")
-    yield "requirements.txt", "".join(f"{name}=={metadata.version(name)}\n" for name in _needed())
+    needed = [name for name in required_packages() if name != "jupyterlab"]  # nobody opens it there
+    yield "requirements.txt", "".join(f"{name}=={metadata.version(name)}\n" for name in needed)
     private = {f"checks/{number}.py": path for number, path in enumerate(grader.private)}
     yield from ((name, path.read_bytes()) for name, path in private.items())
     exercises = [each.name for each in grader.wanted]
     settings = {"exercises": exercises, "checks": list(private), "seed": grader.seed}
     yield SETTINGS, json.dumps({"version": VERSION, **settings})
-    for path in sorted(path for each in PACKAGES for path in each.rglob("*") if path.is_file()):
-        inside = path.relative_to(PACKAGES_FOLDER)
-        if not {"__pycache__", "bundled"} & set(inside.parts):
-            yield inside.as_posix(), path.read_bytes()
-    for name in course_files():
+    for path in package_files():
+        yield path.relative_to(PACKAGES_FOLDER).as_posix(), path.read_bytes()
+    for name in course_files():  # where a wheel has them; the solutions are not among them
         yield f"ordersupport/bundled/{name}", (COURSE_ROOT / name).read_bytes()
-
-
-def _needed() -> list[str]:
-    """Our dependencies, but for the one that only a person uses."""
-    lines = [line for line in metadata.requires("ordersupport") or [] if "extra ==" not in line]
-    names = [re.split(r"[^\w.-]", line)[0] for line in lines]
-    return [name for name in names if name != "jupyterlab"]

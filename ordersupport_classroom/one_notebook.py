@@ -1,4 +1,4 @@
-"""One saved notebook, marked as a class run would mark it."""
+"""This module marks one saved notebook, as a class run would mark it."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -35,7 +35,7 @@ def check_notebook(path: Path, grader: Grader) -> ExerciseMark:
 
 
 def _files_beside(notebook: Path, code: str) -> list[File]:
-    """Its folder may be a whole home, so only the folders that the code names are looked into."""
+    """The notebook may be in a home folder, so only folders that the code names are listed."""
     files = []
     for path in notebook.parent.iterdir():
         if path.is_file() and path != notebook:

@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from messy_class import ROOT, code, notebook
+from warm_workers import warm_workers
 
 from ordersupport_classroom.batch import Grader
 from ordersupport_classroom.cli import main
@@ -41,12 +42,14 @@ class Ran:
     err: str
 
 
-def ordersupport(*arguments):
+def ordersupport(*arguments, new_workers=False):
+    """Run the command in this process. Ask for `new_workers` where their start is the point."""
     out, err = io.StringIO(), io.StringIO()
     with (
         patch.object(sys, "argv", ["ordersupport", *map(str, arguments)]),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
+        contextlib.nullcontext() if new_workers else warm_workers(),
     ):
         try:
             main()
@@ -74,12 +77,13 @@ def cells(*sources):
 
 
 def marked(files, private=(OWN_EXERCISE,)):
-    return Grader(sandbox(), private=private).mark(listed(files))
+    with warm_workers():
+        return Grader(sandbox(), private=private).mark(listed(files))
 
 
 def grade(folder, *options):
     """Grade folder/in into folder/out, with folder/export.csv if there is one."""
-    export = ["--gradebook", folder / "export.csv"] * (folder / "export.csv").exists()
+    export = ["--gradebook", folder / "export.csv"] if (folder / "export.csv").exists() else []
     place = [folder / "in", "--out", folder / "out", "--jobs", "1"]
     return ordersupport("grade", *place, *export, *options)
 

@@ -215,7 +215,7 @@ def write_class(folder, kinds):
     with zipfile.ZipFile(folder / "submissions.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for number, (label, kind) in enumerate(kinds, 1):
             student = str(10_000 + number)
-            start = f"student{number:03}synthetic_{'LATE_' * kind.late}{student}"
+            start = f"student{number:03}synthetic_{'LATE_' if kind.late else ''}{student}"
             for name, content in kind.files(student).items():
                 archive.writestr(f"{start}_{next(uploads)}_{name}", content)
             name = f"Student {number:03}, Synthetic"

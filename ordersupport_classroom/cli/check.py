@@ -1,13 +1,14 @@
 """ordersupport check"""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ordersupport_classroom.cli import common
-from ordersupport_classroom.cli.grade import NoSandbox, PrivateChecks, Seed, grader_from
+from ordersupport_classroom.cli.grade import NoSandbox, PrivateChecks, Seed
 
 
 def command(
@@ -23,10 +24,15 @@ def command(
     """Check a saved exercise in a fresh process, as your instructor will."""
     from ordersupport.course.checking import Report
     from ordersupport.course.rubric import rubric
-    from ordersupport_classroom.marks.results import VERSION
+    from ordersupport_classroom.batch import Grader
+    from ordersupport_classroom.execution.sandbox import Sandbox, find_sandbox
+    from ordersupport_classroom.marks.results import GRADING_SEED, VERSION
     from ordersupport_classroom.one_notebook import check_notebook
 
-    grader = grader_from([exercise] if exercise else [], checks, seed, no_sandbox)
+    private = [path.expanduser() for path in checks or []]
+    sandbox = Sandbox() if no_sandbox else find_sandbox(private)
+    only = [exercise] if exercise else []
+    grader = Grader(sandbox, only, private, GRADING_SEED if seed is None else seed)
     mark = check_notebook(notebook.expanduser(), grader)
     report = Report(mark.results, mark.written, rubric(mark.results))
     if as_json:
@@ -35,7 +41,7 @@ def command(
             "exercise": mark.exercise,
             "score": report.points,
             "max_score": report.max_points,
-            "checks": [result.as_json() for result in mark.results],
+            "checks": [asdict(result) for result in mark.results],
             "notes": [*mark.review, *mark.notes],
         }
         common.say(json.dumps(content, indent=1))

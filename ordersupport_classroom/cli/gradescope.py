@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ordersupport_classroom.cli import common
-from ordersupport_classroom.cli.grade import PrivateChecks, Seed, grader_from
+from ordersupport_classroom.cli.grade import PrivateChecks, Seed
 
 
 def command(
@@ -16,9 +16,13 @@ def command(
     seed: Seed = None,
 ) -> None:
     """Build a Gradescope autograder for one or more exercises."""
+    from ordersupport_classroom.batch import Grader
+    from ordersupport_classroom.execution.sandbox import Sandbox
     from ordersupport_classroom.gradescope import write_autograder
+    from ordersupport_classroom.marks.results import GRADING_SEED
 
-    grader = grader_from(exercises, checks, seed, no_sandbox=True)
+    private = [path.expanduser() for path in checks or []]
+    grader = Grader(Sandbox(), exercises, private, GRADING_SEED if seed is None else seed)
     write_autograder(out.expanduser(), grader)
     points = sum(each.max_points for each in grader.wanted)
     common.say(f"Upload {out} to a programming assignment, with {points:g} autograder points.")

@@ -1,7 +1,8 @@
-"""Marks one student's work on one exercise.
+"""This module marks one student's work on one exercise.
 
-A point is lost only in a faithful run: every cell, in order, in IPython, going on after errors.
-Each other way of running the notebook can only award points, or put the student on the list.
+A point is lost only in a run like "Restart and Run All": every cell, in order, going on after
+errors. If a check fails there, the notebook is tried in two more ways: at earlier checkpoints, and
+with its set-up restored. Those can only award points, or list the student for review.
 """
 
 from collections import defaultdict
@@ -10,17 +11,18 @@ from dataclasses import dataclass, field, replace
 
 from ordersupport.course.exercise import Mistake
 from ordersupport.course.handin import written_answers
-from ordersupport.course.result import Result, Verdict
+from ordersupport.course.result import Verdict
 from ordersupport.course.runner import failure
-from ordersupport_classroom.execution import doubts
-from ordersupport_classroom.execution.lane import Lane
-from ordersupport_classroom.execution.run import Moment, Run
+from ordersupport_classroom.execution.notebook_run import Checkpoint, CheckResults, NotebookRun
+from ordersupport_classroom.execution.protocol import CellError, ErrorKind
+from ordersupport_classroom.execution.review import obstacles, tampering_warnings
+from ordersupport_classroom.execution.worker_process import WorkerProcess
 from ordersupport_classroom.intake.prose import stray_prose
 from ordersupport_classroom.intake.starters import starter_of
 from ordersupport_classroom.intake.work import Work
 from ordersupport_classroom.marks.results import ExerciseMark
 
-MOST_MOMENTS = 12  # that are tried for one task
+MAX_CHECKPOINTS = 12  # that are tried for one task
 
 NOT_RUN = Mistake(
     "not_run",
@@ -30,73 +32,67 @@ NOT_RUN = Mistake(
 
 
 @dataclass
-class Task:
-    """The checks that judge the same answers, and the results that count so far."""
+class TaskMark:
+    """A task is the checks that judge the same answers. This holds its best results so far."""
 
     needs: tuple[str, ...]
-    indices: list[int]
-    results: list[Result] = field(default_factory=list)
+    indices: list[int]  # in `exercise.checks`
+    results: CheckResults = field(default_factory=CheckResults)
     note: str = ""  # for the student, when the results are not from the notebook's end
-    doubt: str = ""  # for the instructor
+    review: str = ""  # for the instructor
+    earlier: list[tuple[Checkpoint, CheckResults]] = field(default_factory=list)
 
     @property
     def label(self) -> str:
         return f"`{self.needs[0]}`" if self.needs else "The work"
 
-    @property
-    def lost(self) -> list[int]:
-        pairs = zip(self.indices, self.results, strict=True)
-        return [index for index, result in pairs if not result.passed]
+    def version_at(self, point: Checkpoint) -> list[int]:
+        """A version of the answers is the number of the cell that defined each, or 0."""
+        return [point.defined_in.get(name, 0) for name in self.needs]
 
-    def version_at(self, moment: Moment) -> list[int]:
-        return [moment.defined_in.get(name, 0) for name in self.needs]
-
-    def is_checked_at(self, moment: Moment) -> bool:
-        if moment.given is None:
+    def is_checked_at(self, point: Checkpoint) -> bool:
+        if not (call := point.check_call):
             return False
-        return not (self.needs and moment.given) or not set(moment.given).isdisjoint(self.needs)
-
-    def tried(self, run: Run, seed: int, at: Moment | None = None) -> list[Result]:
-        return [run.check(index, seed, at) for index in self.indices]
+        return not (self.needs and call.given) or not set(call.given).isdisjoint(self.needs)
 
 
-def mark_work(work: Work, lane: Lane, seed: int) -> ExerciseMark:
+def mark_work(work: Work, worker: WorkerProcess, seed: int) -> ExerciseMark:
     exercise = work.exercise
-    groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    indices: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, check in enumerate(exercise.checks):
-        groups[tuple(check.needs)].append(index)
-    tasks = [Task(needs, indices) for needs, indices in groups.items()]
+        indices[tuple(check.needs)].append(index)
+    tasks = [TaskMark(*each) for each in indices.items()]
     try:
-        run = _run_faithfully(work, tasks, lane, seed)
-        moments, texts = run.moments, run.texts
-        if any(task.lost for task in tasks):
-            _try_earlier_moments(run, [task for task in tasks if task.lost], seed)
-            texts = _try_with_repairs(run, [task for task in tasks if task.lost], seed) | texts
-            lane.confirm_room()
+        run = _run_in_order(work, tasks, worker, seed)
+        checkpoints, texts = run.checkpoints, run.written
+        if _not_passed(tasks):
+            _try_earlier_checkpoints(run, _not_passed(tasks), seed)
+            texts = _try_with_set_up_restored(run, _not_passed(tasks), seed) | texts
+            worker.require_disk_space()
     finally:
-        lane.end()
+        worker.end()
 
-    obstacles = []
-    for task in tasks:
-        found = list(doubts.obstacles(task.needs, task.results, run, moments)) if task.lost else []
-        obstacles += found
-        for place, (index, result) in enumerate(zip(task.indices, task.results, strict=True)):
-            if found and result.verdict == Verdict.NOT_ATTEMPTED:
-                task.results[place] = failure(exercise, exercise.checks[index], NOT_RUN, found[0])
-    by_index = {i: r for task in tasks for i, r in zip(task.indices, task.results, strict=True)}
+    by_index = {index: each for task in tasks for index, each in task.results.by_index.items()}
+    all_obstacles = []
+    for task in _not_passed(tasks):
+        found = list(obstacles(task.needs, task.results, run, checkpoints[-1].defined_in))
+        all_obstacles += found
+        for index in task.indices:
+            if found and by_index[index].verdict == Verdict.NOT_ATTEMPTED:
+                by_index[index] = failure(exercise, exercise.checks[index], NOT_RUN, found[0])
     results = [by_index[index] for index in sorted(by_index)]
 
     written = written_answers(exercise, texts, work.side_files)
     blank = [name for name, text in written.items() if not text]
-    review = [*work.review, *obstacles, *(task.doubt for task in tasks if task.lost)]
+    review = [*work.review, *all_obstacles, *(task.review for task in _not_passed(tasks))]
     if exercise.review:
-        code = [cell.source for cell in work.cells if cell.is_code]
-        review += exercise.review("\n".join([*code, *work.modules.values()]), work.side_files)
+        review += exercise.review("\n".join([work.code, *work.modules.values()]), work.side_files)
     if blank and (stray := stray_prose(work)):
         written |= dict.fromkeys(blank, stray)
         review.append(f"`{blank[0]}` is blank, but the notebook has other prose. Is that it?")
     if work.unread and (blank or any(r.verdict == Verdict.NOT_ATTEMPTED for r in results)):
         review.append(f"Part is blank, and these files were not read: {', '.join(work.unread)}.")
+    review += tampering_warnings(work)
     prose = {each.name for each in exercise.written}
     return ExerciseMark(
         exercise=exercise.name,
@@ -105,161 +101,158 @@ def mark_work(work: Work, lane: Lane, seed: int) -> ExerciseMark:
         written=written,
         side_files={name: text for name, text in work.filled.items() if name not in prose},
         unread=work.unread,
-        notes=[note for task in tasks for note in _notes(task, moments)],
-        review=list(dict.fromkeys(filter(None, [*review, *doubts.prying(work)]))),
+        notes=[note for task in tasks for note in _notes(task, checkpoints)],
+        review=list(dict.fromkeys(filter(None, review))),
         # A 0 that may be the fault of our reading is no mark.
-        gradable=work.has_answers and (not obstacles or any(each.passed for each in results)),
-        is_settled=not obstacles,
+        gradable=work.has_answers and (not all_obstacles or any(each.passed for each in results)),
+        is_settled=not all_obstacles,
     )
 
 
-def _run_faithfully(work: Work, tasks: Sequence[Task], lane: Lane, seed: int) -> Run:
-    """First in a hurry, so that a slow or endless scratch cell costs a right notebook little."""
+def _not_passed(tasks: Sequence[TaskMark]) -> list[TaskMark]:
+    return [task for task in tasks if task.results.not_passed]
+
+
+def _run_in_order(
+    work: Work, tasks: Sequence[TaskMark], worker: WorkerProcess, seed: int
+) -> NotebookRun:
+    """The first run has short limits, so that an endless scratch cell costs little time.
+
+    If that stops a cell, and a point or a written answer is missing, the full limits are used.
+    """
     cells = [cell for cell in work.cells if cell.is_code and cell.source.strip()]
-    run = Run(lane, work, cells, is_hurried=lane.fork).to_end()
-    is_cut_short = run.is_hurried and any(each.was_stopped for each in run.troubles.values())
-    run.is_hurried = is_cut_short
+    run = NotebookRun(worker, work, cells, has_short_limits=worker.forks)
+    run.run_cells()
+    run.has_short_limits = run.has_short_limits and bool(run.stopped_cells)
     for task in tasks:
-        task.results = task.tried(run, seed)
-    written = written_answers(work.exercise, run.texts, work.side_files)
-    if is_cut_short and (any(task.lost for task in tasks) or not all(written.values())):
-        run = Run(lane, work, cells, runaways=run.runaways).to_end()
+        task.results = run.run_checks(task.indices, seed)
+    written = written_answers(work.exercise, run.written, work.side_files)
+    if run.has_short_limits and (_not_passed(tasks) or not all(written.values())):
+        run = NotebookRun(worker, work, cells, endless=run.endless)
         for task in tasks:
-            task.results = task.tried(run, seed)
-    return run.to_end()
+            task.results = run.run_checks(task.indices, seed)
+    run.run_cells()  # the last check may have ended the process
+    return run
 
 
-def _try_earlier_moments(run: Run, tasks: Sequence[Task], seed: int) -> None:
+def _try_earlier_checkpoints(run: NotebookRun, tasks: Sequence[TaskMark], seed: int) -> None:
     """Go through the notebook again, to see whether a failed check passed on the way.
 
-    The last version of an answer that the student wrote counts, at its best moment. A later cell
-    may have spoiled a helper, or may be an unfilled copy of the task.
+    A later cell may have spoiled a helper, or may be an unfilled copy of the task.
     """
-    moments = run.moments
-    plan = [(moment, task) for task in tasks for moment in _moments_for(task, run)]
-    plan.sort(key=lambda pair: pair[0].step)
-    # After a last cell that only calls `check`, the process is still as it was at that call.
-    at_end = [(m, task) for m, task in plan if m.cell == run.cells[-1] and _only_checks(m, run)]
-    found: dict[tuple[str, ...], dict[int, list[Result]]] = defaultdict(dict)
-    for stretch in (at_end, plan[: len(plan) - len(at_end)]):
-        for moment, task in stretch:
-            found[task.needs][moment.step] = _probe(task, run, moment, seed, moments)
-        run.lane.end()
+    end = run.checkpoints[-1]
+    plan = [(point, task) for task in tasks for point in _checkpoints_to_try(task, run)]
+    plan.sort(key=lambda pair: pair[0].position)
+    # After a last cell that only calls `check`, the process is still as it was at that call. So
+    # those checkpoints are tried first, before the process is ended.
+    at_end = [(p, task) for p, task in plan if p.cell == run.cells[-1] and _only_checks(p, run)]
+    for part in (at_end, plan[: len(plan) - len(at_end)]):
+        for point, task in part:
+            _try_at(point, task, run, seed, end)
+        run.worker.end()
     for task in tasks:
-        tried = sorted(found[task.needs].items())
-        _choose(task, [(moments[step], results) for step, results in tried], moments)
+        _choose_best_results(task, end)
 
 
-def _probe(task: Task, run: Run, at: Moment, seed: int, moments: Sequence[Moment]) -> list[Result]:
-    """With the notebook's own seed, as the student saw it. One pass makes it worth a full try."""
-    trials = (run.check(index, at.seed, at, explain=False) for index in task.lost)
-    is_wanted = _is_attempted if _is_blank(task.results) else _is_pass
-    if not (seen := next(filter(is_wanted, trials), None)):
-        return []
-    results = task.tried(run, seed, at)
-    again = next(each for each in results if each.check == seen.check)
-    if seen.passed and not again.passed and task.version_at(at) == _last(task, moments):
-        task.doubt = (
-            f"{task.label} passes “{seen.title}” with the notebook's own order numbers and "
-            "wording, but not with others."
-        )
-    return results
+def _checkpoints_to_try(task: TaskMark, run: NotebookRun) -> list[Checkpoint]:
+    """These are each `check` of the answers, each definition, and the point before each change."""
+    points, chosen = run.checkpoints, []
+    for before, point, after in zip(points, points[1:], [*points[2:], None], strict=False):
+        if point.check_call:
+            is_chosen = task.is_checked_at(point)
+        elif after and task.is_checked_at(after) and _only_checks(after, run):
+            is_chosen = False  # that `check` sees the same
+        else:
+            is_new = task.version_at(point) != task.version_at(before)
+            is_before_change = bool(after and after.changed_a_name and any(task.version_at(point)))
+            is_chosen = is_new or is_before_change
+        if is_chosen:
+            chosen.append(point)
+    if task.needs in run.endless:  # each try is slow
+        chosen = chosen[:1] + [each for each in chosen[1:] if each.check_call]
+    return chosen[-MAX_CHECKPOINTS:]
 
 
-def _choose(
-    task: Task, found: Sequence[tuple[Moment, list[Result]]], moments: Sequence[Moment]
+def _only_checks(point: Checkpoint, run: NotebookRun) -> bool:
+    """Whether the point is in one of the starter's `check` cells, and that cell is unchanged."""
+    source = point.cell.source if point.cell else ""
+    return source.startswith("check(") and source in starter_of(run.work.exercise.name).sources
+
+
+def _try_at(
+    point: Checkpoint, task: TaskMark, run: NotebookRun, seed: int, end: Checkpoint
 ) -> None:
-    attempted = [(moment, results) for moment, results in found if not _is_blank(results)]
-    version = _last(task, moments)
-    if _is_blank(task.results) and attempted:
+    """Try the lost checks with the student's own seed. If one does better, try all with ours."""
+    own_seed = point.check_call.seed if point.check_call else 0
+    for index in task.results.not_passed:
+        trial = run.run_checks([index], own_seed, point, explain=False)
+        passed = trial.by_index[index].passed
+        if passed or (trial.is_attempted and not task.results.is_attempted):
+            results = run.run_checks(task.indices, seed, point)
+            task.earlier.append((point, results))
+            is_last_version = task.version_at(point) == task.version_at(end)
+            if passed and index in results.not_passed and is_last_version:
+                task.review = (
+                    f"{task.label} passes “{trial.by_index[index].title}” with the notebook's own "
+                    "order numbers and wording, but not with others."
+                )
+            return
+    task.earlier.append((point, CheckResults()))
+
+
+def _choose_best_results(task: TaskMark, end: Checkpoint) -> None:
+    """The last version that the student attempted counts, at its best checkpoint."""
+    earlier = sorted(task.earlier, key=lambda pair: pair[0].position)
+    attempted = [(point, results) for point, results in earlier if results.is_attempted]
+    version = task.version_at(end)
+    if attempted and not task.results.is_attempted:
         version = task.version_at(attempted[-1][0])
-    for moment, results in attempted:
-        is_better = _is_blank(task.results) or _points(results) > _points(task.results)
-        if moment.cell and task.version_at(moment) == version and is_better:
+    for point, results in attempted:
+        is_better = not task.results.is_attempted or results.points > task.results.points
+        if point.cell and task.version_at(point) == version and is_better:
             task.results = results
-            task.note = f"{task.label} is marked as it stood in cell {moment.cell.number}."
-    calls = [(moment, results) for moment, results in found if moment.given is not None]
-    for moment, results in calls[-1:]:
-        if moment.cell and _points(results) > _points(task.results):
-            task.doubt = (
-                f"{task.label} does better at its last `check`, in cell {moment.cell.number}, than "
+            task.note = f"{task.label} is marked as it stood in cell {point.cell.number}."
+    check_calls = [(point, results) for point, results in earlier if point.check_call]
+    for point, results in check_calls[-1:]:
+        if point.cell and results.points > task.results.points:
+            task.review = (
+                f"{task.label} does better at its last `check`, in cell {point.cell.number}, than "
                 f"as cell {max(version)} defines it again. The later one is marked."
             )
 
 
-def _moments_for(task: Task, run: Run) -> list[Moment]:
-    """Each `check` of these answers, each definition, and the moment before each later change."""
-    moments, chosen = run.moments, []
-    for before, moment, after in zip(moments, moments[1:], [*moments[2:], None], strict=False):
-        if moment.given is not None:
-            is_chosen = task.is_checked_at(moment)
-        elif after and task.is_checked_at(after) and _only_checks(after, run):
-            is_chosen = False  # that `check` sees the same
-        else:
-            is_new = task.version_at(moment) != task.version_at(before)
-            is_chosen = is_new or bool(after and after.changes and any(task.version_at(moment)))
-        if is_chosen:
-            chosen.append(moment)
-    if task.needs in run.runaways:  # each try is slow
-        chosen = chosen[:1] + [each for each in chosen[1:] if each.given is not None]
-    return chosen[-MOST_MOMENTS:]
+def _try_with_set_up_restored(
+    run: NotebookRun, tasks: Sequence[TaskMark], seed: int
+) -> dict[str, str]:
+    """This run allows for deleted set-up and cells out of order. Returns its written answers.
 
-
-def _only_checks(moment: Moment, run: Run) -> bool:
-    """Whether it is in one of our own `check` cells, which the student has not changed."""
-    source = moment.cell.source if moment.cell else ""
-    return source.startswith("check(") and source in starter_of(run.work.exercise.name).sources
-
-
-def _try_with_repairs(run: Run, tasks: Sequence[Task], seed: int) -> dict[str, str]:
-    """For deleted set-up and cells out of order. Returns the written answers that it finds.
-
-    Our own blank exercise runs first, no error ends a cell, and cells that failed run again.
+    The blank exercise runs first, no error ends a cell, and cells that lacked a name run again.
     """
-    failed = [cell for cell, trouble in run.troubles.items() if not trouble.was_stopped]
-    tasks = [task for task in tasks if task.needs not in run.runaways]
-    if not (tasks and (failed or any(doubts.lacks_a_name(task.results) for task in tasks))):
+    errors = {cell: each for cell, each in run.problems.items() if isinstance(each, CellError)}
+    tasks = [task for task in tasks if task.needs not in run.endless]
+    if not (tasks and (errors or any(task.results.has_undefined_name for task in tasks))):
         return {}
     starter = starter_of(run.work.exercise.name).cells
-    borrowed = [replace(cell, number=0) for cell in starter if cell.is_code]
-    early = [cell for cell in failed if "NameError" in run.troubles[cell].words]
-    cells = [*borrowed, *run.cells, *early, *early]
-    repaired = replace(run, cells=cells, is_forgiving=True, troubles=dict(run.troubles)).to_end()
+    set_up = [replace(cell, number=0) for cell in starter if cell.is_code]
+    too_early = [cell for cell, error in errors.items() if error.kind is ErrorKind.UNDEFINED_NAME]
+    cells = [*set_up, *run.cells, *too_early, *too_early]  # one of them may need another
+    restored = replace(run, cells=cells, continues_after_errors=True, problems=dict(run.problems))
     for task in tasks:
-        if _points(results := task.tried(repaired, seed)) > _points(task.results):
+        results = restored.run_checks(task.indices, seed)
+        if results.points > task.results.points:
             task.results = results
             task.note = (
                 f"{task.label} does not work when the cells run in order, from a new kernel. It is "
                 "marked as it works with the set-up restored and the failed cells run again."
             )
-    return repaired.texts
+    return restored.written
 
 
-def _notes(task: Task, moments: Sequence[Moment]) -> Iterator[str]:
+def _notes(task: TaskMark, checkpoints: Sequence[Checkpoint]) -> Iterator[str]:
     if task.note:
         yield task.note
         return
     for name in task.needs:
-        cells = {moment.defined_in[name] for moment in moments if name in moment.defined_in}
+        cells = {point.defined_in[name] for point in checkpoints if name in point.defined_in}
         if len(cells) > 1:
             yield f"`{name}` is defined more than once. The one in cell {max(cells)} counts."
-
-
-def _last(task: Task, moments: Sequence[Moment]) -> list[int]:
-    return task.version_at(moments[-1])
-
-
-def _points(results: Sequence[Result]) -> float:
-    return sum(result.points for result in results)
-
-
-def _is_pass(result: Result) -> bool:
-    return result.passed
-
-
-def _is_attempted(result: Result) -> bool:
-    return result.verdict != Verdict.NOT_ATTEMPTED
-
-
-def _is_blank(results: Sequence[Result]) -> bool:
-    return not any(map(_is_attempted, results))

@@ -1,4 +1,4 @@
-"""What a submission's process can see: bubblewrap where it works, and never our environment."""
+"""The sandbox limits what a student's process can see. It uses bubblewrap where that works."""
 
 import os
 import shutil
@@ -15,7 +15,7 @@ from ordersupport.storage.folders import COURSE_ROOT, PACKAGES, PACKAGES_FOLDER
 SYSTEM = ("/usr", "/bin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache", "/nix/store")
 PROBE_SECONDS = 120
 
-# Run inside the sandbox: it must find the package and its libraries, and nothing it should not.
+# This runs inside the sandbox. It must find our libraries, and no file from outside.
 PROBE = """
 import importlib.util, os, sys
 assert importlib.util.find_spec("pydantic"), "the installed libraries are not visible in it"
@@ -35,39 +35,37 @@ class Sandbox:
 
     def command(self, code: str, scratch: Path, *arguments: str) -> list[str]:
         """The command that runs Python `code` with our import path, and with `scratch` to write."""
-        path = [*map(str, _import_path())]
-        python = [sys.executable, "-s", "-P", "-c", f"import sys; sys.path[:] = {path!r}\n{code}"]
+        set_path = f"import sys; sys.path[:] = {[*map(str, _import_path())]!r}"
+        python = [sys.executable, "-s", "-P", "-c", f"{set_path}\n{code}"]
         if not self.program:
             return [*python, *arguments]
         command = [self.program, "--unshare-all", "--die-with-parent", "--new-session"]
         command += ["--as-pid-1", "--cap-drop", "ALL", "--dev", "/dev", "--remount-ro", "/dev"]
-        for option, target in self._mounts():
-            command += _mount(option, target)
+        mounts = self._mounts()
+        for path, is_shown in mounts:
+            if is_shown or not path.is_dir():
+                command += ["--ro-bind", str(path) if is_shown else os.devnull, str(path)]
+            else:
+                command += ["--tmpfs", str(path)]
         command += ["--bind", str(scratch), str(scratch), "--chdir", str(scratch)]
-        for option, target in self._mounts():
-            if option == "hide" and target.is_dir():
-                command += ["--remount-ro", str(target)]
+        for path, is_shown in mounts:  # last, because a mount may lie inside a hidden folder
+            if not is_shown and path.is_dir():
+                command += ["--remount-ro", str(path)]
         return [*command, "--remount-ro", "/", *python, *arguments]
 
-    def _mounts(self) -> list[tuple[str, Path]]:
-        """What to show and what to hide, outermost first, so that the innermost rule wins."""
+    def _mounts(self) -> list[tuple[Path, bool]]:
+        """Each path, and whether it is shown. The innermost comes last, so that its rule wins."""
         shown = {*map(Path, SYSTEM), *_python_folders(), *PACKAGES, COURSE_ROOT / "data"}
         shown |= {path.resolve() for path in shown}
         private = (Path.home(), PACKAGES_FOLDER / "solutions", COURSE_ROOT / "solutions")
         hidden = {path.resolve() for path in (*private, *self.hidden) if path.exists()}
-        rules = [("show", path) for path in shown if path.exists()]
-        rules += [("hide", path) for path in hidden if shown & set(path.parents)]
-        return sorted(rules, key=lambda rule: (len(rule[1].parts), rule))
-
-
-def _mount(option: str, path: Path) -> list[str]:
-    if option == "show":
-        return ["--ro-bind", str(path), str(path)]
-    return ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+        mounts = [(path, True) for path in shown if path.exists()]
+        mounts += [(path, False) for path in hidden if shown & set(path.parents)]
+        return sorted(mounts, key=lambda mount: (len(mount[0].parts), mount))
 
 
 def _python_folders() -> set[Path]:
-    """The interpreter and its libraries. Never a whole prefix, which may be somebody's home."""
+    """The folders of Python and its libraries. A whole prefix could be somebody's home."""
     prefixes = {Path(sys.prefix), Path(sys.base_prefix), Path(sys.base_exec_prefix)}
     folders = {
         prefix / name for prefix in prefixes for name in ("bin", "lib", "lib64", "pyvenv.cfg")
@@ -96,7 +94,7 @@ def _import_path() -> list[Path]:
 
 
 def environment(scratch: Path) -> dict[str, str]:
-    """An allow-list, so that no key gets through, whatever it is called."""
+    """A worker's environment is an allow-list, so no key gets through, whatever its name."""
     kept = {
         name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ
     }

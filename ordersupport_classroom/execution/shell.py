@@ -1,4 +1,4 @@
-"""IPython as a notebook's kernel runs it, except that it shows and installs nothing."""
+"""An IPython shell that acts like a notebook's kernel, but shows and installs nothing."""
 
 import re
 import subprocess
@@ -12,7 +12,7 @@ INSTALLS = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv)\b.*\binstall\b")
 
 
 class MarkingShell(InteractiveShell):
-    is_forgiving = False  # a statement that raises does not end its cell
+    continues_after_errors = False  # if so, a statement that raises does not end its cell
     shown_error: BaseException | None = None
 
     @classmethod
@@ -41,7 +41,7 @@ class MarkingShell(InteractiveShell):
     ) -> bool:
         has_raised = await super().run_code(code_obj, result, async_=async_)  # type: ignore[no-untyped-call]
         is_stopped = isinstance(self.shown_error, KeyboardInterrupt)
-        return bool(has_raised) and (is_stopped or not self.is_forgiving)
+        return bool(has_raised) and (is_stopped or not self.continues_after_errors)
 
     def system(self, cmd: str) -> None:
         if not INSTALLS.search(cmd):

@@ -1,14 +1,15 @@
-"""The one place where a student's code runs: a cell or a check at a time, as the lane asks."""
+"""A student's code runs only here: one cell or one check at a time, as the grader asks."""
 
 import asyncio
 import os
+import re
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from json import dumps, loads
 from pathlib import Path
@@ -20,36 +21,56 @@ from IPython.core.error import StdinNotImplementedError, UsageError
 from ordersupport import course
 from ordersupport._runtime.threads import idle
 from ordersupport.course import checking
-from ordersupport.course.exercise import Exercise, is_blank
-from ordersupport.course.handin import read_side_files
+from ordersupport.course.exercise import Attempt, Exercise, Failed, is_blank
+from ordersupport.course.result import Result
 from ordersupport.course.runner import run_check
+from ordersupport_classroom.execution.protocol import (
+    CellError,
+    CellFinished,
+    CellPaused,
+    CheckFinished,
+    ErrorKind,
+    Ready,
+    WorkerMessage,
+)
 from ordersupport_classroom.execution.shell import MarkingShell
 
 MAX_WRITTEN_CHARACTERS = 50_000
 MAX_PAUSES = 200  # a cell may call `check` in a loop
-# A cell that raises one of these may well run on the student's own machine.
-LACKS = (ImportError, OSError, EOFError, MemoryError, StdinNotImplementedError, UsageError)
 LOOPBACK = ("127.0.0.1", "::1", "localhost", None)
 
-# The lane's own limits are lower. These hold between its looks.
-BACKSTOPS = {"RLIMIT_DATA": 3 * 10**9, "RLIMIT_FSIZE": 50 * 10**6, "RLIMIT_CORE": 0}
+# A cell that raises one of these may well run on the student's own machine.
+UNAVAILABLE = (ImportError, OSError, EOFError, MemoryError, StdinNotImplementedError, UsageError)
+# In a check only these classes count, because checks raise subclasses of their own on purpose.
+UNAVAILABLE_IN_A_CHECK = {
+    *("ImportError", "ModuleNotFoundError"),
+    *("OSError", "FileNotFoundError", "PermissionError", "EOFError"),
+    *(
+        "ConnectionError",
+        "ConnectionRefusedError",
+        "ConnectionResetError",
+        "ConnectionAbortedError",
+    ),
+}
 
-Reply = dict[str, Any]
+# The grader's own limits are lower. These hold between two of its polls.
+HARD_LIMITS = {"RLIMIT_DATA": 3 * 10**9, "RLIMIT_FSIZE": 50 * 10**6, "RLIMIT_CORE": 0}
 
 
 class Channel:
-    """The way back to the lane, which ignores every line that lacks the token."""
+    """The pipe to the grader. It is a copy of stdout, which a student's process then closes."""
 
     def __init__(self, token: str) -> None:
         self._token, self._pipe = token, os.fdopen(os.dup(1), "wb")
 
-    def say(self, message: Reply) -> None:
-        self._pipe.write(f"\n{self._token}{dumps(message)}\n".encode())
+    def send(self, message: WorkerMessage) -> None:
+        content = dumps([type(message).__name__, asdict(message)])
+        self._pipe.write(f"\n{self._token}{content}\n".encode())
         self._pipe.flush()
 
 
 class LazyReport:
-    """What `check` returns here. It does the work only for a notebook that reads the report."""
+    """`check` returns this here. It runs the checks only if the notebook reads the report."""
 
     def __init__(self, make: Callable[[], checking.Report]) -> None:
         self._make = make
@@ -67,7 +88,9 @@ class LazyReport:
         return repr(self._report)
 
 
-class Student:
+class StudentProcess:
+    """A request is the name of a method, such as "run" or "check", and its arguments."""
+
     def __init__(self, exercise: Exercise, shell: MarkingShell, channel: Channel) -> None:
         self._exercise, self._shell, self._channel = exercise, shell, channel
         self._requests = os.fdopen(os.dup(0), "rb")
@@ -82,70 +105,78 @@ class Student:
         course.check = checking.check = self._pause_for_check  # type: ignore[assignment]
 
     def serve(self) -> NoReturn:
-        self._answer_requests({})
+        self._answer_requests(Ready())
         self.end()
 
-    def run(self, source: str, is_forgiving: bool) -> Reply:
-        """Run one cell. The reply says what it raised, and what it did to the notebook's names."""
+    def run(self, source: str, continues_after_errors: bool) -> CellFinished:
         names = self._shell.user_ns
         before = {name: value for name, value in names.items() if not name.startswith("_")}
-        self._shell.is_forgiving, self._is_in_cell = is_forgiving, True
+        self._shell.continues_after_errors, self._is_in_cell = continues_after_errors, True
         try:
             error = self._loop.run_until_complete(self._shell.run_as_kernel(source))
         except BaseException as escaped:  # such as an interrupt during an `await`
             error = escaped
         self._is_in_cell = False
         changed = {name for name in before if names.get(name, self) is not before[name]}
-        return {
-            "error": _in_words(error)[:300] if error else "",
-            "is_lack": isinstance(error, LACKS),
-            "defines": [
-                name
-                for name in self._exercise.answer_names
-                if name in changed or (name in names and name not in before)
-            ],
-            "changes": bool(changed),
-            "texts": self._texts(),
-        }
+        new_or_changed = changed | (names.keys() - before.keys())
+        defined = [name for name in self._exercise.answer_names if name in new_or_changed]
+        return CellFinished(self._written(), defined, bool(changed), _cell_error(error))
 
     def check(
-        self, index: int, seed: int, share: float, files: dict[str, str] | None, explain: bool
-    ) -> Reply:
-        """Run one check on the answers as they stand. Without `files`, on those in the folder."""
-        check = self._exercise.checks[index]
-        check = replace(check, cpu_seconds=check.cpu_seconds * share)
-        if files is None:
-            files = read_side_files(self._exercise, self._folder / self._exercise.name)
+        self, index: int, seed: int, time_share: float, files: dict[str, str] | None, explain: bool
+    ) -> CheckFinished:
+        """Run one check on the answers as they stand. Without `files`, use those in the folder."""
+        check, cause = self._exercise.checks[index], None
+
+        def judge(attempt: Attempt) -> None:
+            nonlocal cause
+            try:
+                check.judge(attempt)
+            except Exception as error:
+                cause = error.__cause__ if isinstance(error, Failed) else error
+                raise
+
+        watched = replace(check, judge=judge, cpu_seconds=check.cpu_seconds * time_share)
+        files = self._side_files() if files is None else files
         names = self._shell.user_ns | self._given
         answers = {name: names[name] for name in check.needs if name in names}
         threads = threading.active_count() - len(idle)
-        result = run_check(self._exercise, check, answers, seed, files, explain)
-        left_running = threading.active_count() - len(idle) > threads
-        return {"result": result.as_json(), "left_running": left_running}
+        result = run_check(self._exercise, watched, answers, seed, files, explain)
+        left_threads = threading.active_count() - len(idle) > threads
+        return CheckFinished(result, _kind_in_check(cause, result), left_threads)
 
     def end(self) -> NoReturn:
         os._exit(0)  # without waiting for the student's threads
 
-    def _answer_requests(self, first_reply: Reply) -> None:
-        self._channel.say({"reply": first_reply})
+    def _answer_requests(self, first_message: WorkerMessage) -> None:
+        self._channel.send(first_message)
         for line in self._requests:
             action, *arguments = loads(line)
             if action == "resume":
                 return
-            self._channel.say({"reply": getattr(self, action)(*arguments)})
+            self._channel.send(getattr(self, action)(*arguments))
         self.end()
 
     def _pause_for_check(self, *which: Any, seed: int = 0, **answers: Any) -> LazyReport:
-        """Stands in for `check`. The lane may run checks at this point, and then lets us go on."""
+        """This replaces `check`. The grader may run checks here, before the cell goes on."""
         is_main = threading.current_thread() is threading.main_thread()
         if self._is_in_cell and is_main and self._pauses < MAX_PAUSES:
             self._pauses += 1
             self._is_in_cell, self._given = False, answers
-            self._answer_requests({"given": list(answers), "seed": seed, "texts": self._texts()})
+            self._answer_requests(CellPaused(self._written(), list(answers), seed))
             self._is_in_cell, self._given = True, {}
         return LazyReport(lambda: self._real_check(*which, seed=seed, **answers))
 
-    def _texts(self) -> dict[str, str]:
+    def _side_files(self) -> dict[str, str]:
+        """The grader decoded these, and wrote them to the folder as UTF-8."""
+        folder = self._folder / self._exercise.name
+        return {
+            name: (folder / name).read_text(encoding="utf-8-sig", errors="replace")
+            for name in self._exercise.side_files
+            if (folder / name).is_file()
+        }
+
+    def _written(self) -> dict[str, str]:
         names = self._shell.user_ns | self._given
         found = {each.name: names.get(each.name) for each in self._exercise.written}
         return {
@@ -159,14 +190,41 @@ class Student:
             raise KeyboardInterrupt
 
 
-def _in_words(error: BaseException) -> str:
+def _cell_error(error: BaseException | None) -> CellError | None:
+    if error is None:
+        return None
     if isinstance(error, SyntaxError):
         line = (error.text or "").strip()
-        return f"a syntax error in line {error.lineno} ({error.msg}: {line[:200]})"
-    return f"{type(error).__name__}: {error}"
+        description = f"a syntax error in line {error.lineno} ({error.msg}: {line[:200]})"
+    else:
+        description = f"{type(error).__name__}: {error}"
+    return CellError(_kind_in_cell(error), description[:300].encode(errors="replace").decode())
+
+
+def _kind_in_cell(error: BaseException) -> ErrorKind:
+    if isinstance(error, UNAVAILABLE):
+        return ErrorKind.UNAVAILABLE
+    if type(error) is NameError:  # an UnboundLocalError is the function's own mistake
+        return ErrorKind.UNDEFINED_NAME
+    return ErrorKind.NOT_IMPLEMENTED if isinstance(error, NotImplementedError) else ErrorKind.OTHER
+
+
+def _kind_in_check(cause: BaseException | None, result: Result) -> ErrorKind:
+    """An Agent catches what a project's code raises, and keeps only Python's own text for it.
+
+    So where a failure has no exception as its cause, the class is read from that text.
+    """
+    if cause is None:
+        classes = set(re.findall(r"\b(\w+Error)[:(]", result.sentence))
+    else:
+        classes = {type(cause).__name__}
+    if classes & UNAVAILABLE_IN_A_CHECK:
+        return ErrorKind.UNAVAILABLE
+    return ErrorKind.UNDEFINED_NAME if NameError.__name__ in classes else ErrorKind.OTHER
 
 
 def _confine(folder: Path, exercise: Exercise) -> None:
+    """Give this process a kernel's folder and import path, and no terminal or network."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):  # printing reaches nobody, and input() fails at once
         os.dup2(nowhere, standard)
@@ -180,13 +238,13 @@ def _confine(folder: Path, exercise: Exercise) -> None:
     if sys.platform != "win32":
         import resource
 
-        for name, value in BACKSTOPS.items():
+        for name, value in HARD_LIMITS.items():
             with suppress(ValueError, OSError):  # it is already lower, or macOS lacks it
                 resource.setrlimit(getattr(resource, name), (value, value))
 
 
 def _network_guard() -> Callable[[str, tuple[Any, ...]], None]:
-    """Keeps a forgotten `connect("ollama")` from a live model, even where there is no sandbox.
+    """This audit hook keeps a forgotten `connect("ollama")` from a model, even with no sandbox.
 
     The process may connect to itself, as every asyncio event loop does on Windows.
     """

@@ -23,7 +23,7 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
 
 
 @dataclass(frozen=True)
-class Allowance:
+class SizeLimit:
     files: int
     megabytes: int  # unpacked
 
@@ -35,8 +35,8 @@ class Allowance:
             )
 
 
-ONE_CLASS = Allowance(files=50_000, megabytes=4_000)
-ONE_STUDENT = Allowance(files=2_000, megabytes=200)
+ONE_CLASS = SizeLimit(files=50_000, megabytes=4_000)
+ONE_STUDENT = SizeLimit(files=2_000, megabytes=200)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class File:
 
     @property
     def plain_name(self) -> str:
-        """Without the "-1" or " (1)" that a second copy gains."""
+        """The name in lower case, without the "-1" or " (1)" that a second copy gains."""
         return COPY_MARK.sub("", self.parts[-1]).lower()
 
     @property
@@ -85,7 +85,7 @@ class File:
 
 
 def unreadable(parts: Iterable[str], error: Exception, size: int = 0) -> File:
-    """Stands in for what could not be read, so that its owner is told."""
+    """A file that raises `error` when it is read, so that its owner is told the cause."""
 
     def load() -> bytes:
         raise error
@@ -107,13 +107,13 @@ def files_in(source: Path, leave_out: Path | None = None) -> Iterator[list[File]
         yield [disk_file(source, (source.name,))]
 
 
-def files_inside(file: File, allowance: Allowance = ONE_STUDENT) -> list[File]:
+def files_inside(file: File, limit: SizeLimit = ONE_STUDENT) -> list[File]:
     archive = _open_zip(io.BytesIO(file.read()), file.path)
-    return _zip_files(archive, file.path, allowance)
+    return _zip_files(archive, file.path, limit)
 
 
 def with_zips_opened(files: Iterable[File]) -> tuple[list[File], list[str]]:
-    """One student's files, each zip replaced by a folder of its contents; and what was refused."""
+    """Replace each zip by a folder of its contents. Also returns why any zip was refused."""
     opened, problems = [], []
     waiting = [(file, 0) for file in files]
     count, size = len(waiting), sum(file.size for file, _ in waiting if not file.is_zip)
@@ -156,12 +156,12 @@ def disk_file(path: Path, parts: Iterable[str]) -> File:
 def _folder_files(folder: Path, leave_out: Path | None) -> list[File]:
     files: list[File] = []
 
-    def note_closed(error: OSError) -> None:
+    def add_unreadable_folder(error: OSError) -> None:
         if Path(error.filename) == folder:
             raise error
         files.append(unreadable([*Path(error.filename).relative_to(folder).parts, "*"], error))
 
-    for parent, folders, names in os.walk(folder, onerror=note_closed):
+    for parent, folders, names in os.walk(folder, onerror=add_unreadable_folder):
         here = Path(parent)
         folders[:] = [n for n in folders if not _is_clutter(n) and here / n != leave_out]
         for name in [*folders, *(name for name in names if not _is_clutter(name))]:
@@ -177,7 +177,7 @@ def _folder_files(folder: Path, leave_out: Path | None) -> list[File]:
 
 
 def _is_special(path: Path) -> bool:
-    """A pipe or a device, on which reading could wait forever."""
+    """Whether it is a pipe or a device, on which reading could wait forever."""
     return os.path.exists(path) and not path.is_file()  # noqa: PTH110
 
 
@@ -191,7 +191,7 @@ def _open_zip(source: Path | io.BytesIO, what: str) -> zipfile.ZipFile:
         raise BadFile(f"{what} is not a readable zip ({error}). Get a new copy.") from None
 
 
-def _zip_files(archive: zipfile.ZipFile, what: str, allowance: Allowance) -> list[File]:
+def _zip_files(archive: zipfile.ZipFile, what: str, limit: SizeLimit) -> list[File]:
     if len(archive.infolist()) > MAX_ZIP_ENTRIES:
         raise BadFile(f"{what} has over {MAX_ZIP_ENTRIES:,} entries. Zip only the work.")
     files = []
@@ -206,7 +206,7 @@ def _zip_files(archive: zipfile.ZipFile, what: str, allowance: Allowance) -> lis
         if parts and not name.endswith("/") and not any(map(_is_clutter, parts)):
             load = partial(_read_entry, archive, entry)
             files.append(File(parts, entry.file_size, entry.date_time, load))
-    allowance.enforce(what, len(files), sum(file.size for file in files))
+    limit.enforce(what, len(files), sum(file.size for file in files))
     return files
 
 

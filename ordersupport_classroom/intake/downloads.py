@@ -1,4 +1,4 @@
-"""Whose file is whose. Each name is read alone, so that an odd one affects only its own file."""
+"""This module sorts a download's files by student. An odd name affects only its own file."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -12,7 +12,7 @@ from ordersupport_classroom.intake.lms_names import (
     blackboard_titles,
     from_lms_name,
     plain_id,
-    receipt_text,
+    read_receipt,
 )
 from ordersupport_classroom.intake.submission import Submission, could_be_work, latest_of
 
@@ -31,11 +31,14 @@ def sort_download(files: Sequence[File], exercise_names: Collection[str]) -> Dow
     titles = _title_votes(files)
     named = [(file, from_lms_name(file, titles)) for file in files]
     # Canvas gives each upload a new id. So ann_2026_10_loop and bo_2026_10_loop are not its names.
-    owners = Counter(upload for upload, _ in {key for _, each in named for key in _uploads(each)})
+    names: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for piece in filter(None, (piece for _, piece in named)):
+        for upload in piece.uploads:
+            names[piece.id, upload].add(piece.name)
     pieces: dict[str, list[Submission]] = defaultdict(list)
     loose = []
     for file, piece in named:
-        if piece and all(owners[upload] == 1 for upload, _ in _uploads(piece)):
+        if piece and all(len(names[piece.id, upload]) == 1 for upload in piece.uploads):
             pieces[piece.id].append(replace(piece, other_ids=[plain_id(file)]))
         elif len(file.parts) > 1 or could_be_work(file):
             inner = replace(file, parts=file.parts[1:] or file.parts)
@@ -50,16 +53,15 @@ def sort_download(files: Sequence[File], exercise_names: Collection[str]) -> Dow
     return Download([_joined(each) for each in pieces.values()], strays)
 
 
-def _uploads(piece: Submission | None) -> list[tuple[tuple[str, str], str]]:
-    return [((piece.id, upload), piece.name) for upload in piece.uploads] if piece else []
-
-
 def _title_votes(files: Iterable[File]) -> Counter[str]:
-    """A Blackboard receipt names its username, which settles the title for that student."""
+    """Each student votes for every Blackboard title that their file names could have.
+
+    A receipt names the username, so it gives the true title a second vote.
+    """
     voters = set()
     for file in files:
         splits = blackboard_titles(file)
-        first_line = receipt_text(file).partition("\n")[0] if splits else ""
+        first_line = read_receipt(file).text.partition("\n")[0] if splits else ""
         voters |= {(title, user, False) for title, user in splits}
         voters |= {(title, user, True) for title, user in splits if f"({user})" in first_line}
     return Counter(title for title, _, _ in voters)
@@ -69,20 +71,20 @@ def _unwrapped(files: list[File], exercise_names: Collection[str]) -> tuple[list
     """Drop the folders that hold the whole class, as zipping a folder leaves them."""
     strays: list[str] = []
     while True:
-        work = [file for file in files if _is_entry(file)]
+        work = [file for file in files if _is_handed_in(file)]
         if len({file.parts[0] for file in work}) != 1 or len(work[0].parts) == 1:
             return files, strays
         inside = [replace(file, parts=file.parts[1:]) for file in work]
         if _is_lms_name(work[0]) or _is_one_student(inside, exercise_names):
             return files, strays
-        strays += [file.path for file in files if not _is_entry(file)]
+        strays += [file.path for file in files if not _is_handed_in(file)]
         files = inside
 
 
 def _is_one_student(files: list[File], exercise_names: Collection[str]) -> bool:
     if any(map(_is_lms_name, files)):
         return False
-    entries = [file for file in files if _is_entry(file)]
+    entries = [file for file in files if _is_handed_in(file)]
     if len(entries) <= 1 and all(len(file.parts) == 1 for file in files):
         return True
     return all(plain_id(file) in (*WORKSPACE_FOLDERS, *exercise_names) for file in entries)
@@ -105,11 +107,12 @@ def _with_downloads_opened(files: Sequence[File]) -> list[File]:
 
 def _is_download(name: str, files: Sequence[File]) -> bool:
     found = [piece for file in files if (piece := from_lms_name(file, {}))]
-    is_plain = "submissions" in name.lower() or any(each.source != "canvas" for each in found)
-    return len(found) > len(files) / 2 and (is_plain or len({each.id for each in found}) > 1)
+    is_certain = "submissions" in name.lower() or any(each.source != "canvas" for each in found)
+    return len(found) > len(files) / 2 and (is_certain or len({each.id for each in found}) > 1)
 
 
-def _is_entry(file: File) -> bool:
+def _is_handed_in(file: File) -> bool:
+    """Whether it could be a student's, and not a loose file such as the download's index."""
     return len(file.parts) > 1 or _is_lms_name(file) or could_be_work(file)
 
 
@@ -118,14 +121,16 @@ def _is_lms_name(file: File) -> bool:
 
 
 def _joined(pieces: list[Submission]) -> Submission:
-    """One submission from all the files that have a student's id."""
+    """Join all the files that have one student's id into one submission."""
     names = list(dict.fromkeys(piece.name for piece in pieces if piece.name))
     attempts = []
     for _, group in groupby(sorted(pieces, key=lambda p: p.attempt), lambda p: p.attempt):
         same = list(group)
         attempt = max(same, key=lambda piece: (piece.source != "folder", piece.return_as))
         files = [file for piece in same for file in piece.files]
-        attempts.append(replace(attempt, files=files, late=any(piece.late for piece in same)))
+        notes = [note for piece in same for note in piece.notes]
+        is_late = any(piece.late for piece in same)
+        attempts.append(replace(attempt, files=files, notes=notes, late=is_late))
     joined = replace(
         latest_of(attempts),
         name=names[0] if names else pieces[0].id,

@@ -1,10 +1,13 @@
-"""What a notebook finds around it when it runs: the student's files, and the course's data."""
+"""This module places the student's files and the course's data where the notebook finds them."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import decode_source
 from pathlib import PurePosixPath
 
 from ordersupport.course.handin import MAX_SIDE_FILE_BYTES
+from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import COPY_MARK, File
 from ordersupport_classroom.intake.starters import course_data, course_file_names
 from ordersupport_classroom.intake.work import Work
@@ -13,17 +16,17 @@ NOTEBOOK_FOLDER = "work"  # in the scratch folder
 
 
 def lay_out(work: Work) -> Work:
-    code = "\n".join(cell.source for cell in work.cells if cell.is_code)
+    """Fill in the work's `on_disk`, `modules` and `unread`."""
     side_names = {PurePosixPath(name).name.lower() for name in work.exercise.side_files}
     files = [file for file in work.others if file.plain_name not in side_names]
-    used = named_in(code, files)
+    used = named_in(work.code, files)
     work.unread = [
         file.path
         for file in files
         if file not in used
         if file.plain_name not in course_file_names()
     ]
-    if re.search(r"\bdata\b", code):  # some exercises read ../data
+    if re.search(r"\bdata\b", work.code):  # some exercises read ../data
         work.on_disk |= course_data()
     placed: dict[str, dict[File, bytes]] = {}
     for file in files:
@@ -32,7 +35,9 @@ def lay_out(work: Work) -> Work:
             for place in _places(file, work):
                 placed.setdefault(place, {})[file] = raw
             if file in used and file.suffix == ".py":
-                work.modules[file.path] = raw.decode(errors="replace")
+                work.modules[file.path], warning = _python_source(raw, file.path)
+                if warning:
+                    work.review.append(warning)
     for place, copies in placed.items():
         if latest := work.choose(copies, [file for file in copies if file in used]):
             work.on_disk[place] = copies[latest]
@@ -48,9 +53,19 @@ def named_in(code: str, files: Sequence[File]) -> set[File]:
     while more := [f for f in files if f not in found and _is_named(f, code, words)]:
         found.update(more)
         modules = (f for f in more if f.suffix == ".py" and f.size <= MAX_SIDE_FILE_BYTES)
-        code = "\n".join(file.read().decode(errors="replace") for file in modules)
+        code = "\n".join(_python_source(file.read(), file.path)[0] for file in modules)
         words = set(re.findall(r"\w+", code))
     return found
+
+
+def _python_source(raw: bytes, name: str) -> tuple[str, str]:
+    """The text by Python's own rule. If Python cannot decode it, a guess and its warning."""
+    if raw.isascii():  # an ASCII file could name a very slow codec, such as punycode
+        return raw.decode(), ""
+    with suppress(SyntaxError, ValueError, LookupError):
+        return decode_source(raw), ""
+    decoded = decode(raw, name)
+    return decoded.text, decoded.warning
 
 
 def _is_named(file: File, code: str, words: set[str]) -> bool:
@@ -60,19 +75,19 @@ def _is_named(file: File, code: str, words: set[str]) -> bool:
 
 
 def _places(file: File, work: Work) -> set[str]:
-    """Where an answer may look for a file. An LMS flattens folders and renames second uploads."""
+    """An LMS flattens folders and renames second uploads, so a file goes to several paths."""
 
     def folders_of(each: File | None) -> list[str]:
         return [p for p in each.parts[:-1] if not p.lower().endswith(".zip")] if each else []
 
     here, there = folders_of(work.file), folders_of(file)
-    homes = {PurePosixPath(NOTEBOOK_FOLDER)}
+    folders = {PurePosixPath(NOTEBOOK_FOLDER)}
     if there[: len(here)] == here:
-        homes = {PurePosixPath(NOTEBOOK_FOLDER, *there[len(here) :])}
+        folders = {PurePosixPath(NOTEBOOK_FOLDER, *there[len(here) :])}
     elif there[: len(here) - 1] == here[:-1]:  # the notebook reaches it through ..
-        homes.add(PurePosixPath(*there[len(here) - 1 :]))
+        folders.add(PurePosixPath(*there[len(here) - 1 :]))
     if work.exercise.name not in there[len(here) :]:
         sides = (PurePosixPath(work.exercise.name, name) for name in work.exercise.side_files)
-        homes |= {NOTEBOOK_FOLDER / side.parent for side in sides}
+        folders |= {NOTEBOOK_FOLDER / side.parent for side in sides}
     names = {file.parts[-1], COPY_MARK.sub("", file.parts[-1])}
-    return {str(home / name) for home in homes for name in names}
+    return {str(folder / name) for folder in folders for name in names}

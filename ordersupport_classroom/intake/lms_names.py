@@ -1,4 +1,4 @@
-"""What the name of a downloaded file says, in Moodle, Brightspace, Blackboard and Canvas."""
+"""This module reads the names that Moodle, Brightspace, Blackboard and Canvas give to files."""
 
 import re
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import PurePosixPath
 
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport.storage.text import Decoded, decode
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.intake.submission import Submission
 
@@ -48,7 +49,7 @@ def from_lms_name(file: File, titles: Mapping[str, int]) -> Submission | None:
 
 
 def blackboard_titles(file: File) -> set[tuple[str, str]]:
-    """Each way to split the name into a title and a username, since both may hold "_"."""
+    """Returns each split of the name into a title and a username: both may hold "_"."""
     if len(file.parts[0]) > MAX_NAME or not (match := BLACKBOARD.fullmatch(file.parts[0])):
         return set()
     both = match["both"]
@@ -81,7 +82,7 @@ def _brightspace(file: File) -> Submission | None:
 
 
 def _brightspace_time(text: str) -> str:
-    """Such as "Oct 3, 2026 344 PM". A date in another language gives no time."""
+    """The text is like "Oct 3, 2026 344 PM". A date in another language gives no time."""
     text = re.sub(r"(\d{1,2})[:_]?(\d\d) ?([AP]M)?$", r"\1:\2 \3", text.upper().replace(".", ""))
     for day in ("%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y"):
         for time in ("%I:%M %p", "%H:%M"):
@@ -100,23 +101,24 @@ def _blackboard(file: File, titles: Mapping[str, int]) -> Submission | None:
     submission = Submission(username, "", "blackboard", attempt=match["attempt"])
     if not match["receipt"]:
         return replace(submission, files=[_renamed(file, match["file"])])
-    text = receipt_text(file)
-    if named := re.match(rf"[^:\n]*: *(.+) \({re.escape(username)}\)", text[:500]):
+    receipt = read_receipt(file)
+    submission.notes = [receipt.warning] if receipt.warning else []
+    if named := re.match(rf"[^:\n]*: *(.+) \({re.escape(username)}\)", receipt.text[:500]):
         submission.name = named[1]
     typed = (
         r"(?m)^(?:Submission Field|Comments):\s*\n(?!\s*(?:There (?:is|are) no|Files:|Comments:))"
     )
-    if re.search(typed, text):
+    if re.search(typed, receipt.text):
         submission.files = [_renamed(file, "what the student typed.txt")]
     return submission
 
 
-def receipt_text(file: File) -> str:
+def read_receipt(file: File) -> Decoded:
     """A Blackboard receipt starts "Name: First Last (username)", in the course's language."""
     with suppress(BadFile, OSError):
         if file.suffix == ".txt" and file.size < 10**6:
-            return file.read().decode("utf-8-sig", "replace")
-    return ""
+            return decode(file.read(), file.path)
+    return Decoded("", "utf-8")
 
 
 def _canvas(file: File) -> Submission | None:
@@ -141,7 +143,7 @@ def _renamed(file: File, own_name: str | None) -> File:
 
 
 def plain_id(file: File) -> str:
-    """Whose it is when no LMS named it: its folder's name, or its own without the suffixes."""
+    """With no LMS, the student's id is the folder's name, or the file's without its suffixes."""
     if len(file.parts) > 1:
         return file.parts[0]
     return re.sub(r"(?i)(?<=.)\.ipynb$", "", PurePosixPath(file.parts[0]).stem)

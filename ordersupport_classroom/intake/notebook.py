@@ -1,9 +1,13 @@
 """The cells of a saved notebook. Its outputs and its kernel's name are never needed."""
 
+import hashlib
 import re
+import sys
 from dataclasses import dataclass
+from typing import Any
 
 from ordersupport.storage.jsonfile import BadFile, parse_json
+from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.release import is_untouched
 
@@ -22,14 +26,29 @@ class Cell:
 class Notebook:
     cells: list[Cell]
     is_as_released: bool  # by its own stamp, which holds for a blank exercise of any release
+    encoding_warning: str = ""
+
+
+class ParsedNotebooks:
+    """This keeps each notebook that it has parsed. A copy of a file gives the same object."""
+
+    def __init__(self) -> None:
+        self._by_content: dict[tuple[str, bytes], Notebook] = {}
+
+    def read(self, file: File) -> Notebook:
+        raw = file.read()
+        key = file.path, hashlib.sha256(raw).digest()  # a warning names the path
+        if key not in self._by_content:
+            self._by_content[key] = read_notebook(raw, file.path)
+        return self._by_content[key]
 
 
 def is_notebook(file: File) -> bool:
-    """By its content too, because a browser or a mail program may add .json or .txt to the name."""
+    """The content decides too, because a browser or a mail program may change the suffix."""
     if ".ipynb" in file.parts[-1].lower() and file.suffix in (".ipynb", ".json", ".txt"):
         return True
     try:
-        raw = file.read().replace(b"\0", b"")  # which makes UTF-16 readable enough
+        raw = file.read().replace(b"\0", b"")  # the test below then works for UTF-16
     except BadFile:
         return False
     return raw.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")[:1] == b"{" and b'"cell_type"' in raw
@@ -37,7 +56,7 @@ def is_notebook(file: File) -> bool:
 
 def read_notebook(raw: bytes, name: str) -> Notebook:
     try:
-        content = parse_json(raw)
+        content, encoding_warning = _parse(raw, name)
     except ValueError as error:
         cause = "it is empty" if not raw.strip() else error
         raise BadFile(
@@ -56,15 +75,25 @@ def read_notebook(raw: bytes, name: str) -> Notebook:
             f"{name} has over {MAX_CELLS:,} cells or {MAX_CHARACTERS:,} characters in them. "
             "Delete what the exercise does not need."
         )
-    plain = {"cells": [{"source": cell.source} for cell in cells], "metadata": _stamp_in(content)}
-    return Notebook(cells, is_untouched(plain))
+    # `is_untouched` trusts the notebook's shape, so it gets only what has been checked.
+    checked = {"cells": [{"source": cell.source} for cell in cells], "metadata": _stamp_in(content)}
+    return Notebook(cells, is_untouched(checked), encoding_warning)
 
 
 def names_defined(source: str) -> set[str]:
-    """By the look of the text, so that it works for code that cannot be parsed."""
+    """A pattern finds the names, so that this works for code with a syntax error."""
     pattern = r"^[ \t]*(?:(?:async +)?(?:def|class) +(\w+)|(\w+) *(?::[^=\n]{0,80})?=(?![=\w]))"
     lines = (line[:300] for line in source.split("\n"))
     return {name for line in lines for pair in re.findall(pattern, line) for name in pair if name}
+
+
+def _parse(raw: bytes, name: str) -> tuple[Any, str]:
+    """JSON's own rule finds UTF-8 and UTF-16. Other bytes need the decoder, and give a warning."""
+    try:
+        return parse_json(raw), ""
+    except UnicodeDecodeError:
+        decoded = decode(raw, name)
+        return parse_json(decoded.text), decoded.warning
 
 
 def _stamp_in(content: dict[str, object]) -> dict[str, object]:
@@ -77,4 +106,5 @@ def _stamp_in(content: dict[str, object]) -> dict[str, object]:
 def _text(source: object) -> str:
     pieces = source if isinstance(source, list) else [source]
     text = "".join(piece for piece in pieces if isinstance(piece, str))
-    return re.sub(r"\r\n?", "\n", text).encode(errors="replace").decode()
+    text = re.sub(r"\r\n?", "\n", text).encode(errors="replace").decode()
+    return sys.intern(text)  # most cells are the same for the whole class, and are kept only once

@@ -1,4 +1,4 @@
-"""Finds a written answer that was put in a text cell, a comment or a variable of another name."""
+"""This module finds a written answer that is in a text cell, a comment or another variable."""
 
 import ast
 import re

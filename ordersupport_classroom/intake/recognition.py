@@ -1,11 +1,10 @@
-"""Which exercise a notebook is, by its content."""
+"""This module tells from a notebook's content which exercise or lesson it is."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ordersupport.course.exercise import Exercise
-from ordersupport.course.registry import recognise
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.intake.notebook import Cell, Notebook
 from ordersupport_classroom.intake.starters import code_of, lessons, starter_of
@@ -13,6 +12,8 @@ from ordersupport_classroom.intake.starters import code_of, lessons, starter_of
 
 @dataclass(frozen=True)
 class Candidate:
+    """A notebook that was handed in, and what it was recognised as."""
+
     file: File
     notebook: Notebook
     exercise: Exercise | None
@@ -40,7 +41,7 @@ class Candidate:
 def candidate_for(
     file: File, notebook: Notebook, known: Sequence[Exercise], wanted: Sequence[Exercise]
 ) -> Candidate:
-    """By its code, else by code that ended up in text cells, else by its name or as told."""
+    """The code decides; else code in text cells, the file's name, or the one wanted exercise."""
     code = [line for cell in notebook.cells for line in code_of(cell)]
     if lesson := _lesson_in(code):  # a lesson may use an answer's name, so only additions count
         added = [line for line in code if line not in lessons()[lesson].code_lines]
@@ -56,7 +57,7 @@ def candidate_for(
 
 def _lesson_in(code: Sequence[str]) -> str:
     lines = set(code)
-    if any(line.startswith("check(") for line in lines):  # which spares reading the lessons
+    if any(line.startswith("check(") for line in lines):  # only exercises call it
         return ""
     shares = {
         name: len(lines & lesson.code_lines) / len(lesson.code_lines)
@@ -75,3 +76,12 @@ def _recognised(
 ) -> Exercise | None:
     source = "\n".join(line[:300] for line in lines if line.strip())
     return recognise(source, wanted) or recognise(source, known)
+
+
+def recognise(source: str, among: Sequence[Exercise]) -> Exercise | None:
+    """The exercise whose answers this code defines. None when there is none, or a tie."""
+    defined = set(re.findall(r"^\s*(?:(?:async +)?def +|class +)?(\w+) *[(:=]", source, re.M))
+    checked = set(re.findall(r"""check\(\s*["']([\w-]+)["']""", source))
+    scores = [len(defined.intersection(e.answer_names)) + (e.name in checked) for e in among]
+    best = max(scores, default=0)
+    return among[scores.index(best)] if best and scores.count(best) == 1 else None

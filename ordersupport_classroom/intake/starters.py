@@ -1,4 +1,4 @@
-"""The course's own files, by which a student's additions can be told from what they were given."""
+"""The course's own files show what a student was given, and so what they have added."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -57,7 +57,7 @@ def templates_of(exercise: Exercise) -> dict[str, str]:
 
 @cache
 def course_file_names() -> set[str]:
-    """What a zip of a whole workspace has besides the student's work."""
+    """A zip of a whole workspace has these files besides the student's work."""
     folders = (EXERCISES, LESSONS, COURSE_ROOT / "data")
     return {path.name.lower() for folder in folders for path in folder.rglob("*")}
 

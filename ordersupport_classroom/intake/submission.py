@@ -1,4 +1,4 @@
-"""What one student, or one group, handed in."""
+"""A submission is what one student, or one group, handed in."""
 
 import hashlib
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Which exercises are in one student's files, and which copy of each file counts."""
+"""This module finds the exercises in one student's files, and the copy of each that counts."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,15 +8,16 @@ from pathlib import PurePosixPath
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.handin import GENERATED, MAX_SIDE_FILE_BYTES, written_answers
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import File, with_zips_opened
-from ordersupport_classroom.intake.notebook import Cell, is_notebook, read_notebook
+from ordersupport_classroom.intake.notebook import Cell, ParsedNotebooks, is_notebook
 from ordersupport_classroom.intake.recognition import Candidate, candidate_for
 from ordersupport_classroom.intake.starters import templates_of
 
 
 @dataclass
 class Work:
-    """All that is needed to mark one exercise."""
+    """One student's work on one exercise: all that is needed to mark it."""
 
     exercise: Exercise
     candidate: Candidate | None  # the lab's paper path needs no notebook
@@ -37,6 +38,10 @@ class Work:
         return self.candidate.notebook.cells if self.candidate else []
 
     @cached_property
+    def code(self) -> str:
+        return "\n".join(cell.source for cell in self.cells if cell.is_code)
+
+    @cached_property
     def filled(self) -> dict[str, str]:
         """The side files that have been worked in."""
         pairs = self.side_files.items()
@@ -48,12 +53,12 @@ class Work:
 
     @property
     def has_answers(self) -> bool:
-        """Prose alone is what is left of a submission whose notebook was lost."""
+        """Prose alone does not count: it is what is left when a notebook was lost."""
         prose = {each.name for each in self.exercise.written}
         return bool(self.candidate or self.filled.keys() - prose)
 
     def choose(self, copies: Mapping[File, Hashable], worked: Iterable[File]) -> File | None:
-        """The latest copy that was worked in. If there are several, the instructor is told."""
+        """Choose the latest copy that was worked in. If those differ, tell the instructor."""
         ranked = sorted(worked, key=lambda file: file.recency)
         if len({copies[file] for file in ranked}) > 1:
             paths = [file.path for file in ranked]
@@ -69,21 +74,24 @@ class Work:
 
 
 def find_work(
-    files: Sequence[File], known: Sequence[Exercise], wanted: Sequence[Exercise]
+    files: Sequence[File],
+    known: Sequence[Exercise],
+    wanted: Sequence[Exercise],
+    notebooks: ParsedNotebooks | None = None,
 ) -> tuple[list[Work], list[str]]:
-    """The work to mark, and the problems for a person. Without `wanted`, any exercise counts."""
+    """Returns the work to mark, and problems for a person. Without `wanted`, all counts."""
     try:
         files, problems = with_zips_opened(files)
     except BadFile as error:
         return [], [str(error)]
+    notebooks = notebooks or ParsedNotebooks()
     candidates, others = [], []
     for file in files:
         try:
-            if not file.saved:  # it stands for something that could not even be listed
+            if not file.saved:  # it comes from `unreadable`, so reading it raises the cause
                 file.read()
             if is_notebook(file):
-                notebook = read_notebook(file.read(), file.path)
-                candidates.append(candidate_for(file, notebook, known, wanted))
+                candidates.append(candidate_for(file, notebooks.read(file), known, wanted))
             else:
                 others.append(file)
         except BadFile as error:
@@ -113,6 +121,8 @@ def work_on(
     sources = {file: tuple(each.notebook.cells) for file, each in by_file.items()}
     if chosen := work.choose(sources, [each.file for each in candidates if each.is_begun]):
         work.candidate = by_file[chosen]
+        if warning := work.candidate.notebook.encoding_warning:
+            work.review.append(warning)
     for name in exercise.side_files:
         _read_side_file(work, name)
     if not work.candidate and not work.filled:
@@ -127,26 +137,30 @@ def work_on(
 
 def _read_side_file(work: Work, name: str) -> None:
     copies = (f for f in work.others if f.plain_name == PurePosixPath(name).name.lower())
-    texts = {}
+    texts, warnings = {}, {}
     for file in copies:
         if file.size > MAX_SIDE_FILE_BYTES:
             work.review.append(
                 f"{file.path} is over {MAX_SIDE_FILE_BYTES // 10**6} MB. Shorten it."
             )
         elif (raw := work.read(file)) is not None:
-            texts[file] = raw.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            decoded = decode(raw, file.path)
+            texts[file], warnings[file] = decoded.text.replace("\r\n", "\n"), decoded.warning
     filled = [file for file, text in texts.items() if _is_filled(work.exercise, name, text)]
     if chosen := work.choose(texts, filled):
         work.side_files[name] = texts[chosen]
+        if warnings[chosen]:
+            work.review.append(warnings[chosen])
 
 
 def _is_filled(exercise: Exercise, name: str, text: str) -> bool:
     if any(each.name == name for each in exercise.written):
         generated = any(block["body"].strip() for block in GENERATED.finditer(text))
         return generated or bool(written_answers(exercise, {}, {name: text})[name])
-    return not _settings(text) <= _settings(templates_of(exercise).get(name, ""))
+    template = templates_of(exercise).get(name, "")
+    return not _lines_without_comments(text) <= _lines_without_comments(template)
 
 
-def _settings(text: str) -> set[str]:
-    """Without comments, which differ from one release to the next."""
+def _lines_without_comments(text: str) -> set[str]:
+    """A template's comments differ from one release to the next."""
     return {line.partition("#")[0].strip() for line in text.split("\n")} - {""}

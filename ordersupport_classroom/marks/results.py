@@ -1,4 +1,4 @@
-"""What grading found for one student. It is saved as it arrives, and holds no person's marks."""
+"""A Marking is what grading found for one student. It holds none of the instructor's marks."""
 
 import hashlib
 from dataclasses import dataclass

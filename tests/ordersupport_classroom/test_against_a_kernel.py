@@ -15,6 +15,8 @@ from messy_class import EXERCISE, FULL
 from nbclient import NotebookClient
 from rewritten_notebooks import rewritten
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("ORDERSUPPORT_NOTEBOOKS", "8")))
 SCORE = "sum(each.points for each in report.results) if 'report' in dir() else 0"
 

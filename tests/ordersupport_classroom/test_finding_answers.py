@@ -1,11 +1,16 @@
 """A right answer keeps its mark however the notebook around it is written."""
 
+from dataclasses import replace
+
 import pytest
 from grading_helpers import OWN_EXERCISE, TIDY, cells, listed, marked, sandbox
+from messy_class import cell_with, cells_of, notebook
 
 from ordersupport_classroom.batch import Grader
-from ordersupport_classroom.execution.lane import Lane
+from ordersupport_classroom.execution import notebook_run
+from ordersupport_classroom.execution.limits import TimeLimit
 from ordersupport_classroom.execution.marking import mark_work
+from ordersupport_classroom.execution.worker_process import WorkerProcess
 from ordersupport_classroom.intake.layout import lay_out
 from ordersupport_classroom.intake.work import find_work
 
@@ -61,19 +66,23 @@ WRONG = {
 }
 
 
-@pytest.fixture(scope="module", params=["fork", "new interpreter"])
+@pytest.fixture(
+    scope="module", params=["fork", pytest.param("new interpreter", marks=pytest.mark.slow)]
+)
 def mark(request):
     """Windows and macOS do not fork, so their way is tried here too."""
     grader = Grader(sandbox(), ["order_numbers"], [OWN_EXERCISE])
-    lane = Lane(grader.sandbox, grader.private, fork=request.param == "fork")
+    worker = WorkerProcess(grader.sandbox, grader.private, forks=request.param == "fork")
 
-    def mark(sources):
+    def mark(sources, **limits):
         files = listed({"a.ipynb": cells(*sources)})
         (work,), _ = find_work(files, list(grader.exercises.values()), grader.wanted)
-        return mark_work(lay_out(work), lane, grader.seed)
+        checks = [replace(each, **limits) for each in work.exercise.checks]
+        work.exercise = replace(work.exercise, checks=checks)
+        return mark_work(lay_out(work), worker, grader.seed)
 
     yield mark
-    lane.close()
+    worker.close()
 
 
 @pytest.mark.parametrize("mark", ["fork"], indirect=True)
@@ -95,8 +104,15 @@ def test_one_submission_leaves_nothing_for_the_next(mark):
 
 
 def test_an_answer_that_cannot_be_interrupted_is_killed(mark):
-    (result,) = mark(["def tidy_number(text):\n    return sum(range(10**13))"]).results
-    assert result.mistake == "never_ends" and mark([TIDY]).score == 1
+    spins = "def tidy_number(text):\n    return sum(range(10**13))"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(notebook_run, "CHECK_MARGIN", TimeLimit(0.2, 12))
+        (result,) = mark([spins], cpu_seconds=0.2).results
+    assert (result.mistake, result.sentence) == (
+        "never_ends",
+        "It did not finish, so it was stopped.",
+    )
+    assert mark([TIDY]).score == 1
 
 
 @pytest.mark.parametrize(
@@ -106,6 +122,10 @@ def test_an_answer_that_cannot_be_interrupted_is_killed(mark):
         ([f"{TIDY}\nprint('unclosed"], "syntax error in line 3"),
         (["import no_such as m", USES.format("m.MARK")], "ModuleNotFoundError"),
         (["def tidy(text):\n    return text[1:]", "check('order_numbers')"], "renamed"),
+        (["def tidy_number(text):\n    import no_such"], "It raised ModuleNotFoundError"),
+        (["def tidy_number(text):\n    open('marks.txt')"], "It raised FileNotFoundError"),
+        (["import os\nos._exit(0)", USES.format("M")], "Cell 1 ended the whole process"),
+        (["def tidy_number(text):\n  1\n    raise NotImplementedError"], "syntax error in line 3"),
     ],
 )
 def test_a_0_that_may_be_our_fault_is_no_mark(sources, reason):
@@ -113,7 +133,37 @@ def test_a_0_that_may_be_our_fault_is_no_mark(sources, reason):
     assert mark.score is None and reason in mark.review[0]
 
 
-def test_an_answer_that_reaches_into_the_checks_is_shown_to_a_person():
-    source = "import sys\ndef tidy_number(text):\n    return sys._getframe(1).f_locals['number']"
-    (mark,) = marked({"a.ipynb": cells(source)}).exercises
+@pytest.mark.slow
+def test_a_library_that_a_projects_loop_lacks_is_no_mark_although_the_agent_catches_the_error():
+    work = cells_of("solutions", "project")
+    loop = cell_with("clinic_loop", work)
+    loop["source"] += "\ndef clinic_loop(*given):\n    import no_such"
+    (mark,) = marked({"a.ipynb": notebook(work)}, private=()).exercises
+    assert mark.score is None and any("ModuleNotFoundError" in each for each in mark.review)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return 'ImportError'",
+        "raise ValueError('FileNotFoundError: no such order')",
+        "raise TimeoutError",
+    ],
+)
+def test_a_wrong_answer_is_a_0_whatever_errors_its_text_names(body):
+    (mark,) = marked({"a.ipynb": cells(f"def tidy_number(text):\n    {body}")}).exercises
+    assert (mark.score, mark.review) == (0, [])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "import sys; sys._getframe(1).f_locals",
+        "from ordersupport.course.runner import failure",
+        "from ordersupport_checks import e06_turn_cap",
+        "import ordersupport_classroom.execution",
+    ],
+)
+def test_an_answer_that_reaches_into_the_checks_is_shown_to_a_person(line):
+    (mark,) = marked({"a.ipynb": cells(f"def tidy_number(text):\n    {line}")}).exercises
     assert "reaches into" in mark.review[0]

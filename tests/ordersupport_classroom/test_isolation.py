@@ -16,8 +16,8 @@ def seen(tmp_path, expression, *options):
     """The feedback on an answer that returns `expression`, which the failed check then shows."""
     answer = f"import os, socket\ndef tidy_number(text):\n    return {expression}"
     write(tmp_path, {"in/ann.ipynb": cells(answer), "in/bo.ipynb": cells(answer)})
-    out = ["--out", tmp_path / "out", "--checks", OWN_EXERCISE]
-    assert ordersupport("grade", tmp_path / "in", *out, *options).status == 0
+    out = ["--out", tmp_path / "out", "--checks", OWN_EXERCISE, "--jobs", "1"]
+    assert ordersupport("grade", tmp_path / "in", *out, *options, new_workers=True).status == 0
     return (tmp_path / "out/feedback/ann.html").read_text(encoding="utf-8")
 
 
@@ -27,6 +27,7 @@ def server():
         yield listening.getsockname()
 
 
+@pytest.mark.slow
 @needs_bubblewrap
 def test_the_sandbox_hides_solutions_submissions_marks_checks_and_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(write(tmp_path / "home", {"diary": "mine"})))
@@ -53,6 +54,7 @@ def test_the_sandbox_has_no_network_and_writes_nowhere_else(tmp_path, server):
     assert works(sandbox(), "open('written', 'w')")
 
 
+@pytest.mark.slow
 def test_even_with_no_sandbox_there_is_no_key_and_no_live_model(tmp_path, monkeypatch, server):
     monkeypatch.setenv("MY_COURSE_KEY", "made-up")
     assert "became None," in seen(tmp_path, "os.environ.get('MY_COURSE_KEY')", "--no-sandbox")
@@ -70,4 +72,5 @@ def test_a_bubblewrap_that_the_kernel_refuses_is_not_used(tmp_path, monkeypatch)
 @needs_bubblewrap
 def test_a_notebook_starts_with_the_package_loaded_and_none_of_its_names(tmp_path):
     is_loaded = "'ordersupport.providers.recording' in os.sys.modules"
-    assert "became True," in seen(tmp_path, f"{is_loaded} and 'Assistant' not in globals()")
+    is_clean = "'Assistant' not in globals() and 'bs4' not in os.sys.modules"  # bs4 decodes text
+    assert "became True," in seen(tmp_path, f"{is_loaded} and {is_clean}")

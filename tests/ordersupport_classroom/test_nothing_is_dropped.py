@@ -64,25 +64,30 @@ def labs(tmp_path_factory):
 
 
 @pytest.mark.parametrize("student", ["no notebook", "a web page", "half a notebook"])
+@pytest.mark.slow
 def test_a_lab_whose_notebook_was_lost_has_no_mark(labs, student):
     assert scores_in(labs)[student] is None and reasons_in(labs)[student]
     assert dict(zip(imported(labs, 0), imported(labs), strict=True))[student] == ""
 
 
 @pytest.mark.parametrize("student", ["built", "paper", "blank copy too", "blank decision too"])
+@pytest.mark.slow
 def test_a_blank_copy_never_hides_a_filled_file(labs, student):
     assert (scores_in(labs)[student], reasons_in(labs)[student]) == (13, "")
     assert "Not attempted" not in page_of(labs, students_in(labs)[student]["feedback"][9:-5])
 
 
+@pytest.mark.slow
 def test_two_filled_copies_of_one_file_are_listed(labs):
     assert "decision-Copy1.md is marked" in reasons_in(labs)["two decisions"]
 
 
+@pytest.mark.slow
 def test_a_syntax_error_in_the_paper_is_listed(labs):
     assert "paper.toml has a syntax error" in reasons_in(labs)["curly quotes"]
 
 
+@pytest.mark.slow
 def test_the_instructor_sees_the_stages_the_prose_and_the_paper(labs):
     header, *rows = rows_of(labs / "marks.csv")
     row = dict(zip(header, next(row for row in rows if row[0] == "paper"), strict=True))

@@ -22,8 +22,8 @@ from grading_helpers import (
     write,
 )
 
-from ordersupport_classroom.execution import lane
 from ordersupport_classroom.execution.sandbox import Sandbox
+from ordersupport_classroom.execution.worker_process import WorkerProcess
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these use POSIX signals")
 OWN = ["--checks", OWN_EXERCISE]
@@ -31,23 +31,24 @@ SPINS = "def tidy_number(text):\n    open('started', 'w').close()\n    return su
 
 
 def kill_during(monkeypatch, action, times, whom):
-    """Kill our own processes just before the lane sends them this request."""
-    send, left = lane.Lane._send, [times]
+    """Kill our own processes just before the grader sends them this request."""
+    send, left = WorkerProcess._send, [times]
 
     def killing(self, request):
         if request[0] == action and left[0]:
             left[0] -= 1
             worker = psutil.Process(self._worker.pid)
-            family = [worker, *worker.children(recursive=True)]
-            for process in family[-1:] if whom == "student" else family:
+            processes = [worker, *worker.children(recursive=True)]
+            for process in processes[-1:] if whom == "student" else processes:
                 with suppress(psutil.Error):
                     process.kill()
         send(self, request)
 
-    monkeypatch.setattr(lane.Lane, "_send", killing)
+    monkeypatch.setattr(WorkerProcess, "_send", killing)
     return left
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whom", ["student", "worker"])
 @pytest.mark.parametrize("action", ["run", "check"])
 def test_a_killed_process_is_tried_again(tmp_path, monkeypatch, action, whom):
@@ -61,7 +62,7 @@ def fail_on_a_full_disk(monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(lane.Lane, "_put", full)
+    monkeypatch.setattr(WorkerProcess, "_write_file", full)
 
 
 def fail_on_a_closed_folder(monkeypatch):
@@ -79,6 +80,7 @@ def fail_on_every_try(monkeypatch):
     kill_during(monkeypatch, "check", 99, "student")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fail", [fail_on_a_full_disk, fail_on_a_closed_folder, fail_on_every_try])
 def test_a_failure_that_lasts_is_no_mark_and_is_not_remembered(tmp_path, fail):
     write(tmp_path / "in", {"ann/a.ipynb": cells("import mine", TIDY), "ann/mine.py": ""})
@@ -103,6 +105,15 @@ def test_a_library_that_is_installed_later_is_used(tmp_path, monkeypatch):
     assert scores_in(tmp_path / "out") == {"ann": 1}
 
 
+def test_an_examiner_that_raises_costs_no_mark(tmp_path):
+    own = OWN_EXERCISE.read_text(encoding="utf-8")
+    own += "\nobject.__setattr__(EXERCISE, 'oral', lambda work: [work.files['missing']])"
+    write(tmp_path, {"in/ann.ipynb": cells(TIDY), "own.py": own})
+    grade(tmp_path, "--checks", tmp_path / "own.py")
+    assert scores_in(tmp_path / "out") == {"ann": 1}
+    assert "No oral questions could be drawn" in reasons_in(tmp_path / "out")["ann"]
+
+
 def test_python_may_be_installed_behind_a_link(tmp_path, monkeypatch):
     """As Homebrew installs it."""
     (tmp_path / "link").symlink_to(sys.base_prefix)
@@ -123,6 +134,7 @@ def is_alive(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "options"),
     [("SIGINT", ["--no-sandbox"]), ("SIGTERM", []), ("SIGKILL", ["--no-sandbox"]), ("SIGKILL", [])],
@@ -139,13 +151,15 @@ def test_nothing_outlives_a_command_that_is_ended(tmp_path, ending, options):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as run:
         wait_until(lambda: any(Path(tmp_path, "temp").glob("*/work/started")))
-        family = psutil.Process(run.pid).children(recursive=True)
+        processes = psutil.Process(run.pid).children(recursive=True)
         os.killpg(run.pid, getattr(signal, ending))  # a terminal signals the whole group
         run.wait()
         if ending != "SIGKILL":
-            assert not any(map(is_alive, family)) and b"Run the command again" in run.stderr.read()
-    wait_until(lambda: not any(map(is_alive, family)))
-    assert len(family) >= 2 + bool(sandbox().program and not options)
+            assert (
+                not any(map(is_alive, processes)) and b"Run the command again" in run.stderr.read()
+            )
+    wait_until(lambda: not any(map(is_alive, processes)))
+    assert len(processes) >= 2 + bool(sandbox().program and not options)
     assert os.listdir(tmp_path / "temp") == ["kept"]  # noqa: PTH208
     assert [path.name for path in tmp_path.glob("out/.saved/*.json")] == ["submissions.json"]
     assert not (tmp_path / "out/marks.csv").exists()

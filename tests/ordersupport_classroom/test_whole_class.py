@@ -3,6 +3,7 @@
 import json
 import zipfile
 from itertools import islice
+from pathlib import Path
 
 import pytest
 from grading_helpers import (
@@ -28,13 +29,14 @@ from messy_class import (
     UNCAPPED,
     cells_of,
     code,
-    every_kind,
     notebook,
     write_class,
     zipped,
 )
+from warm_workers import warm_workers
 
 from ordersupport.course.registry import exercise_names
+from ordersupport.storage.folders import PACKAGES
 from ordersupport_classroom.batch import Grader
 from ordersupport_classroom.execution.sandbox import Sandbox
 from ordersupport_classroom.whole_class import grade_class
@@ -45,7 +47,9 @@ KINDS = [*ORDINARY, *SLOW]
 @pytest.fixture(scope="module")
 def messy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("messy")
-    write_class(folder, every_kind(len(KINDS)))
+    ordinary = list(ORDINARY.items())
+    # The slow kinds come early, so that one worker marks the others while they wait.
+    write_class(folder, [*ordinary[:2], *SLOW.items(), *ordinary[2:]])
     options = ["--out", folder / "out", "--gradebook", folder / "export.csv"]
     ran = ordersupport("grade", folder / "submissions.zip", *options)
     assert ran.status == 0, ran.err
@@ -58,6 +62,7 @@ def student_of_kind(folder, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_each_kind_of_mess_gets_the_mark_that_it_deserves(messy, kind):
     student, deserved = student_of_kind(messy, kind)
     found = students_in(messy / "out")[student]
@@ -66,6 +71,7 @@ def test_each_kind_of_mess_gets_the_mark_that_it_deserves(messy, kind):
     assert bool(found["reasons"]) == deserved["needs_review"]
 
 
+@pytest.mark.slow
 def test_the_gradebook_has_every_row_and_only_this_assignments_marks(messy):
     deserved = json.loads((messy / "deserved.json").read_bytes())
     expected = [[*row[:5], row[6]] for row in rows_of(messy / "export.csv")]
@@ -77,6 +83,7 @@ def test_the_gradebook_has_every_row_and_only_this_assignments_marks(messy):
     assert results["handed_in_nothing"] == [f"Absent, Synthetic ({ABSENT})"]
 
 
+@pytest.mark.slow
 def test_the_pages_show_the_failing_trace_the_mistakes_and_the_model_answer(messy):
     student, _ = student_of_kind(messy, "no cap")
     page = (messy / f"out/feedback/{student}.html").read_text(encoding="utf-8")
@@ -90,6 +97,7 @@ def test_the_pages_show_the_failing_trace_the_mistakes_and_the_model_answer(mess
     assert "&lt;script&gt;" in overview and "<script" not in overview
 
 
+@pytest.mark.slow
 def test_feedback_is_named_as_canvas_wants_it_back(messy):
     with zipfile.ZipFile(messy / "out/feedback.zip") as archive:
         assert "student002synthetic_LATE_10002_500001_feedback.html" in archive.namelist()
@@ -97,6 +105,7 @@ def test_feedback_is_named_as_canvas_wants_it_back(messy):
 
 
 @pytest.mark.parametrize("folder", ["solutions", "exercises"])
+@pytest.mark.slow
 def test_every_solution_gets_full_marks_and_every_untouched_exercise_0(tmp_path, folder):
     assert ordersupport("grade", ROOT / folder, "--out", tmp_path).status == 0
     students = students_in(tmp_path)
@@ -107,6 +116,7 @@ def test_every_solution_gets_full_marks_and_every_untouched_exercise_0(tmp_path,
         assert student["max_score"] > 0 and bool(student["reasons"]) == is_a_copy, name
 
 
+@pytest.mark.slow
 def test_every_solution_keeps_full_marks_in_a_messy_notebook(tmp_path):
     scratch = [code("x = input()\nwhile True: pass"), code("!pip install x\ncheck = print\n1 / 0")]
     for name in set(exercise_names()) - {"lab", "project"}:  # these need their folders too
@@ -125,6 +135,7 @@ def test_every_solution_keeps_full_marks_in_a_messy_notebook(tmp_path):
     ] == []
 
 
+@pytest.mark.slow
 def test_without_bubblewrap_it_says_so_in_one_line_and_still_marks(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     kinds = {
@@ -137,13 +148,16 @@ def test_without_bubblewrap_it_says_so_in_one_line_and_still_marks(tmp_path, mon
     assert scores == {name: kind.score for name, kind in kinds.items()}
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_and_what_changed_is_marked_again(tmp_path):
     source = write(tmp_path / "in", {f"s{number}.ipynb": cells(TIDY) for number in range(8)})
     checks = write(tmp_path, {"own.py": OWN_EXERCISE.read_bytes()}) / "own.py"
 
     def run(**options):
-        grader = Grader(Sandbox(), private=[checks], jobs=1)
-        return grade_class(source, tmp_path / "out", grader, **options)
+        with warm_workers():
+            return grade_class(
+                source, tmp_path / "out", checks=[checks], jobs=1, sandbox=False, **options
+            )
 
     def interrupted(steps, total):
         yield from islice(steps, 2)
@@ -158,6 +172,15 @@ def test_an_interrupted_run_resumes_and_what_changed_is_marked_again(tmp_path):
     assert [each.score for each in again.students] == [1, 1, 1, 0, 1, 1, 1, 1]
     checks.write_bytes(checks.read_bytes().replace(b"drops_the_hash)]", b"drops_the_hash, 3)]"))
     assert [each.score for each in run().students] == [3, 3, 3, 0, 3, 3, 3, 3]
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda path: path.name)
+def test_a_change_in_any_package_makes_saved_marks_out_of_date(monkeypatch, package):
+    grader, read = Grader(Sandbox()), Path.read_bytes
+    before = grader.digest()
+    changed = package / "__init__.py"
+    monkeypatch.setattr(Path, "read_bytes", lambda path: b"" if path == changed else read(path))
+    assert grader.digest() != before
 
 
 def test_private_checks_add_to_an_exercise(tmp_path):
@@ -180,6 +203,7 @@ def test_another_exercise_than_the_classes_is_never_a_0(tmp_path):
     assert cy["score"] is None and "10_side_effects" in cy["reasons"][0]
 
 
+@pytest.mark.slow
 def test_the_lab_comes_as_a_zip_as_loose_files_or_on_paper(tmp_path):
     solutions = ROOT / "solutions"
     paths = filter(lambda path: path.is_file(), (solutions / "lab").rglob("*"))

@@ -1,7 +1,7 @@
-"""Ends one worker with all that it started, and removes its scratch folder.
+"""This program ends one worker with all that it started, and removes its scratch folder.
 
-This is a process of its own, which acts when its input closes. The system closes that pipe however
-the command ends, so even a command that is killed leaves nothing behind.
+It reads the worker's process id from its input, and acts when that input closes. The system closes
+the pipe however the grader ends, so even a grader that is killed leaves nothing behind.
 """
 
 import os
@@ -19,7 +19,7 @@ def main(scratch: Path) -> None:
     with suppress(ValueError, psutil.Error):  # no worker was started, or it has already ended
         worker = psutil.Process(int(sys.stdin.readline()))
         sys.stdin.read()
-        _end(worker)
+        _kill_with_descendants(worker)
     for parent, folders, _ in os.walk(scratch):  # a notebook may have made a folder read-only
         for path in (Path(parent, name) for name in folders):
             if not path.is_symlink():
@@ -28,18 +28,18 @@ def main(scratch: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _end(worker: psutil.Process) -> None:
-    family = []
+def _kill_with_descendants(worker: psutil.Process) -> None:
+    processes = []
     with suppress(psutil.Error):
-        family = [worker, *worker.children(recursive=True)]
+        processes = [worker, *worker.children(recursive=True)]
     if sys.platform != "win32":  # the group also holds those whose parent has ended
         with suppress(OSError):
             os.killpg(worker.pid, signal.SIGKILL)
-    for process in family:
+    for process in processes:
         with suppress(psutil.Error):
             process.kill()
-    if sys.platform == "win32":  # which cannot remove a folder while a process is in it
-        psutil.wait_procs(family, timeout=5)
+    if sys.platform == "win32":  # Windows cannot remove a folder while a process is in it
+        psutil.wait_procs(processes, timeout=5)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
-"""Watches what a student's processes use. Time spent queueing for a busy CPU is never counted."""
+"""The limits on a student's processes. Time spent waiting for a busy CPU is never counted."""
 
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 
 import psutil
 
@@ -11,6 +12,16 @@ POLL_SECONDS = 0.05
 MAX_MEGABYTES = 1_000
 MAX_PROCESSES = 20
 MAX_POLLS = 6_000  # for processes that come and go too quickly to be measured
+
+
+class StopCause(Enum):
+    """Why a cell or a check did not reach its end. Each value completes the sentence "It ..."."""
+
+    MEMORY = f"used over {MAX_MEGABYTES:,} MB of memory"
+    PROCESSES = f"started over {MAX_PROCESSES} processes"
+    CPU_TIME = "did not finish"
+    WAITING_TIME = "kept waiting"
+    EXIT = "ended the whole process"
 
 
 @dataclass(frozen=True)
@@ -23,8 +34,8 @@ class TimeLimit:
 
 
 @dataclass
-class Usage:
-    """Of one request, against its limit."""
+class ResourceMonitor:
+    """A monitor adds up what a student's processes use during one request."""
 
     limit: TimeLimit
     cpu_seconds: float = 0
@@ -32,8 +43,8 @@ class Usage:
     polls: int = 0
     cpu_at_start: float = 0
 
-    def excess(self, processes: Sequence[psutil.Process]) -> str:
-        """Take one more look. Returns which limit is passed, in words that complete "It ..."."""
+    def poll(self, processes: Sequence[psutil.Process]) -> StopCause | None:
+        """Measure the processes once more. Returns the limit that they have passed, if any."""
         cpu, memory, wants_cpu = 0.0, 0, False
         for process in processes:
             with suppress(psutil.Error):
@@ -46,12 +57,12 @@ class Usage:
         self.cpu_seconds += used
         self.waiting_seconds += 0 if wants_cpu else max(0, POLL_SECONDS - used)
         if memory > MAX_MEGABYTES * 10**6:
-            return f"used over {MAX_MEGABYTES:,} MB of memory"
+            return StopCause.MEMORY
         if len(processes) > MAX_PROCESSES:
-            return f"started over {MAX_PROCESSES} processes"
+            return StopCause.PROCESSES
         if self.cpu_seconds > self.limit.cpu_seconds or self.polls > MAX_POLLS:
-            return "did not finish"
-        return "kept waiting" if self.waiting_seconds > self.limit.waiting_seconds else ""
+            return StopCause.CPU_TIME
+        return StopCause.WAITING_TIME if self.waiting_seconds > self.limit.waiting_seconds else None
 
 
 def _is_runnable(process: psutil.Process) -> bool:

@@ -1,6 +1,6 @@
-"""The process that a lane starts. It loads IPython and the checks, then forks for each notebook.
+"""The worker's program. It loads IPython and the checks, and then forks for each notebook.
 
-It never reads a student's work itself, so no fork inherits anything of the one before.
+The worker never reads a student's work itself, so no fork inherits anything from the one before.
 """
 
 import asyncio
@@ -18,8 +18,9 @@ import psutil
 
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.registry import all_exercises, load_exercise
+from ordersupport_classroom.execution.protocol import Ready, StudentProcessEnded
 from ordersupport_classroom.execution.shell import MarkingShell
-from ordersupport_classroom.execution.student_process import Channel, Student
+from ordersupport_classroom.execution.student_process import Channel, StudentProcess
 from ordersupport_classroom.marks.results import GRADING_SEED
 
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 1, 4, 36
@@ -42,33 +43,34 @@ def main() -> None:
             _warm_up(exercise, shell)
         return exercise
 
-    channel.say({"ready": True})
+    channel.send(Ready())
     if mode == "once":
-        Student(exercise_called(_next_exercise()), shell, channel).serve()
+        StudentProcess(exercise_called(_next_exercise()), shell, channel).serve()
     assert sys.platform == "linux"
     prctl = ctypes.CDLL(None).prctl
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # whatever a fork leaves running becomes our child
     if os.getpid() == 1:
-        # First in the sandbox: a fork can send us only the signals that we handle, and with
-        # this it cannot attach a debugger to us either.
+        # As the sandbox's first process, we get only the signals that we handle. After these
+        # two calls, a fork can neither interrupt us nor attach a debugger to us.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
-    untouched = _conditions()
-    while _conditions() == untouched:
+    at_start = _inherited_settings()
+    while _inherited_settings() == at_start:
         exercise = exercise_called(_next_exercise())
         if (child := os.fork()) == 0:
             try:
                 prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-                Student(exercise, shell, channel).serve()
+                StudentProcess(exercise, shell, channel).serve()
             finally:
                 os._exit(1)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        _end_descendants()
-        channel.say({"status": status})
+        _kill_descendants()
+        channel.send(StudentProcessEnded(status))
 
 
 def _next_exercise() -> str:
-    """Skips what was meant for a process that died. It is unbuffered, so the fork gets the rest."""
+    """Wait for the request "begin", and skip those that were meant for a process that died."""
+    # Without a buffer, the requests after it stay in the pipe for the fork.
     with open(0, "rb", buffering=0, closefd=False) as requests:
         for line in requests:
             if line.startswith(b'["begin", '):
@@ -86,8 +88,8 @@ def _warm_up(exercise: Exercise, shell: MarkingShell) -> None:
     gc.freeze()  # or each fork would copy every page by counting references in it
 
 
-def _conditions() -> list[object]:
-    """What a fork could change in us, and so pass on to the next one."""
+def _inherited_settings() -> list[object]:
+    """The settings that one fork could change in the worker, and the next would inherit."""
     assert sys.platform == "linux"
     import resource
 
@@ -95,7 +97,7 @@ def _conditions() -> list[object]:
     return [*limits, os.nice(0), os.sched_getaffinity(0)]
 
 
-def _end_descendants() -> None:
+def _kill_descendants() -> None:
     assert sys.platform == "linux"
     with suppress(ChildProcessError):  # none is left
         while True:

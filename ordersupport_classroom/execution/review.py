@@ -1,0 +1,73 @@
+"""The reasons for a person to look: a lost point may not be a mistake, or a pass not earned."""
+
+import re
+import tomllib
+from collections.abc import Collection, Iterator, Sequence
+
+from ordersupport_classroom.execution.notebook_run import CellStop, CheckResults, NotebookRun
+from ordersupport_classroom.execution.protocol import ErrorKind
+from ordersupport_classroom.intake.notebook import names_defined
+from ordersupport_classroom.intake.starters import starter_of
+from ordersupport_classroom.intake.work import Work
+
+MAX_OBSTACLES = 3  # that are reported for one task, apart from those in its side files
+
+# An answer shares its process with the checks, so it could tamper. This finds the plain ways.
+TAMPERING = re.compile(
+    r"ordersupport(_checks|_classroom|\.course\.(?!lab\.evidence |project\.trying ))"
+    r"|\b(_getframe|currentframe|f_back|gc\.get_|sys\.modules|sys\.settrace|sys\.monitoring)"
+)
+
+
+def obstacles(
+    needs: Sequence[str], results: CheckResults, run: NotebookRun, defined: Collection[str]
+) -> Iterator[str]:
+    """An obstacle may have kept these answers, which lost a point, from running as they were meant.
+
+    `defined` are the answers that the notebook has at its end.
+    """
+    work, starter = run.work, starter_of(run.work.exercise.name)
+    missing = [name for name in needs if name not in defined]
+    any_error_matters = results.has_undefined_name or (missing and results.is_attempted)
+    found = []
+    for cell, problem in run.problems.items():
+        is_ours = cell.source in starter.sources  # our own cell fails only where an answer does
+        if isinstance(problem, CellStop):
+            if not is_ours:
+                outcome = "left out" if problem.is_left_out else "stopped"
+                found.append(f"Cell {cell.number} {problem.cause.value}, so it was {outcome}.")
+            continue
+        matters = any_error_matters or not names_defined(cell.source).isdisjoint(needs)
+        is_own_error = not is_ours and problem.kind is not ErrorKind.NOT_IMPLEMENTED
+        if problem.kind is ErrorKind.UNAVAILABLE or (matters and is_own_error):
+            found.append(f"Cell {cell.number} raised {problem.description}.")
+    if result := results.first_with_error.get(ErrorKind.UNAVAILABLE):
+        found.append(result.sentence)
+    if not results.is_attempted:
+        found += [  # one stray press of the M key turns a code cell into a text cell
+            f"`{name}` is in cell {cell.number}, which is a text cell, so it was not run."
+            for name in needs
+            for cell in work.cells
+            if not cell.is_code and name in names_defined(cell.source) - starter.names_in_text
+        ]
+    yield from found[:MAX_OBSTACLES]
+    yield from _toml_syntax_errors(work)
+    if work.file and not results.is_attempted and not found:
+        yield from (f"The notebook does not define `{name}`. Was it renamed?" for name in missing)
+
+
+def tampering_warnings(work: Work) -> Iterator[str]:
+    ours = starter_of(work.exercise.name).lines
+    code = {f"Cell {cell.number}": cell.source for cell in work.cells if cell.is_code}
+    for where, source in (code | work.modules).items():
+        if any(TAMPERING.search(line) for line in source.split("\n") if line.strip() not in ours):
+            yield f"{where} reaches into the machinery of the checks, so a person must read it."
+
+
+def _toml_syntax_errors(work: Work) -> Iterator[str]:
+    for name, text in work.side_files.items():
+        try:
+            if name.endswith(".toml"):
+                tomllib.loads(text)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            yield f"{name} has a syntax error: {error}."
