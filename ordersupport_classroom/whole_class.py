@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -19,11 +19,9 @@ from ordersupport_classroom.gradebooks.reading import read_export, read_groups
 from ordersupport_classroom.intake.archives import files_in
 from ordersupport_classroom.intake.downloads import Download, sort_download
 from ordersupport_classroom.intake.submission import Submission
-from ordersupport_classroom.intake.work import find_work
 from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.folder import GRADEBOOK, MarksFolder, check_destination, locked
 from ordersupport_classroom.marks.graded_class import GradedClass, open_folder
-from ordersupport_classroom.marks.oral import add_oral_questions
 from ordersupport_classroom.marks.results import GRADING_SEED, Marking
 from ordersupport_classroom.marks.saved_exercises import save_exercises
 from ordersupport_classroom.marks.totals import Student, handed_in_by_most
@@ -124,7 +122,7 @@ def _choose_exercises(
     own = set(assignment.exercises)
     if unknown := sorted(own - set(grader.exercises)):
         raise BadFile(f"{folder.path} has the marks of {unknown[0]}. Give its --checks file too.")
-    found = handed_in_by_most(_exercises_in(each, grader) for each in handed_in)
+    found = handed_in_by_most(map(grader.exercises_in, handed_in))
     is_other = bool(named or found) and own.isdisjoint(named or found)
     # Next week's zips of whole workspaces hold this week's exercise too.
     has_grown = not named and len(handed_in) > 1 and not set(found) <= {*own, *assignment.seen}
@@ -139,13 +137,6 @@ def _choose_exercises(
     if assignment.are_named and not named:
         return replace(grader, only=assignment.exercises)
     return grader
-
-
-def _exercises_in(submission: Submission, grader: Grader) -> list[str]:
-    with suppress(Exception):  # marking meets the same trouble, and lists the student
-        works, _ = find_work(submission.files, list(grader.exercises.values()), [])
-        return [work.exercise.name for work in works]
-    return []
 
 
 def _mark(
@@ -166,7 +157,6 @@ def _mark(
         for submission, marking in progress(arriving, len(waiting)):
             is_settled = marking.exercises and all(each.is_settled for each in marking.exercises)
             marking.submission, marking.checks = submission.digest, checks if is_settled else ""
-            add_oral_questions(marking, submission, grader.exercises, grader.wanted)
             folder.marks.save(submission.id, marking)
             markings[submission.id] = marking
     return markings, len(waiting)

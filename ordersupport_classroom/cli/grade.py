@@ -2,7 +2,7 @@
 
 import logging
 import signal
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +13,6 @@ import typer
 from ordersupport_classroom.cli import common
 
 if TYPE_CHECKING:
-    from ordersupport_classroom.batch import Grader
     from ordersupport_classroom.whole_class import ClassRun
 
 MOST_NAMED = 10
@@ -103,21 +102,6 @@ def _printing_warnings() -> Iterator[None]:
         yield
     finally:
         log.removeHandler(handler)
-
-
-def grader_from(
-    exercises: Sequence[str],
-    checks: list[Path] | None,
-    seed: int | None,
-    no_sandbox: bool,
-) -> "Grader":
-    from ordersupport_classroom.batch import Grader
-    from ordersupport_classroom.execution.sandbox import Sandbox, find_sandbox
-    from ordersupport_classroom.marks.results import GRADING_SEED
-
-    private = [path.expanduser() for path in checks or []]
-    sandbox = Sandbox(why_not="--no-sandbox") if no_sandbox else find_sandbox(private)
-    return Grader(sandbox, exercises, private, GRADING_SEED if seed is None else seed)
 
 
 def _with_bar(steps: Iterator[object], total: int) -> Iterable[object]:

@@ -4,18 +4,15 @@ import html
 from dataclasses import replace
 from random import Random
 
-from grading_helpers import grade, lab_files, listed, page_of, students_in, write
+from grading_helpers import grade, lab_files, page_of, students_in, write
 from marking_server import Tab, serving
 from messy_class import ROOT, zipped
-from saved_classes import passed
 
 from ordersupport.course.lab.record import Row, as_markdown
 from ordersupport.course.oral import HandedIn, oral_questions
-from ordersupport.course.registry import all_exercises, load_exercise
+from ordersupport.course.registry import all_exercises
 from ordersupport.course.result import Result, Verdict
 from ordersupport_checks.lab.oral import questions
-from ordersupport_classroom.intake.submission import Submission
-from ordersupport_classroom.marks.oral import add_oral_questions
 from ordersupport_classroom.marks.saved_exercises import load_exercises, save_exercises
 
 PASSES = [Result(name, name, Verdict.PASSED, 1, 1) for name in "abc"]
@@ -47,14 +44,6 @@ def test_a_failed_check_and_a_surprise_come_first():
 def test_with_no_runs_there_are_questions_about_the_checks_and_with_no_work_none():
     assert [each.startswith("Your work passes") for each in asked(PASSES, [])] == [True] * 3
     assert asked([Result("a", "A", Verdict.NOT_ATTEMPTED, 0, 1)], []) == []
-
-
-def test_questions_that_cannot_be_drawn_cost_no_mark():
-    lab = replace(load_exercise("lab"), oral=lambda work: [work.files["missing"]])
-    marking = passed("", exercise="lab")
-    add_oral_questions(marking, Submission("a", "a", files=listed(lab_files())), {"lab": lab}, [])
-    (mark,) = marking.exercises
-    assert mark.score == 6 and "No oral questions" in mark.review[0]
 
 
 def test_the_lab_shows_files_stages_and_questions(tmp_path):
