@@ -18,6 +18,7 @@ import psutil
 
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.registry import all_exercises, load_exercise
+from ordersupport.storage.text import decode
 from ordersupport_classroom.execution.protocol import Ready, StudentProcessEnded
 from ordersupport_classroom.execution.shell import MarkingShell
 from ordersupport_classroom.execution.student_process import Channel, StudentProcess
@@ -85,6 +86,8 @@ def _warm_up(exercise: Exercise, shell: MarkingShell) -> None:
     shell.reset(new_session=True)  # type: ignore[no-untyped-call]
     for check in exercise.checks:
         check.prepare(GRADING_SEED)
+    if exercise.side_files:  # a cell may read one, as the lab's `write_evidence` does
+        decode(b"This loads the decoder.", "")
     gc.freeze()  # or each fork would copy every page by counting references in it
 
 

@@ -107,7 +107,7 @@ class WorkerProcess:
             raise ProcessLost(passed or message)
         if not isinstance(message, StudentProcessEnded | WorkerEnded):
             return message, passed
-        if self._finish(message) in KILLED or (self.forks and not self._worker):
+        if self._record_end(message) in KILLED or (self.forks and not self._worker):
             raise OurFailure("its process was killed from outside")
         raise ProcessLost(StopCause.EXIT)
 
@@ -199,17 +199,17 @@ class WorkerProcess:
             self._worker.stdin.flush()
 
     def _kill(self) -> None:
-        """Kill the student's process. Keep the worker if we can: another takes 1 s to start."""
+        """Kill the student's process. Keep the worker if we can: another is slow to start."""
         if self.forks:
             _send_signal(self._student_processes(), signal.SIGKILL)
             while not isinstance(message := self._receive(TIME_TO_END), StopCause):
                 if isinstance(message, StudentProcessEnded | WorkerEnded):
-                    self._finish(message)
+                    self._record_end(message)
                     return
         self.close()
 
-    def _finish(self, ended: StudentProcessEnded | WorkerEnded) -> int:
-        """Clear up after the process that has ended, and return its exit status."""
+    def _record_end(self, ended: StudentProcessEnded | WorkerEnded) -> int:
+        """Record that a process has ended, and return its exit status."""
         self.is_busy = False
         if isinstance(ended, StudentProcessEnded):
             return ended.status
