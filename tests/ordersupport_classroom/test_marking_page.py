@@ -409,6 +409,7 @@ def test_the_command_refuses_what_it_cannot_open(out):
     assert "you lose Undo, and no mark" in ordersupport("mark", out, "--no-browser").err
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM")
 def test_stopping_says_that_the_outputs_are_old(out):
     with marking_command(out) as (process, address):
