@@ -36,19 +36,6 @@ def all_exercises(private: Iterable[Path] = ()) -> list[Exercise]:
     return [_find(name, own) for name in dict.fromkeys([*_known_names(own), *extended])]
 
 
-def recognise(source: str, among: Iterable[Exercise]) -> Exercise | None:
-    """The exercise whose answers this code defines. None when there is none, or a tie."""
-    defined = set(re.findall(r"^\s*(?:(?:async +)?def +|class +)?(\w+) *[(:=]", source, re.M))
-    checked = set(re.findall(r"""check\(\s*["']([\w-]+)["']""", source))
-    scores = [
-        (len(defined.intersection(each.answer_names)) + (each.name in checked), each)
-        for each in among
-    ]
-    best = max((score for score, _ in scores), default=0)
-    winners = [each for score, each in scores if score == best]
-    return winners[0] if best and len(winners) == 1 else None
-
-
 def _find(name: str, own: Sequence[_ChecksFile]) -> Exercise:
     if name not in (known := _known_names(own)):
         raise ValueError(

@@ -1,11 +1,8 @@
 """What a check found, as plain data that can cross from one process to another."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cache
-from typing import Any, Literal
-
-from pydantic import TypeAdapter
+from typing import Literal
 
 
 class Verdict(StrEnum):
@@ -66,16 +63,3 @@ class Result:
     @property
     def passed(self) -> bool:
         return self.verdict == Verdict.PASSED
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @staticmethod
-    def from_json(content: object) -> "Result":
-        """Raises ValueError for anything that is not a result."""
-        return _reader().validate_python(content)
-
-
-@cache
-def _reader() -> TypeAdapter[Result]:
-    return TypeAdapter(Result)

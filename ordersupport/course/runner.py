@@ -16,13 +16,12 @@ from ordersupport.course.exercise import (
     Mistake,
     NotAttempted,
 )
-from ordersupport.course.mistakes import NAMED, fault_of
+from ordersupport.course.mistakes import fault_of
 from ordersupport.course.result import Result, Stage, Step, Verdict
 from ordersupport.course.state import Snapshot
 from ordersupport.course.watchdog import Watchdog, line_of
 
 MAX_STEPS = 40
-NEVER_ENDS = NAMED["never_ends"]
 
 
 def run_check(

@@ -9,9 +9,10 @@ from notebook_answers import answers_in, code_cells, copy_of_the_course, not_pas
 from ordersupport import load_run
 from ordersupport.course import check
 from ordersupport.course.handin import read_side_files
-from ordersupport.course.registry import all_exercises, exercise_names, load_exercise, recognise
+from ordersupport.course.registry import all_exercises, exercise_names, load_exercise
 from ordersupport.course.result import Verdict
 from ordersupport.storage.folders import COURSE_ROOT
+from ordersupport_classroom.intake.recognition import recognise
 from ordersupport_classroom.release import model_answers, read_notebook, release, source_of
 
 every_exercise = pytest.mark.parametrize("name", exercise_names())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ordersupport.course.comparison import Flaws, Unspecified
+from ordersupport.course.comparison import Unspecified
 from ordersupport.loop import ABNORMAL_REASONS, NORMAL_STOPS
 from ordersupport.messages import Message, Reply, StopReason, ToolCall, ToolResult
 from ordersupport.model import Model
@@ -61,14 +61,3 @@ def standard_loop(
             messages.extend(toolbox.skip(call, taken).message for call in reply.calls)
             return unfinished(taken, reply.text)
     return unfinished("deadline")
-
-
-def request_of(call: ToolCall, flaws: Flaws) -> object:
-    """Equal for two calls that ask the same."""
-    arguments = call.arguments.items()
-    return (
-        "finds_no_repeat" in flaws and call.id,
-        "ignores_tool_name" in flaws or call.name,
-        "ignores_arguments" in flaws
-        or (tuple(arguments) if "argument_order" in flaws else frozenset(arguments)),
-    )

@@ -16,7 +16,7 @@ from ordersupport.course.watchdog import Stop, Watchdog, stop_answer
 from ordersupport.loop import Loop, tool_loop
 from ordersupport.messages import ERRORS, Message, Outcome, Reply, ToolCall, ToolResult
 from ordersupport.model import ModelError, ScriptedModel, ToolSpec
-from ordersupport.run import Ending, Limits, Status
+from ordersupport.run import Ending, Status
 from ordersupport.tools import Tool, ToolAnswer, ToolError
 from ordersupport.tools import Toolbox as RealToolbox
 
@@ -168,12 +168,6 @@ class Simulation(Observation):
     @property
     def has_unrun_call(self) -> bool:
         return any(not e.outcome_of(call) for e in self.exchanges for call in e.turn.calls)
-
-    @property
-    def is_near_cap(self) -> bool:
-        """Whether a cap that is too low, or that counts earlier turns, could show here."""
-        turns = sum(message.role == "assistant" for message in self.messages)
-        return turns >= min(self.case.limits.max_turns - 1, Limits.max_turns)
 
     @property
     def reaches_cap(self) -> bool:

@@ -35,18 +35,6 @@ def item_price(orderId: str, line: int) -> None:
     """Look up the price of one line of an order."""
 
 
-def open_note(title: str) -> None:
-    """Read one study note."""
-
-
-def note_summary(title: str) -> None:
-    """Summarise one study note."""
-
-
-def note_page(title: str, page: int) -> None:
-    """Read one page of a study note."""
-
-
 @dataclass(frozen=True)
 class Setting:
     """An assistant's tools and wording. `{key}` stands for an argument, `{code}` for a number."""
@@ -64,13 +52,6 @@ SHOP = Setting(
     question="Where is my order {key}?",
     content="Order {key} is in parcel P{code}.",
     fact="Your parcel is P{code}",
-)
-STUDY = Setting(
-    (open_note, note_summary, note_page),
-    key="Topic {code}",
-    question="What do my notes say about {key}?",
-    content="{key} starts on line {code}.",
-    fact="It is on line {code}",
 )
 
 # Letters for requests that are nearly alike: the tool, the first argument, the second argument.
