@@ -12,6 +12,7 @@ from grading_helpers import (
     TIDY,
     cells,
     grade,
+    lab_files,
     ordersupport,
     rows_of,
     students_in,
@@ -39,6 +40,7 @@ from ordersupport.course.registry import exercise_names
 from ordersupport.storage.folders import PACKAGES
 from ordersupport_classroom.batch import Grader
 from ordersupport_classroom.execution.sandbox import Sandbox
+from ordersupport_classroom.intake import notebook as notebooks
 from ordersupport_classroom.whole_class import grade_class
 
 KINDS = [*ORDINARY, *SLOW]
@@ -172,6 +174,16 @@ def test_an_interrupted_run_resumes_and_what_changed_is_marked_again(tmp_path):
     assert [each.score for each in again.students] == [1, 1, 1, 0, 1, 1, 1, 1]
     checks.write_bytes(checks.read_bytes().replace(b"drops_the_hash)]", b"drops_the_hash, 3)]"))
     assert [each.score for each in run().students] == [3, 3, 3, 0, 3, 3, 3, 3]
+
+
+def test_a_class_run_parses_each_notebook_once(tmp_path, monkeypatch):
+    parsed, read = [], notebooks.read_notebook
+    monkeypatch.setattr(
+        notebooks, "read_notebook", lambda raw, name: parsed.append(name) or read(raw, name)
+    )
+    write(tmp_path / "in/ann", lab_files())  # the lab has oral questions too
+    assert grade(tmp_path).status == 0
+    assert parsed == ["lab.ipynb"]
 
 
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda path: path.name)
