@@ -36,9 +36,13 @@ def score_in_a_kernel(work, folder):
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
     write(folder, work.files)
     client = NotebookClient(notebook, kernel_name="python3", allow_errors=True, timeout=300)
-    client.startup_timeout = 300
+    client.startup_timeout, client.shutdown_kernel = 300, "immediate"
     path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    client.execute(cwd=folder, env=os.environ | {"PATH": path, "IPYTHONDIR": str(folder / ".ip")})
+    settings = {"PATH": path, "IPYTHONDIR": str(folder / ".ip")}
+    if sys.dont_write_bytecode:  # each kernel would compile ipykernel and matplotlib again
+        cache = folder.parent / "bytecode"
+        settings |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache)}
+    client.execute(cwd=folder, env=os.environ | settings)
     return float(notebook.cells[-1].outputs[-1].data["text/plain"])
 
 

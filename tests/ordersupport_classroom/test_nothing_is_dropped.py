@@ -130,20 +130,24 @@ def oddities(tmp_path_factory):
 
 
 @pytest.mark.parametrize("student", ["json", "txt", "no suffix", "another suffix", "libraries"])
+@pytest.mark.slow
 def test_a_notebook_is_known_by_its_content(oddities, student):
     assert students_in(oddities)[student]["automatic_score"] == 6
 
 
+@pytest.mark.slow
 def test_a_lesson_is_called_a_lesson(oddities):
     assert scores_in(oddities)["lesson"] is None
     assert reasons_in(oddities)["lesson"].count("is the lesson 06_turn_cap, not the exercise") == 1
 
 
+@pytest.mark.slow
 def test_the_later_of_two_notebooks_is_marked_and_both_are_named(oddities):
     assert scores_in(oddities)["two notebooks"] == 6
     assert "a.ipynb, b.ipynb" in reasons_in(oddities)["two notebooks"]
 
 
+@pytest.mark.slow
 def test_prose_in_an_unexpected_place_is_shown_and_listed(oddities):
     reasons = reasons_in(oddities)
     for number, student in enumerate(["text cell", "comment", "variable"], 1):
@@ -151,6 +155,7 @@ def test_prose_in_an_unexpected_place_is_shown_and_listed(oddities):
     assert "answer.docx" in reasons["document"] and not reasons["blank"]
 
 
+@pytest.mark.slow
 def test_prose_is_markdown_and_a_students_html_is_text(oddities):
     for page in (page_of(oddities), page_of(oddities, "markup")):
         assert "<strong>Bold</strong> &lt;img src=x&gt;" in page

@@ -109,7 +109,7 @@ def test_feedback_is_named_as_canvas_wants_it_back(messy):
 @pytest.mark.parametrize("folder", ["solutions", "exercises"])
 @pytest.mark.slow
 def test_every_solution_gets_full_marks_and_every_untouched_exercise_0(tmp_path, folder):
-    assert ordersupport("grade", ROOT / folder, "--out", tmp_path).status == 0
+    assert ordersupport("grade", ROOT / folder, "--out", tmp_path, "--jobs", "1").status == 0
     students = students_in(tmp_path)
     assert sorted(students) == exercise_names()
     for name, student in students.items():
