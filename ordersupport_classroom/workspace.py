@@ -24,7 +24,7 @@ class Action(StrEnum):
 
 
 @dataclass
-class Manifest:
+class WorkspaceManifest:
     format: Literal["ordersupport.workspace"] = "ordersupport.workspace"
     version: Literal[1] = 1
     # The SHA-256 of each file as we last wrote it. A file that differs is the student's work.
@@ -63,12 +63,12 @@ def course_files(source: Path = COURSE_ROOT) -> Iterator[str]:
                 yield name.as_posix()
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path) -> WorkspaceManifest:
     path = folder / WORKSPACE_MARKER
     if not path.exists():
-        return Manifest()
+        return WorkspaceManifest()
     try:
-        return read_json(path, Manifest, "a workspace's manifest", VERSION)
+        return read_json(path, WorkspaceManifest, "a workspace's manifest", VERSION)
     except BadFile as error:
         raise BadFile(f"{error} Or delete it: that removes none of your own files.") from None
 

@@ -14,7 +14,7 @@ from ordersupport.providers.differences import first_difference
 from ordersupport.providers.errors import error_in, one_line
 from ordersupport.providers.stream_redaction import redact_events
 from ordersupport.providers.streams import is_stream, read_events, write_event
-from ordersupport.providers.tape import (
+from ordersupport.providers.recording_format import (
     RecordedEvent,
     RecordedExchange,
     RecordedStream,

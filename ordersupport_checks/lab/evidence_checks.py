@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from ordersupport.course.exercise import Attempt, NotAttempted
 from ordersupport.course.handin import GENERATED
-from ordersupport.course.lab.record import CASES, ON_PAPER, Row, as_markdown, transitions_of, words
+from ordersupport.course.lab.record import CASES, ON_PAPER, CaseRow, as_markdown, transitions_of, words
 from ordersupport.course.loops.scenario import Scenario, Turn
 from ordersupport.course.loops.writer import UNHEARD_OF, Writer
 from ordersupport.course.mistakes import fault
@@ -43,7 +43,7 @@ def six_cases(attempt: Attempt) -> None:
     either_path(partial(_replay, rows.values()), partial(_compare_with_paper, rows))(attempt)
 
 
-def _replay(rows: Iterable[Row], attempt: Attempt) -> None:
+def _replay(rows: Iterable[CaseRow], attempt: Attempt) -> None:
     """Each row must be a run that the loop which was handed in makes of the same replies."""
     write = Writer(attempt.seed, STUDY)
     for row in rows:
@@ -59,14 +59,14 @@ def _replay(rows: Iterable[Row], attempt: Attempt) -> None:
             raise fault("stale_evidence", f"The row for {row.case} {problem}.")
 
 
-def _ends_as(ending: object, row: Row) -> bool:
+def _ends_as(ending: object, row: CaseRow) -> bool:
     """Any error counts as any other, because the table does not record what raised it."""
     found = f"{ending.status} {ending.reason or ''}" if isinstance(ending, Ending) else "error"
     are_errors = found.startswith("error") and row.observed.startswith("error")
     return are_errors or words(found) == words(row.observed)
 
 
-def _scenario_of(row: Row, ran: list[Outcome], cap: int, write: Writer) -> Scenario:
+def _scenario_of(row: CaseRow, ran: list[Outcome], cap: int, write: Writer) -> Scenario:
     """The table does not say which reply had which call, and no rule depends on that."""
     branches, waiting, turns = words(row.branches), list(ran), []
     for index, (state, branch) in enumerate(zip_longest(words(row.states), branches)):
@@ -81,7 +81,7 @@ def _scenario_of(row: Row, ran: list[Outcome], cap: int, write: Writer) -> Scena
     return write.scenario(*turns, max_turns=cap)
 
 
-def _compare_with_paper(rows: dict[str, Row], attempt: Attempt) -> None:
+def _compare_with_paper(rows: dict[str, CaseRow], attempt: Attempt) -> None:
     fresh = read_rows(as_markdown(paper_of(attempt).rows(), [], []))  # escaped as `rows` are
     for case, row in rows.items():
         if case not in fresh:
@@ -109,7 +109,7 @@ def diagram_agrees(attempt: Attempt) -> None:
                 raise fault("diagram_disagrees", f"{taken} The diagram does not.")
 
 
-def _is_sound(row: Row) -> bool:
+def _is_sound(row: CaseRow) -> bool:
     """A case that is traced wrongly on paper fails its own check. The diagram is not to blame."""
     right = trace_of(reference_run(row.case))
     traced = words(row.branches), words(row.observed)
@@ -133,7 +133,7 @@ def _evidence(attempt: Attempt) -> str:
     return text
 
 
-def _shows_its_case(row: Row) -> bool:
+def _shows_its_case(row: CaseRow) -> bool:
     results = [] if words(row.results) in ([], ["none"]) else row.results.split(",")
     failed, answered = ERRORS & set(words(row.results)), "end_turn" in words(row.states)
     return bool(

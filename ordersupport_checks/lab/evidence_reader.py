@@ -2,17 +2,17 @@
 
 import re
 
-from ordersupport.course.lab.record import CASES, HEADINGS, Row, Transition, words
+from ordersupport.course.lab.record import CASES, HEADINGS, CaseRow, Transition, words
 
 
-def read_rows(markdown: str) -> dict[str, Row]:
+def read_rows(markdown: str) -> dict[str, CaseRow]:
     """The first row for each case."""
-    rows: dict[str, Row] = {}
+    rows: dict[str, CaseRow] = {}
     for line in markdown.splitlines():
         cells = [cell.strip() for cell in line.strip().removeprefix("|").split("|")]
         case = "_".join(words(cells[0]))
         if case in CASES and len(cells) >= len(HEADINGS):
-            rows.setdefault(case, Row(case, *cells[1 : len(HEADINGS)]))
+            rows.setdefault(case, CaseRow(case, *cells[1 : len(HEADINGS)]))
     return rows
 
 

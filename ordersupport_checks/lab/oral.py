@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterator
 
-from ordersupport.course.lab.record import Row, words
+from ordersupport.course.lab.record import CaseRow, words
 from ordersupport.course.oral import HandedIn, Oral
 from ordersupport_checks._side_files import as_code
 from ordersupport_checks.lab.evidence_reader import read_rows
@@ -91,7 +91,7 @@ def questions(work: HandedIn) -> Iterator[Oral]:
             yield _about(row, work.random.choice(FOLLOW_UPS[row.case]))
 
 
-def _about(row: Row, follow_up: Oral, more: str = "") -> Oral:
+def _about(row: CaseRow, follow_up: Oral, more: str = "") -> Oral:
     trace = "" if row.trace_id in ("", "none") else f" (trace {_quoted(row.trace_id[:8])})"
     results = "" if row.results in ("", "none") else f"has the results {_quoted(row.results)}, and "
     facts = f"Your `{row.case}` case{trace} {results}ends {_quoted(row.observed)}.{more}"

@@ -17,7 +17,7 @@ MANIFEST = "ordersupport-site.json"
 
 
 @dataclass
-class Manifest:
+class SiteManifest:
     format: Literal["ordersupport.site"] = "ordersupport.site"
     version: Literal[1] = 1
     files: list[str] = field(default_factory=list)  # what the build wrote, and so may replace
@@ -34,7 +34,7 @@ def replacing(folder: Path, course: Path) -> Iterator[Path]:
     new, old = scratch / "site", scratch / "earlier-site"
     try:
         yield new
-        write_json(new / MANIFEST, asdict(Manifest(files=_files_in(new))))
+        write_json(new / MANIFEST, asdict(SiteManifest(files=_files_in(new))))
         if folder.exists():
             _copy_additions(folder, new, ours)
             folder.rename(old)
@@ -57,7 +57,7 @@ def _check(folder: Path, course: Path) -> None:
 
 def _written_by_a_build(folder: Path) -> set[str]:
     if (folder / MANIFEST).exists():
-        manifest = read_json(folder / MANIFEST, Manifest, "a site's list of files", VERSION)
+        manifest = read_json(folder / MANIFEST, SiteManifest, "a site's list of files", VERSION)
         return {MANIFEST, *manifest.files}
     if any(not path.name.startswith(".") for path in folder.glob("*")):
         raise ValueError(f"{folder} holds files that are not a site. Name a new or empty folder.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from ordersupport.course.exercise import is_blank
 from ordersupport.course.handin import GENERATED, generated_block
 from ordersupport.course.lab.paper import PAPER, read_paper
-from ordersupport.course.lab.record import CASES, Row, as_markdown, transitions_of, words
+from ordersupport.course.lab.record import CASES, CaseRow, as_markdown, transitions_of, words
 from ordersupport.run import Run
 from ordersupport.storage.files import write_file
 from ordersupport.storage.redaction import redact, redact_keys
@@ -49,9 +49,9 @@ def write_evidence(
     print(f"{path.as_posix()} contains {len(rows)} of the {len(CASES)} cases.", *notes)
 
 
-def _row(case: str, run: Run, expected: Mapping[str, str]) -> Row:
+def _row(case: str, run: Run, expected: Mapping[str, str]) -> CaseRow:
     calls = [span.attributes for span in run.spans_named("model.call")]
-    return Row(
+    return CaseRow(
         case,
         run.model.kind,
         ", ".join(each.get("model.stop_reason", "model_error") for each in calls),

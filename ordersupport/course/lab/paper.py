@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
-from ordersupport.course.lab.record import CASES, ON_PAPER, Row, Transition, words
+from ordersupport.course.lab.record import CASES, ON_PAPER, CaseRow, Transition, words
 from ordersupport.messages import Outcome, StopReason
 from ordersupport.storage.jsonfile import first_problem
 
@@ -54,7 +54,7 @@ class Paper:
         states = words(self.diagram.get(label, ""))
         return Transition(states[0], states[-1], label) if states else None
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[CaseRow]:
         """A row of the trace table for each case that has an ending."""
         traced = [case for case in CASES if case in self.cases and self.cases[case].ending.strip()]
         return [_row(case, self.cases[case]) for case in traced]
@@ -81,12 +81,12 @@ def read_paper(text: str) -> Paper:
     return paper
 
 
-def _row(case: str, trace: PaperTrace) -> Row:
+def _row(case: str, trace: PaperTrace) -> CaseRow:
     states = ", ".join(stop for stop, _ in SITUATIONS[case])
     branches = ", ".join(trace.branches)
     outcomes = [line.removeprefix("tool ") for line in trace.lines() if line.startswith("tool")]
     results = ", ".join(outcomes) or "none"
-    return Row(case, ON_PAPER, states, branches, results, trace.expected, trace.ending, "none")
+    return CaseRow(case, ON_PAPER, states, branches, results, trace.expected, trace.ending, "none")
 
 
 def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:

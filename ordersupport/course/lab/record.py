@@ -33,7 +33,7 @@ BACK_TO_MODEL = Transition("run_tools", "ask_model", "results_sent")
 
 
 @dataclass(frozen=True)
-class Row:
+class CaseRow:
     """One case. States, branches and results are lists with commas between their items."""
 
     case: str
@@ -68,7 +68,7 @@ def words(text: object) -> list[str]:
     return re.findall(r"\w+", joined, re.ASCII)
 
 
-def as_markdown(rows: Sequence[Row], diagram: Iterable[Transition], logs: Iterable[str]) -> str:
+def as_markdown(rows: Sequence[CaseRow], diagram: Iterable[Transition], logs: Iterable[str]) -> str:
     """The diagram is Mermaid: JupyterLab and GitHub draw it, and a check can read it."""
     table = [HEADINGS, ["---"] * len(HEADINGS), *(map(_cell, astuple(row)) for row in rows)]
     labels = defaultdict(list)  # one arrow for each pair of states, or their labels overlap
