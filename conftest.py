@@ -31,6 +31,8 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name.startswith(SETTING_PREFIXES) or (name.startswith("OLLAMA_") and not live):
             del os.environ[name]
+    # Without cached bytecode, each kernel and command would compile its libraries again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_collectstart(collector):

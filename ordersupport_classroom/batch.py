@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from random import Random
 
 from ordersupport.course.exercise import Exercise
-from ordersupport.course.oral import HandedIn, oral_questions
+from ordersupport.course.oral import HandedIn
 from ordersupport.course.registry import all_exercises, load_exercise
 from ordersupport.storage.folders import PACKAGES, PACKAGES_FOLDER
 from ordersupport_classroom.execution.marking import mark_work
@@ -25,6 +25,7 @@ from ordersupport_classroom.intake.starters import EXERCISES, course_data
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.intake.work import Work, find_work
 from ordersupport_classroom.marks.results import GRADING_SEED, ExerciseMark, Marking
+from ordersupport_classroom.oral import oral_questions
 
 TRIES = 3
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from ordersupport.course.exercise import PLACEHOLDER, Exercise
 from ordersupport.course.handin import GENERATED, generated_block, read_side_files
 from ordersupport.storage.folders import COURSE_ROOT
-from ordersupport.storage.jsonfile import BadFile, read_json, write_json
+from ordersupport.storage.jsonfile import BadFile, read_json, validated, write_json
 from ordersupport.storage.text import read_text
 
 VERSION = 1
@@ -157,8 +157,9 @@ def model_answers(
 
 
 def read_notebook(path: Path) -> Notebook:
-    read_json(path, _NotebookShape, "a notebook")  # the parts that we rely on
-    return read_json(path, Notebook, "a notebook")
+    notebook = read_json(path, Notebook, "a notebook")
+    validated(notebook, _NotebookShape, path, "a notebook")  # the parts that we rely on
+    return notebook
 
 
 def source_of(cell: dict[str, Any]) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 
 from ordersupport.messages import ToolCall
 from ordersupport.providers.differences import contrast
-from ordersupport.providers.replies import read_call
 from ordersupport.providers.recording_format import Recording
+from ordersupport.providers.replies import read_call
 from ordersupport.shop.help_centre import HelpCentre
 from ordersupport.shop.store import Store
 from ordersupport.shop.tools import shop_tools

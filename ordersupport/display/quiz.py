@@ -12,7 +12,6 @@ from ordersupport.display.live import LiveView
 from ordersupport.display.view import render
 from ordersupport.storage.folders import data_folder
 from ordersupport.storage.jsonfile import BadFile, first_problem
-from ordersupport.storage.text import read_text
 
 VERSION = 1
 MAX_FILE_BYTES = 1_000_000
@@ -54,11 +53,11 @@ def read_questions(lesson: str) -> dict[str, Question]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ValueError(f"it is over {MAX_FILE_BYTES // 10**6} MB")
-        questions = tomllib.loads(read_text(path))
+        questions = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise BadFile(f"Cannot read {path}: {error.strerror}. Check the lesson's name.") from None
     except (ValueError, RecursionError) as error:
-        raise BadFile(f"{path} is not readable TOML ({error}). Correct it there.") from None
+        raise BadFile(f"{path} is not readable UTF-8 TOML ({error}). Correct it there.") from None
     if (version := questions.pop("version", VERSION)) != VERSION:
         raise BadFile(f"{path} has format version {version!r}. Upgrade ordersupport to open it.")
     try:
@@ -71,9 +70,7 @@ def _widget(question: Question) -> widgets.Widget:
     verdict = widgets.HTML()
     name = f"prediction-{verdict.model_id}"
     verdict.add_class(name)
-    verdict.value = render(
-        "hide_answer", name=name
-    )  # hides the answer, until a verdict replaces it
+    verdict.value = render("hide_answer", name=name)  # until a verdict replaces it
 
     def reveal(chosen: Option, letter: str) -> None:
         verdict.value = render("verdict", chosen=chosen, letter=letter)

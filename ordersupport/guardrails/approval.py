@@ -30,11 +30,11 @@ class Decision(StrEnum):
 class ApprovalRequest:
     """One call that waits for a person. The first decision stands, and a late one does nothing."""
 
-    def __init__(self, call: ToolCall, user: str, effect: str, seconds: float) -> None:
+    def __init__(self, call: ToolCall, customer_id: str, effect: str, seconds: float) -> None:
         plain = to_jsonable_python(call.arguments, fallback=repr)  # dates and pydantic models too
         arguments = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in plain.items())
         self.call = f"{call.name}({', '.join(arguments)})"
-        self.user = user
+        self.user = customer_id
         self.effect = effect  # in the application's words, never the model's
         self.seconds = seconds
         self.decision: Decision | None = None
@@ -75,10 +75,10 @@ Approver = Callable[[ApprovalRequest], object]
 
 
 def approved(
-    approver: Approver | None, call: ToolCall, user: str, effect: str, seconds: float
+    approver: Approver | None, call: ToolCall, customer_id: str, effect: str, seconds: float
 ) -> bool:
     """Ask, wait no longer than `seconds` or the run's deadline, and note both in the trace."""
-    request = ApprovalRequest(call, user, effect, min(seconds, seconds_left()))
+    request = ApprovalRequest(call, customer_id, effect, min(seconds, seconds_left()))
     with span("approval.wait", {"approval.call": request.call}) as waiting:
         if approver is None:
             request.decide(Decision.NO_APPROVER)

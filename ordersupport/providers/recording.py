@@ -11,9 +11,9 @@ import httpx
 from ordersupport.model import ModelInfo
 from ordersupport.providers.connect import ADAPTERS
 from ordersupport.providers.http import HttpModel
+from ordersupport.providers.recording_format import Recording, read_recording
 from ordersupport.providers.replay import ReplayTransport
 from ordersupport.providers.settings import BadSetting, Settings, family, setting, settings_for
-from ordersupport.providers.recording_format import Recording, read_recording
 from ordersupport.providers.transports import transport_to
 from ordersupport.storage.folders import data_folder
 

@@ -12,8 +12,6 @@ from ordersupport.model import ModelError
 from ordersupport.providers.connect import ADAPTERS
 from ordersupport.providers.differences import first_difference
 from ordersupport.providers.errors import error_in, one_line
-from ordersupport.providers.stream_redaction import redact_events
-from ordersupport.providers.streams import is_stream, read_events, write_event
 from ordersupport.providers.recording_format import (
     RecordedEvent,
     RecordedExchange,
@@ -21,6 +19,8 @@ from ordersupport.providers.recording_format import (
     Recording,
     add_exchange,
 )
+from ordersupport.providers.stream_redaction import redact_events
+from ordersupport.providers.streams import is_stream, read_events, write_event
 from ordersupport.storage.jsonfile import parse_json
 from ordersupport.storage.redaction import redact
 from ordersupport.tracing import advance_clock

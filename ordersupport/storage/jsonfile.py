@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from ordersupport.storage.files import write_file
-from ordersupport.storage.text import read_text
 
 MAX_FILE_BYTES = 50_000_000
 MAX_NESTING = 250
@@ -55,15 +54,18 @@ def read_json(path: Path, shape: type[Shape], what: str, version: int | None = N
     except OSError as error:
         raise BadFile(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     try:
-        try:
-            content = parse_json(raw, unique_keys=True)
-        except UnicodeDecodeError:  # an editor saved it in a code page
-            content = parse_json(read_text(path), unique_keys=True)
+        content = parse_json(raw, unique_keys=True)
+    except UnicodeDecodeError:
+        raise BadFile(f"{path} is not UTF-8, which JSON must be. Save it as UTF-8.") from None
     except ValueError as error:
         raise BadFile(f"{path} is not readable JSON ({error}). Correct it there.") from None
     found = content.get("version") if isinstance(content, dict) else None
     if version is not None and isinstance(found, int) and found > version:
         raise BadFile(f"{path} has format version {found}. Upgrade ordersupport to open it.")
+    return validated(content, shape, path, what)
+
+
+def validated(content: object, shape: type[Shape], path: Path, what: str) -> Shape:
     try:
         return TypeAdapter(shape).validate_python(content)
     except ValidationError as error:

@@ -6,7 +6,14 @@ from itertools import zip_longest
 
 from ordersupport.course.exercise import Attempt, NotAttempted
 from ordersupport.course.handin import GENERATED
-from ordersupport.course.lab.record import CASES, ON_PAPER, CaseRow, as_markdown, transitions_of, words
+from ordersupport.course.lab.record import (
+    CASES,
+    ON_PAPER,
+    CaseRow,
+    as_markdown,
+    transitions_of,
+    words,
+)
 from ordersupport.course.loops.scenario import Scenario, Turn
 from ordersupport.course.loops.writer import UNHEARD_OF, Writer
 from ordersupport.course.mistakes import fault

@@ -24,10 +24,12 @@ def cases_of(attempt: Attempt) -> list[ProjectCase]:
 def cases_pass(attempt: Attempt) -> None:
     cases, tester = cases_of(attempt), after_the_lookup(attempt)
     for case in cases:
-        tried = attempt_on(ProjectInstance(project_of(attempt)), case, cases)
+        instance = ProjectInstance(project_of(attempt))
+        tried = attempt_on(instance, case, cases)
         if tried.failures:
             _draw(attempt, case, tried)
-            raise fault("case_fails_own_agent", f"`{case.id}` fails: {tried.failures[0]}.")
+            sentence = f"`{case.id}` fails: {tried.failures[0]}."
+            raise fault("case_fails_own_agent", sentence, instance.loop_error)
     different = {(e.user, e.approved, *e.earlier, e.input) for e in cases}
     if len(different) < FEWEST_CASES:
         sentence = f"You have {counted(len(different), 'different case')}, and need {FEWEST_CASES}."

@@ -79,7 +79,8 @@ class AgentTester(ProjectInstance):
         self.approver, self._right_steps = outer_approver, right_steps
         if not run.results:
             ending = f"{run.status} ({run.reason}). {run.message}".strip()
-            raise fault("bad_project", f"The call did not run, and the run ended {ending}")
+            sentence = f"The call did not run, and the run ended {ending}"
+            raise fault("bad_project", sentence, self.loop_error)
         report = CallReport(run, run.results[-1], self.changes[earlier_changes:], requests)
         self.steps.append(Step("tool", str(report)))
         return report
@@ -93,7 +94,7 @@ class AgentTester(ProjectInstance):
             right = self.steps[: self._right_steps]
             self.attempt.expected = [*right, Step("ending", should.replace("`", ""))]
             self.attempt.observed = [*self.steps, Step("ending", but.replace("`", ""))]
-            raise fault(mistake, f"{should[0].upper()}{should[1:]}, but {but}.")
+            raise fault(mistake, f"{should[0].upper()}{should[1:]}, but {but}.", self.loop_error)
 
     def require_change(self, report: CallReport, mistake: str, should: str) -> None:
         unchanged = "" if report.changes else ", and `data` stayed the same"

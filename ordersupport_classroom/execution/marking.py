@@ -15,7 +15,7 @@ from ordersupport.course.result import Verdict
 from ordersupport.course.runner import failure
 from ordersupport_classroom.execution.notebook_run import Checkpoint, CheckResults, NotebookRun
 from ordersupport_classroom.execution.protocol import CellError, ErrorKind
-from ordersupport_classroom.execution.review import obstacles, tampering_warnings
+from ordersupport_classroom.execution.review import Reason, obstacles, tampering_warnings
 from ordersupport_classroom.execution.worker_process import WorkerProcess
 from ordersupport_classroom.intake.prose import stray_prose
 from ordersupport_classroom.intake.starters import starter_of
@@ -39,7 +39,7 @@ class TaskMark:
     indices: list[int]  # in `exercise.checks`
     results: CheckResults = field(default_factory=CheckResults)
     note: str = ""  # for the student, when the results are not from the notebook's end
-    review: str = ""  # for the instructor
+    review: Reason | None = None  # for the instructor
     earlier: list[tuple[Checkpoint, CheckResults]] = field(default_factory=list)
 
     @property
@@ -79,12 +79,13 @@ def mark_work(work: Work, worker: WorkerProcess, seed: int) -> ExerciseMark:
         all_obstacles += found
         for index in task.indices:
             if found and by_index[index].verdict == Verdict.NOT_ATTEMPTED:
-                by_index[index] = failure(exercise, exercise.checks[index], NOT_RUN, found[0])
+                by_index[index] = failure(exercise, exercise.checks[index], NOT_RUN, found[0].text)
     results = [by_index[index] for index in sorted(by_index)]
 
     written = written_answers(exercise, texts, work.side_files)
     blank = [name for name, text in written.items() if not text]
-    review = [*work.review, *all_obstacles, *(task.review for task in _not_passed(tasks))]
+    reasons = [*all_obstacles, *(task.review for task in _not_passed(tasks) if task.review)]
+    review = [*work.review, *(each.text for each in reasons)]
     if exercise.review:
         review += exercise.review("\n".join([work.code, *work.modules.values()]), work.side_files)
     if blank and (stray := stray_prose(work)):
@@ -92,7 +93,8 @@ def mark_work(work: Work, worker: WorkerProcess, seed: int) -> ExerciseMark:
         review.append(f"`{blank[0]}` is blank, but the notebook has other prose. Is that it?")
     if work.unread and (blank or any(r.verdict == Verdict.NOT_ATTEMPTED for r in results)):
         review.append(f"Part is blank, and these files were not read: {', '.join(work.unread)}.")
-    review += tampering_warnings(work)
+    tampering = list(tampering_warnings(work))
+    review += [each.text for each in tampering]
     prose = {each.name for each in exercise.written}
     return ExerciseMark(
         exercise=exercise.name,
@@ -103,6 +105,7 @@ def mark_work(work: Work, worker: WorkerProcess, seed: int) -> ExerciseMark:
         unread=work.unread,
         notes=[note for task in tasks for note in _notes(task, checkpoints)],
         review=list(dict.fromkeys(filter(None, review))),
+        cited_cells=sorted({cell for each in (*reasons, *tampering) for cell in each.cells}),
         # A 0 that may be the fault of our reading is no mark.
         gradable=work.has_answers and (not all_obstacles or any(each.passed for each in results)),
         is_settled=not all_obstacles,
@@ -192,7 +195,7 @@ def _try_at(
             task.earlier.append((point, results))
             is_last_version = task.version_at(point) == task.version_at(end)
             if passed and index in results.not_passed and is_last_version:
-                task.review = (
+                task.review = Reason(
                     f"{task.label} passes “{trial.by_index[index].title}” with the notebook's own "
                     "order numbers and wording, but not with others."
                 )
@@ -215,9 +218,10 @@ def _choose_best_results(task: TaskMark, end: Checkpoint) -> None:
     check_calls = [(point, results) for point, results in earlier if point.check_call]
     for point, results in check_calls[-1:]:
         if point.cell and results.points > task.results.points:
-            task.review = (
+            task.review = Reason(
                 f"{task.label} does better at its last `check`, in cell {point.cell.number}, than "
-                f"as cell {max(version)} defines it again. The later one is marked."
+                f"as cell {max(version)} defines it again. The later one is marked.",
+                (point.cell.number, max(version)),
             )
 
 

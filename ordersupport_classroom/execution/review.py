@@ -3,10 +3,11 @@
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from ordersupport_classroom.execution.notebook_run import CellStop, CheckResults, NotebookRun
 from ordersupport_classroom.execution.protocol import ErrorKind
-from ordersupport_classroom.intake.notebook import names_defined
+from ordersupport_classroom.intake.notebook import Cell, names_defined
 from ordersupport_classroom.intake.starters import starter_of
 from ordersupport_classroom.intake.work import Work
 
@@ -19,9 +20,16 @@ TAMPERING = re.compile(
 )
 
 
+class Reason(NamedTuple):
+    """Why a person should look, and the numbers of the cells that the text names."""
+
+    text: str
+    cells: tuple[int, ...] = ()
+
+
 def obstacles(
     needs: Sequence[str], results: CheckResults, run: NotebookRun, defined: Collection[str]
-) -> Iterator[str]:
+) -> Iterator[Reason]:
     """An obstacle may have kept these answers, which lost a point, from running as they were meant.
 
     `defined` are the answers that the notebook has at its end.
@@ -35,17 +43,20 @@ def obstacles(
         if isinstance(problem, CellStop):
             if not is_ours:
                 outcome = "left out" if problem.is_left_out else "stopped"
-                found.append(f"Cell {cell.number} {problem.cause.value}, so it was {outcome}.")
+                found.append(_about(cell, f"{problem.cause.value}, so it was {outcome}"))
             continue
         matters = any_error_matters or not names_defined(cell.source).isdisjoint(needs)
         is_own_error = not is_ours and problem.kind is not ErrorKind.NOT_IMPLEMENTED
         if problem.kind is ErrorKind.UNAVAILABLE or (matters and is_own_error):
-            found.append(f"Cell {cell.number} raised {problem.description}.")
+            found.append(_about(cell, f"raised {problem.description}"))
     if result := results.first_with_error.get(ErrorKind.UNAVAILABLE):
-        found.append(result.sentence)
+        found.append(Reason(result.sentence))
     if not results.is_attempted:
         found += [  # one stray press of the M key turns a code cell into a text cell
-            f"`{name}` is in cell {cell.number}, which is a text cell, so it was not run."
+            Reason(
+                f"`{name}` is in cell {cell.number}, which is a text cell, so it was not run.",
+                (cell.number,),
+            )
             for name in needs
             for cell in work.cells
             if not cell.is_code and name in names_defined(cell.source) - starter.names_in_text
@@ -53,21 +64,32 @@ def obstacles(
     yield from found[:MAX_OBSTACLES]
     yield from _toml_syntax_errors(work)
     if work.file and not results.is_attempted and not found:
-        yield from (f"The notebook does not define `{name}`. Was it renamed?" for name in missing)
+        for name in missing:
+            yield Reason(f"The notebook does not define `{name}`. Was it renamed?")
 
 
-def tampering_warnings(work: Work) -> Iterator[str]:
+def tampering_warnings(work: Work) -> Iterator[Reason]:
     ours = starter_of(work.exercise.name).lines
-    code = {f"Cell {cell.number}": cell.source for cell in work.cells if cell.is_code}
-    for where, source in (code | work.modules).items():
-        if any(TAMPERING.search(line) for line in source.split("\n") if line.strip() not in ours):
-            yield f"{where} reaches into the machinery of the checks, so a person must read it."
+    warning = "reaches into the machinery of the checks, so a person must read it"
+
+    def tampers(source: str) -> bool:
+        lines = (line for line in source.split("\n") if line.strip() not in ours)
+        return any(map(TAMPERING.search, lines))
+
+    yield from (_about(c, warning) for c in work.cells if c.is_code and tampers(c.source))
+    yield from (
+        Reason(f"{name} {warning}.") for name in work.modules if tampers(work.modules[name])
+    )
 
 
-def _toml_syntax_errors(work: Work) -> Iterator[str]:
+def _about(cell: Cell, what: str) -> Reason:
+    return Reason(f"Cell {cell.number} {what}.", (cell.number,))
+
+
+def _toml_syntax_errors(work: Work) -> Iterator[Reason]:
     for name, text in work.side_files.items():
         try:
             if name.endswith(".toml"):
                 tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            yield f"{name} has a syntax error: {error}."
+            yield Reason(f"{name} has a syntax error: {error}.")

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import signal
 import socket
 import sys
@@ -22,7 +21,6 @@ from ordersupport import course
 from ordersupport._runtime.threads import idle
 from ordersupport.course import checking
 from ordersupport.course.exercise import Attempt, Exercise, Failed, is_blank
-from ordersupport.course.result import Result
 from ordersupport.course.runner import run_check
 from ordersupport_classroom.execution.protocol import (
     CellError,
@@ -43,16 +41,10 @@ LOOPBACK = ("127.0.0.1", "::1", "localhost", None)
 UNAVAILABLE = (ImportError, OSError, EOFError, MemoryError, StdinNotImplementedError, UsageError)
 # In a check only these classes count, because checks raise subclasses of their own on purpose.
 UNAVAILABLE_IN_A_CHECK = {
-    *("ImportError", "ModuleNotFoundError"),
-    *("OSError", "FileNotFoundError", "PermissionError", "EOFError"),
-    *(
-        "ConnectionError",
-        "ConnectionRefusedError",
-        "ConnectionResetError",
-        "ConnectionAbortedError",
-    ),
+    *(ImportError, ModuleNotFoundError),
+    *(OSError, FileNotFoundError, PermissionError, EOFError),
+    *(ConnectionError, ConnectionRefusedError, ConnectionResetError, ConnectionAbortedError),
 }
-
 # The grader's own limits are lower. These hold between two of its polls.
 HARD_LIMITS = {"RLIMIT_DATA": 3 * 10**9, "RLIMIT_FSIZE": 50 * 10**6, "RLIMIT_CORE": 0}
 
@@ -143,7 +135,7 @@ class StudentProcess:
         threads = threading.active_count() - len(idle)
         result = run_check(self._exercise, watched, answers, seed, files, explain)
         left_threads = threading.active_count() - len(idle) > threads
-        return CheckFinished(result, _kind_in_check(cause, result), left_threads)
+        return CheckFinished(result, _kind_in_check(cause), left_threads)
 
     def end(self) -> NoReturn:
         os._exit(0)  # without waiting for the student's threads
@@ -209,18 +201,10 @@ def _kind_in_cell(error: BaseException) -> ErrorKind:
     return ErrorKind.NOT_IMPLEMENTED if isinstance(error, NotImplementedError) else ErrorKind.OTHER
 
 
-def _kind_in_check(cause: BaseException | None, result: Result) -> ErrorKind:
-    """An Agent catches what a project's code raises, and keeps only Python's own text for it.
-
-    So where a failure has no exception as its cause, the class is read from that text.
-    """
-    if cause is None:
-        classes = set(re.findall(r"\b(\w+Error)[:(]", result.sentence))
-    else:
-        classes = {type(cause).__name__}
-    if classes & UNAVAILABLE_IN_A_CHECK:
+def _kind_in_check(cause: BaseException | None) -> ErrorKind:
+    if type(cause) in UNAVAILABLE_IN_A_CHECK:
         return ErrorKind.UNAVAILABLE
-    return ErrorKind.UNDEFINED_NAME if NameError.__name__ in classes else ErrorKind.OTHER
+    return ErrorKind.UNDEFINED_NAME if type(cause) is NameError else ErrorKind.OTHER
 
 
 def _confine(folder: Path, exercise: Exercise) -> None:

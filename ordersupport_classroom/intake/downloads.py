@@ -32,9 +32,9 @@ def sort_download(files: Sequence[File], exercise_names: Collection[str]) -> Dow
     named = [(file, from_lms_name(file, titles)) for file in files]
     # Canvas gives each upload a new id. So ann_2026_10_loop and bo_2026_10_loop are not its names.
     names: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for piece in filter(None, (piece for _, piece in named)):
-        for upload in piece.uploads:
-            names[piece.id, upload].add(piece.name)
+    for known in (piece for _, piece in named if piece):
+        for upload in known.uploads:
+            names[known.id, upload].add(known.name)
     pieces: dict[str, list[Submission]] = defaultdict(list)
     loose = []
     for file, piece in named:

@@ -1,7 +1,6 @@
 """A student's files, ready to read: a notebook as its numbered cells, and the rest as text."""
 
 import codecs
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -72,9 +71,9 @@ def cited_cells(student: Student, files: Sequence[ShownFile]) -> list[int]:
     """The cells that the grader's reasons speak of, when there is no doubt in which notebook."""
     match student.marking.exercises:
         case [mark] if files and files[0].file.path == mark.file:
-            # A saved result has these numbers only in its sentences.
-            named = re.findall(r"\b[Cc]ell (\d+)", " ".join(mark.review))
-            return [c.number for _, run in files[0].runs for c in run if str(c.number) in named]
+            return [
+                c.number for _, run in files[0].runs for c in run if c.number in mark.cited_cells
+            ]
     return []
 
 

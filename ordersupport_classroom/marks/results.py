@@ -22,6 +22,7 @@ class ExerciseMark(BaseModel):
     notes: list[str]  # what the student should know of how their notebook was read
     review: list[str]  # why a person should look
     gradable: bool
+    cited_cells: list[int] = []  # the cells that `review` names
     side_files: dict[str, str] = {}  # those that hold answers and are not prose
     unread: list[str] = []  # files that were handed in and played no part
     oral: list[Oral] = []  # questions for a short oral check, if the exercise has them

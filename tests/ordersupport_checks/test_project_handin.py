@@ -17,13 +17,14 @@ from test_project_checks import GARDEN, PROJECT, SCHOOL, source_of
 
 from ordersupport import Assistant, ScriptedModel, load_run, says
 from ordersupport.course.handin import read_side_files
-from ordersupport.course.oral import HandedIn, oral_questions
+from ordersupport.course.oral import HandedIn
 from ordersupport.course.result import Result, Verdict
 from ordersupport.course.runner import run_check
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.saved_run import run_as_json
 from ordersupport_checks.project import copying
 from ordersupport_checks.project.incident import DECISION, FAILURE, POSTMORTEM
+from ordersupport_classroom.oral import oral_questions
 from ordersupport_classroom.workspace import course_files
 
 FILES = read_side_files(PROJECT, COURSE_ROOT / "solutions/project")

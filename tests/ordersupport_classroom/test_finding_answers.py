@@ -167,3 +167,10 @@ def test_a_wrong_answer_is_a_0_whatever_errors_its_text_names(body):
 def test_an_answer_that_reaches_into_the_checks_is_shown_to_a_person(line):
     (mark,) = marked({"a.ipynb": cells(f"def tidy_number(text):\n    {line}")}).exercises
     assert "reaches into" in mark.review[0]
+
+
+def test_a_mark_gives_the_cells_that_its_reasons_name():
+    work = cells("x = 1", "import no_such", "import sys; sys.settrace(None)")
+    (mark,) = marked({"a.ipynb": work}, only=["order_numbers"]).exercises
+    assert [each[:6] for each in mark.review if each.startswith("Cell")] == ["Cell 2", "Cell 3"]
+    assert mark.cited_cells == [2, 3]

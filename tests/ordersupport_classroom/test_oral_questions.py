@@ -9,16 +9,19 @@ from marking_server import Tab, serving
 from messy_class import ROOT, zipped
 
 from ordersupport.course.lab.record import CaseRow, as_markdown
-from ordersupport.course.oral import HandedIn, oral_questions
+from ordersupport.course.oral import HandedIn
 from ordersupport.course.registry import all_exercises
 from ordersupport.course.result import Result, Verdict
 from ordersupport_checks.lab.oral import questions
 from ordersupport_classroom.marks.saved_exercises import load_exercises, save_exercises
+from ordersupport_classroom.oral import oral_questions
 
 PASSES = [Result(name, name, Verdict.PASSED, 1, 1) for name in "abc"]
 FAILURE = Result("cap", "Caps", Verdict.FAILED, 0, 1, "It made 4 calls.", "over", "Off by one")
 ROWS = [
-    CaseRow(case, "scripted", "", "", f"call_1 find_{case} ok", "completed", "completed", "ab12cd34ef")
+    CaseRow(
+        case, "scripted", "", "", f"call_1 find_{case} ok", "completed", "completed", "ab12cd34ef"
+    )
     for case in ("one_tool", "several_tools", "tool_failure", "turn_cap")
 ]
 

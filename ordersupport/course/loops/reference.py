@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from ordersupport.course.comparison import Unspecified
 from ordersupport.loop import ABNORMAL_REASONS, NORMAL_STOPS
 from ordersupport.messages import Message, Reply, StopReason, ToolCall, ToolResult
 from ordersupport.model import Model
@@ -21,15 +20,6 @@ def branch_for(reply: Reply, is_last_turn: bool = False) -> str:
     if not reply.calls:
         return ANSWER if reply.stop == StopReason.END_TURN else "missing_call"
     return "turn_cap" if is_last_turn else RUN_TOOLS
-
-
-def early_branch_for(reply: Reply, is_last_turn: bool = False) -> str:
-    """The rules before lesson 05, which say nothing of the replies that it adds."""
-    if reply.is_empty or is_last_turn or (reply.calls and reply.stop not in NORMAL_STOPS):
-        raise Unspecified
-    if reply.calls:
-        return RUN_TOOLS
-    return ANSWER if reply.stop == StopReason.END_TURN else reply.stop
 
 
 def standard_loop(

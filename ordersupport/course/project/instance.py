@@ -11,7 +11,7 @@ from ordersupport.agent import Agent
 from ordersupport.guardrails.approval import ApprovalRequest, Approver
 from ordersupport.messages import Message, Reply, ToolCall, ToolResult
 from ordersupport.model import Model, ScriptedModel, asks, says
-from ordersupport.run import Run, Span
+from ordersupport.run import Ending, Run, Span
 from ordersupport.tools import Tool, Toolbox
 
 APPROVES: Approver = ApprovalRequest.approve
@@ -44,6 +44,7 @@ class ProjectInstance:
             found = type(self.agent).__name__
             raise BadProject(f"`make_agent` returned {found}. Return an `Agent`.")
         self.changes: list[str] = []  # one for each call that changed the data
+        self.loop_error: Exception | None = None  # an Agent keeps only its text
         self._values = _values_in(self.data)
         self._call_numbers = count(1)
 
@@ -68,7 +69,9 @@ class ProjectInstance:
     def ask(
         self, question: str, user: str | None, model: Model | None = None, after: Run | None = None
     ) -> Run:
-        agent = self.agent.replace(model=model or self.agent.model, tools=self.tools)
+        agent = self.agent.replace(
+            model=model or self.agent.model, tools=self.tools, loop=self._loop
+        )
         return agent.ask(question, user, after=after, on_span=self._after_span)
 
     def run_call(self, user: str | None, call: ToolCall) -> ToolResult:
@@ -76,6 +79,13 @@ class ProjectInstance:
         result = Toolbox(self.tools(user)).run(call)
         self._note_change()
         return result
+
+    def _loop(self, *arguments: Any) -> Ending:
+        try:
+            return self.agent.loop(*arguments)
+        except Exception as error:
+            self.loop_error = error
+            raise
 
     def _ask_approver(self, request: ApprovalRequest) -> None:
         self.approver(request)

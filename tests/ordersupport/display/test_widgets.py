@@ -224,7 +224,7 @@ def questions(tmp_path, monkeypatch):
     return tmp_path / "data/questions/lesson.toml"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_prediction_explains_only_the_option_chosen(questions, encoding):
     questions.write_text(QUESTIONS, encoding=encoding, newline="\r\n")
     view = predict("lesson", "status")

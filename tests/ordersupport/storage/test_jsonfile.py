@@ -35,11 +35,15 @@ def test_deep_nesting_is_refused_in_any_file(levels):
         parse_json(nested(levels).encode())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
-def test_a_file_opens_in_any_encoding_with_a_warning_if_that_is_uncertain(
-    tmp_path, caplog, encoding
-):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_a_file_opens_in_any_unicode_encoding(tmp_path, encoding):
     path = tmp_path / "words.json"
     path.write_bytes('["café"]'.encode(encoding))
     assert read_json(path, list[str], "a list of words") == ["café"]
-    assert ("words.json is not UTF-8" in caplog.text) == (encoding == "cp1252")
+
+
+def test_a_file_in_a_code_page_is_refused_with_the_fix(tmp_path):
+    path = tmp_path / "words.json"
+    path.write_bytes('["café"]'.encode("cp1252"))
+    with pytest.raises(ValueError, match="Save it as UTF-8"):
+        read_json(path, list[str], "a list of words")

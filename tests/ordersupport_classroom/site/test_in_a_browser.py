@@ -209,7 +209,8 @@ def test_a_thread_pool_earns_what_it_earns_with_real_threads(student, capsys, ca
     code = f"""
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from ordersupport.course import check
-from ordersupport.course.loops.reference import early_branch_for, standard_loop
+from ordersupport.course.loops.reference import standard_loop
+from ordersupport_checks._loops import early_branch_for
 
 def parallel_loop(model, toolbox, messages, limits):
     def run(calls):
