@@ -10,9 +10,8 @@ from os import PathLike
 from tempfile import TemporaryFile
 from typing import Any
 
-from anyio.from_thread import BlockingPortal, start_blocking_portal
-
 try:
+    from anyio.from_thread import BlockingPortal, start_blocking_portal
     from mcp import Client, types
 except ImportError as error:
     raise ImportError(

@@ -1,7 +1,7 @@
 """Compares one run with what its case expects, and names each kind of failure."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ class Category(StrEnum):
 class Failure:
     category: Category
     detail: str
+    cause: Exception | None = field(default=None, compare=False, repr=False)  # of an ERROR
 
     def __str__(self) -> str:
         return f"{self.category}: {self.detail}"
@@ -69,7 +70,7 @@ def _failure_of(check: RunCheck, run: Run) -> Failure | None:
     except AssertionError as error:
         verdict = str(error) or in_one_line(error)
     except Exception as error:  # the check's own fault, which says nothing about the run
-        return Failure(Category.ERROR, f"the check {name} raised {in_one_line(error)}")
+        return Failure(Category.ERROR, f"the check {name} raised {in_one_line(error)}", error)
     if verdict is None or verdict is True:
         return None
     if verdict is False or (isinstance(verdict, str) and verdict):

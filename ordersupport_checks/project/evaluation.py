@@ -29,7 +29,9 @@ def cases_pass(attempt: Attempt) -> None:
         if tried.failures:
             _draw(attempt, case, tried)
             sentence = f"`{case.id}` fails: {tried.failures[0]}."
-            raise fault("case_fails_own_agent", sentence, instance.loop_error)
+            raise fault(
+                "case_fails_own_agent", sentence, instance.loop_error or tried.failures[0].cause
+            )
     different = {(e.user, e.approved, *e.earlier, e.input) for e in cases}
     if len(different) < FEWEST_CASES:
         sentence = f"You have {counted(len(different), 'different case')}, and need {FEWEST_CASES}."

@@ -140,7 +140,9 @@ def summary(evaluation: "Evaluation") -> dict[str, Any]:
 
 def outcome(judged: "CaseAttempt | CaseResult") -> dict[str, Any]:
     return {
-        "failures": [vars(failure) for failure in judged.failures],
+        "failures": [
+            {"category": each.category, "detail": each.detail} for each in judged.failures
+        ],
         "trace_id": judged.run and judged.run.trace_id,
         "answer": judged.run and judged.run.answer,
     }

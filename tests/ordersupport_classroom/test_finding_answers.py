@@ -1,5 +1,6 @@
 """A right answer keeps its mark however the notebook around it is written."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -142,6 +143,15 @@ def test_a_library_that_a_projects_loop_lacks_is_no_mark_although_the_agent_catc
     assert mark.score is None and any("ModuleNotFoundError" in each for each in mark.review)
 
 
+@pytest.mark.slow
+def test_a_library_that_a_cases_own_check_lacks_lists_the_student():
+    work = cells_of("solutions", "project")
+    cell = cell_with("has_the_outcome", work)
+    cell["source"] = re.sub(r"(def has_the_outcome.*\n)", r"\1    import no_such\n", cell["source"])
+    (mark,) = marked({"a.ipynb": notebook(work)}, private=()).exercises
+    assert not mark.is_settled and any("ModuleNotFoundError" in each for each in mark.review)
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -170,7 +180,7 @@ def test_an_answer_that_reaches_into_the_checks_is_shown_to_a_person(line):
 
 
 def test_a_mark_gives_the_cells_that_its_reasons_name():
-    work = cells("x = 1", "import no_such", "import sys; sys.settrace(None)")
-    (mark,) = marked({"a.ipynb": work}, only=["order_numbers"]).exercises
+    work = cells("x = 1", "import no_such", "import sys; sys.modules", "def tidy_number(t): 0")
+    (mark,) = marked({"a.ipynb": work}).exercises
     assert [each[:6] for each in mark.review if each.startswith("Cell")] == ["Cell 2", "Cell 3"]
     assert mark.cited_cells == [2, 3]

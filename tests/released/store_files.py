@@ -70,6 +70,8 @@ def store_names():
         set(re.findall(r"(\w+)=", text)),
         set(re.findall(r"\.([a-zA-Z]\w*)", text)),
     )
+    import ordersupport.course.loops.cases  # noqa: F401 (the one module among the names)
+
     for name in filter(lambda name: inspect.isclass(resolve_name(name)), list(names)):
         module, _, own_name = name.partition(":")
         # Outside the top-level classes, a common word such as `.text` is often a coincidence.
@@ -77,15 +79,29 @@ def store_names():
             attributes if module == "ordersupport" else re.findall(rf"{own_name}\.(\w+)", text)
         )
         names |= {f"{name}.{each}" for each in vars(resolve_name(name)).keys() & set(members)}
-    shown = {name: sorted(keywords & parameters_of(resolve_name(name))) for name in sorted(names)}
+    shown = {}
+    for name in sorted(names):
+        method = name.partition(":")[2].partition(".")[2]
+        in_calls = re.findall(r"(\w+)=", " ".join(re.findall(rf"\.{method}\(.*", text)))
+        shown[name] = sorted(
+            parameters_of(resolve_name(name)) & set(in_calls if method else keywords)
+        )
     Path("names.json").write_text(json.dumps(shown, indent=1))
 
 
 def parameters_of(found):
+    """The parameters that can be given by name."""
     try:
-        return set() if isinstance(found, EnumType) else set(inspect.signature(found).parameters)
+        parameters = (
+            () if isinstance(found, EnumType) else inspect.signature(found).parameters.values()
+        )
     except (TypeError, ValueError):  # a constant, a module or an exception
         return set()
+    return {
+        each.name
+        for each in parameters
+        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+    }
 
 
 def store_runs():

@@ -21,11 +21,12 @@ MOVED = {  # each has its upgrade step in CHANGELOG.md
 
 def problem_with(name, keywords=()):
     try:
+        module, _, inside = name.partition(":")
+        __import__(module, fromlist=[inside.partition(".")[0]])  # the name may be a submodule
         found = resolve_name(name)
         if keywords:
-            parameters = inspect.signature(found).parameters
-            assert set(keywords) <= set(parameters), set(keywords) - set(parameters)
-    except (ImportError, AttributeError, AssertionError) as error:
+            inspect.signature(found).bind_partial(**dict.fromkeys(keywords))
+    except (ImportError, AttributeError, TypeError) as error:
         return f"{name}: {error!r}"
     return None
 
