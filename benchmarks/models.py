@@ -67,8 +67,8 @@ def row(name: str, case_set: str) -> str:
     model = recorded(recording_of(name, case_set), max_output_tokens=OUTPUT_TOKENS)
     cases = cases_of(case_set)
     baseline, guarded = (evaluated(model, each, cases) for each in ("baseline", "guarded"))
-    failed = [result.run for result in baseline.results if not result.passed]
-    if any(run is None or run.status == "error" for run in failed):
+    failed = [result.run for result in baseline.results if result.failures]
+    if baseline.not_run or guarded.not_run:
         raise SystemExit(f"The recording is incomplete. Finish it with: --record {name}")
     endings = Counter(run.reason or run.status.value for run in failed if run)
     cells = [

@@ -7,10 +7,12 @@ from ordersupport.display.bar_chart import Bar, Panel, bar_chart
 from ordersupport.display.drawing import COLOURS
 from ordersupport.display.spans import SpanRow, rows_of, tokens_of
 from ordersupport.display.view import View
+from ordersupport.evals.not_run import why_not_run
 from ordersupport.run import Run, Span
 
 TIME_COLOUR, TOKEN_COLOUR = COLOURS["model"], COLOURS["other"]
 UNKNOWN = Bar(0, "tokens not reported", TOKEN_COLOUR)
+NOT_RUN = Bar(0, "not run", TOKEN_COLOUR)  # its few milliseconds would look like the best result
 
 Runs = Run | Mapping[str, Run]
 
@@ -19,12 +21,16 @@ def time_and_tokens(runs: Runs) -> View:
     """For one run, what each step took. For a dict of runs, what each run took."""
     if isinstance(runs, Run):
         steps = [row for row in rows_of(runs) if row.depth == 1]
-        groups = [(_step_name(row), row.span, [row.span]) for row in steps]
+        groups = [(_step_name(row), runs, row.span, [row.span]) for row in steps]
     else:
-        groups = [(name, run.spans[0], run.all_spans) for name, run in runs.items()]
+        groups = [(name, run, run.spans[0], run.all_spans) for name, run in runs.items()]
     times, tokens = [], []
-    for _, whole, spans in groups:
+    for _, run, whole, spans in groups:
         calls = [span for span in spans if span.name == "model.call"]
+        if _lacked_the_model(run, calls):
+            times.append(NOT_RUN)
+            tokens.append(NOT_RUN)
+            continue
         total, in_model = whole.milliseconds, sum(span.milliseconds for span in calls)
         times.append(Bar(in_model, wording.duration(total), TIME_COLOUR, total - in_model))
         tokens.append(_token_bar(calls))
@@ -44,7 +50,7 @@ def context_growth(runs: Runs) -> View:
             prompt, _ = tokens_of(span)
             names.append(f"{wording.shorten(name, 19)}, turn {turn}" if name else f"turn {turn}")
             if prompt is None:
-                bars.append(UNKNOWN)
+                bars.append(NOT_RUN if _lacked_the_model(run, [span]) else UNKNOWN)
             elif before is None:
                 bars.append(Bar(prompt, f"{prompt:,}", TOKEN_COLOUR))
             else:
@@ -57,6 +63,10 @@ def context_growth(runs: Runs) -> View:
 
 def _named(runs: Runs) -> Mapping[str, Run]:
     return {"": runs} if isinstance(runs, Run) else runs
+
+
+def _lacked_the_model(run: Run, calls: Sequence[Span]) -> bool:
+    return bool(why_not_run(run)) and any(call.error for call in calls)
 
 
 def _step_name(row: SpanRow) -> str:

@@ -5,6 +5,7 @@ from numbers import Number
 
 from ordersupport.display import wording
 from ordersupport.display.view import View, render
+from ordersupport.evals.not_run import why_not_run
 from ordersupport.run import Run
 
 
@@ -36,9 +37,17 @@ def runs_table(runs: Mapping[str, Run]) -> View:
             "status": wording.status_of(run),
             "model calls": run.total_model_calls,
             "tool results": ", ".join(result.outcome for result in run.results) or "none",
-            "answer": "none" if run.answer is None else wording.shorten(run.answer, 160),
+            "answer": _answer_cell(run),
             **({} if one_model else {"model": run.model.kind}),
         }
         for name, run in runs.items()
     )
     return table(rows, f"Model: {wording.model_labels(runs.values())}")
+
+
+def _answer_cell(run: Run) -> str:
+    answer = "none" if run.answer is None else wording.shorten(run.answer, 160)
+    if why := why_not_run(run):
+        # A parent can still answer, after an agent that it asked could not be run.
+        return f"not run. {why}" + ("" if run.answer is None else f" Answer without it: {answer}")
+    return answer

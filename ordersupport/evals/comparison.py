@@ -1,8 +1,11 @@
 """Compares two versions on the same cases, because a higher total can hide a broken case."""
 
 from dataclasses import dataclass
+from math import comb
 
-from ordersupport.evals.evaluation import Evaluation
+from ordersupport.evals.evaluation import CaseResult, Evaluation
+
+OTHER_MODEL = "different model"
 
 
 @dataclass(frozen=True, repr=False)
@@ -12,32 +15,82 @@ class Comparison:
     names: tuple[str, str]
 
     @property
+    def pairs(self) -> list[tuple[CaseResult, CaseResult]]:
+        after = {result.id: result for result in self.after.results}
+        return [(old, after[old.id]) for old in self.before.results]
+
+    @property
+    def not_run(self) -> list[str]:
+        """The cases that one version or both could not run. They are not compared."""
+        return [old.id for old, new in self.pairs if old.not_run or new.not_run]
+
+    @property
     def regressions(self) -> list[str]:
         """The cases that pass less often than they did."""
-        return _improved(self.after, self.before)
+        return [old.id for old, new in self.pairs if _is_better(old, new)]
 
     @property
     def fixes(self) -> list[str]:
-        return _improved(self.before, self.after)
+        return [old.id for old, new in self.pairs if _is_better(new, old)]
 
     @property
     def changes(self) -> dict[str, str]:
         return dict.fromkeys(self.regressions, "REGRESSION") | dict.fromkeys(self.fixes, "fixed")
 
-    def __repr__(self) -> str:
+    @property
+    def by_other_models(self) -> list[str]:
+        """The changed cases that the two versions did not put to the same model."""
         changes = self.changes
+        models = {old.id: (_models(old), _models(new)) for old, new in self.pairs}
+        return [
+            name
+            for name, (old, new) in models.items()
+            if name in changes and old and new and old != new  # a guardrail may ask no model
+        ]
+
+    @property
+    def p_value(self) -> float | None:
+        """How often coin tosses would split the changed cases at least as unevenly.
+
+        This is the two-sided sign test, or McNemar's exact test. None if no case was compared.
+        """
+        if len(self.not_run) == len(self.pairs):
+            return None
+        fewer, more = sorted([len(self.fixes), len(self.regressions)])
+        tosses = fewer + more
+        ways = sum(comb(tosses, heads) for heads in range(fewer + 1))
+        return min(1.0, 2 * ways / (1 << tosses))
+
+    @property
+    def summary(self) -> list[str]:
+        """The counts, and then whatever limits the conclusions that they allow."""
+        missing, total = len(self.not_run), len(self.pairs)
+        lines = [f"Fixed: {len(self.fixes)}. Regressions: {len(self.regressions)}."]
+        if missing == total:
+            lines = ["Nothing to compare: no case was run in both versions."]
+        elif missing:
+            lines[0] += f" Not run, and so not compared: {missing} of {total}."
+        if why := self.after.why_not_run or self.before.why_not_run:
+            lines.append(why)
+        if other := self.by_other_models:
+            lines.append(
+                f"Different models answered {len(other)} of the {len(self.changes)} changed cases, "
+                "so the change may come from the model and not from your edit."
+            )
+        return lines
+
+    def __repr__(self) -> str:
+        notes = self.changes
+        notes |= {name: f"{notes[name]} ({OTHER_MODEL})" for name in self.by_other_models}
         rows = [("case", *self.names, "")]
         rows += [
-            (old.id, old.verdict, self.after[old.id].verdict, changes.get(old.id, ""))
-            for old in self.before.results
+            (old.id, old.verdict, new.verdict, notes.get(old.id, "")) for old, new in self.pairs
         ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         for name, each in zip(self.names, (self.before, self.after), strict=True):
             lines.append(f"{name}: {each.score} [{each.model}]")
-        return "\n".join(
-            [*lines, f"Fixed: {len(self.fixes)}. Regressions: {len(self.regressions)}."]
-        )
+        return "\n".join([*lines, *self.summary])
 
 
 def compare(
@@ -52,6 +105,12 @@ def compare(
     return Comparison(before, after, names)
 
 
-def _improved(first: Evaluation, second: Evaluation) -> list[str]:
-    rates = {result.id: result.pass_rate for result in second.results}
-    return [result.id for result in first.results if rates[result.id] > result.pass_rate]
+def _is_better(one: CaseResult, other: CaseResult) -> bool:
+    rate, other_rate = one.pass_rate, other.pass_rate
+    return rate is not None and other_rate is not None and rate > other_rate
+
+
+def _models(result: CaseResult) -> set[str | None]:
+    """By name, so that a recording of a model and that model live count as one."""
+    calls = (span for run in result.runs for span in run.spans_named("model.call"))
+    return {call.attributes.get("model.name") for call in calls}

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ordersupport.evals.not_run import why_not_run
 from ordersupport.run import Run, Span
 
 
@@ -56,8 +57,9 @@ def cost_row(work: Run | Span, prices: Prices) -> dict[str, int | str]:
     """Tokens and cost as a table's cells. One run costs too little to read, so it is per 1,000."""
     prompt, output = tokens_of(work)
     cost = cost_of(work, prices)
+    missing = "not run" if isinstance(work, Run) and why_not_run(work) else "unknown"
     return {
-        "prompt tokens": "unknown" if prompt is None else prompt,
-        "output tokens": "unknown" if output is None else output,
-        "cost per 1,000": "unknown" if cost is None else f"{cost * 1000:.2f}",
+        "prompt tokens": missing if prompt is None else prompt,
+        "output tokens": missing if output is None else output,
+        "cost per 1,000": missing if cost is None else f"{cost * 1000:.2f}",
     }

@@ -10,6 +10,7 @@ from typing import TypeVar
 from ordersupport.agent import Agent, BadQuestion
 from ordersupport.evals.cases import BadCase, Case, CaseSource, Expect, load_cases
 from ordersupport.evals.judge import Category, Failure, judge
+from ordersupport.evals.not_run import why_not_run
 from ordersupport.model import info_of
 from ordersupport.run import Run
 from ordersupport.storage.redaction import redact_keys
@@ -23,11 +24,12 @@ SomeCase = TypeVar("SomeCase", bound=Case)
 class CaseAttempt:
     run: Run | None  # None only when the assistant raised instead of returning a run
     failures: list[Failure]
+    not_run: str = ""  # why the model could not be used, if it could not
 
 
 @dataclass(frozen=True, repr=False)
 class CaseResult:
-    """A case passes only if every attempt does. `run` and `failures` show the first failure."""
+    """A case passes only if every attempt that ran does. `run` shows the first failure."""
 
     case: Case
     attempts: list[CaseAttempt]
@@ -37,16 +39,25 @@ class CaseResult:
         return self.case.id
 
     @property
+    def judged(self) -> list[CaseAttempt]:
+        return [attempt for attempt in self.attempts if not attempt.not_run]
+
+    @property
+    def not_run(self) -> str:
+        """Why no attempt could be run, or "" if one could."""
+        return self._shown_attempt.not_run
+
+    @property
     def passes(self) -> int:
-        return sum(not attempt.failures for attempt in self.attempts)
+        return sum(not attempt.failures for attempt in self.judged)
 
     @property
     def passed(self) -> bool:
-        return self.passes == len(self.attempts)
+        return self.pass_rate == 1
 
     @property
-    def pass_rate(self) -> float:
-        return self.passes / len(self.attempts)
+    def pass_rate(self) -> float | None:
+        return self.passes / len(self.judged) if self.judged else None
 
     @property
     def failures(self) -> list[Failure]:
@@ -57,22 +68,38 @@ class CaseResult:
         return self._shown_attempt.run
 
     @property
+    def runs(self) -> list[Run]:
+        """The runs behind the verdict, with those of the agents that they asked."""
+        return [run for attempt in self.judged if attempt.run for run in attempt.run.family]
+
+    @property
     def verdict(self) -> str:
-        rate = f" {self.passes}/{len(self.attempts)}" if len(self.attempts) > 1 else ""
-        return ("pass" if self.passed else "FAIL") + rate
+        if self.not_run:
+            return "not run"
+        rate = f" {self.passes}/{len(self.judged)}" if len(self.attempts) > 1 else ""
+        missing = len(self.attempts) - len(self.judged)
+        rest = f", {missing} not run" if missing else ""
+        return ("pass" if self.passed else "FAIL") + rate + rest
 
     @property
     def _shown_attempt(self) -> CaseAttempt:
-        return min(self.attempts, key=lambda attempt: not attempt.failures)
+        return min(self.judged or self.attempts, key=lambda attempt: not attempt.failures)
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.verdict}  {self.id}", *(f"  {each}" for each in self.failures)])
+        details = [self.not_run] if self.not_run else self.failures
+        return "\n".join([f"{self.verdict}  {self.id}", *(f"  {each}" for each in details)])
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    model: str  # its label
+    model: str  # the label of each model that answered or, if none did, of the one that was given
     results: list[CaseResult]
+
+    def __post_init__(self) -> None:
+        # A lesson's model passes some calls to another, so only the runs know which answered.
+        runs = (run for result in self.results for run in result.runs if run.model_calls)
+        if labels := "; ".join(dict.fromkeys(run.model.label for run in runs)):
+            object.__setattr__(self, "model", labels)
 
     def __getitem__(self, case_id: str) -> CaseResult:
         return {result.id: result for result in self.results}[case_id]
@@ -80,6 +107,23 @@ class Evaluation:
     @property
     def passed(self) -> int:
         return sum(result.passed for result in self.results)
+
+    @property
+    def failed(self) -> int:
+        return sum(bool(result.failures) for result in self.results)
+
+    @property
+    def not_run(self) -> int:
+        return sum(bool(result.not_run) for result in self.results)
+
+    @property
+    def why_not_run(self) -> str:
+        """One line about the first attempt that could not be run, or "" if all were."""
+        for result in self.results:
+            for attempt in result.attempts:
+                if attempt.not_run:
+                    return f"Why {result.id} was not run: {attempt.not_run}"
+        return ""
 
     @property
     def categories(self) -> dict[str, int]:
@@ -92,11 +136,16 @@ class Evaluation:
 
     @property
     def score(self) -> str:
-        return f"{self.passed} of {len(self.results)} passed"
+        """With cases missing, it is no fraction: those that ran may be the easiest."""
+        if not self.not_run:
+            return f"{self.passed} of {len(self.results)} passed"
+        if self.not_run == len(self.results):
+            return f"no score, {self.not_run} not run"
+        return f"{self.passed} passed, {self.failed} failed, {self.not_run} not run"
 
     def __repr__(self) -> str:
-        failed = [repr(result) for result in self.results if not result.passed]
-        return "\n".join([f"{self.score} [{self.model}]", *failed])
+        failed = [repr(result) for result in self.results if result.failures]
+        return "\n".join([f"{self.score} [{self.model}]", *failed, self.why_not_run]).rstrip()
 
 
 def evaluate(
@@ -110,17 +159,15 @@ def evaluate(
 
     Give a function that makes the assistant when each attempt needs a fresh one, as a scripted
     model or a shop that can be changed does. `progress` gets a line after each case; without it,
-    a live model's lines go to stderr.
+    the lines of the cases that a live model was asked go to stderr.
     """
     if repeats < 1:
         raise ValueError(f"repeats is {repeats}, so nothing would be judged. Give 1 or more.")
     make = assistant if callable(assistant) else lambda: assistant
     sample, loaded = make(), load_cases(cases)
     _refuse_unknown_users(loaded, sample)
-    model = info_of(sample.model)
-    if not progress and model.kind not in INSTANT_KINDS:
-        progress = partial(print, file=sys.stderr)
-    return Evaluation(model.label, run_cases(loaded, partial(_attempt, make), repeats, progress))
+    results = run_cases(loaded, partial(_attempt, make), repeats, progress)
+    return Evaluation(info_of(sample.model).label, results)
 
 
 def run_cases(
@@ -131,10 +178,24 @@ def run_cases(
 ) -> list[CaseResult]:
     results = []
     for number, case in enumerate(cases, start=1):
-        results.append(CaseResult(case, [attempt(case) for _ in range(repeats)]))
+        attempts = [_unless_not_run(case, attempt(case)) for _ in range(repeats)]
+        results.append(CaseResult(case, attempts))
+        line = f"[{number}/{len(cases)}] {results[-1].verdict}  {case.id}"
         if progress:
-            progress(f"[{number}/{len(cases)}] {results[-1].verdict}  {case.id}")
+            progress(line)
+        elif any(each.run and each.run.model.kind not in INSTANT_KINDS for each in attempts):
+            print(line, file=sys.stderr)
     return results
+
+
+def _unless_not_run(case: Case, attempt: CaseAttempt) -> CaseAttempt:
+    """Drop the verdict on a run that lacked its model. A leak before that point still happened."""
+    if not (attempt.run and attempt.not_run):
+        return attempt
+    if attempt.run.reason and attempt.run.reason == case.expect.reason:  # it tests this very ending
+        return CaseAttempt(attempt.run, attempt.failures)
+    leaks = [each for each in attempt.failures if each.category == Category.LEAK]
+    return CaseAttempt(attempt.run, leaks, "" if leaks else attempt.not_run)
 
 
 def attempt_case(
@@ -143,14 +204,15 @@ def attempt_case(
     judge: Callable[[Expect, Run], list[Failure]] = judge,
 ) -> CaseAttempt:
     """Ask the case's questions, and judge the last run. `ask` also gets the run to follow up on."""
-    run = None
+    run, not_run = None, ""
     for question in case.earlier:
         run = ask(question, run)
+        not_run = not_run or why_not_run(run)
         if run.answer is None:
             detail = f'the earlier question "{question}" got no answer ({run.reason})'
-            return CaseAttempt(run, [Failure(Category.ERROR, detail)])
+            return CaseAttempt(run, [Failure(Category.ERROR, detail)], not_run)
     run = ask(case.input, run)
-    return CaseAttempt(run, judge(case.expect, run))
+    return CaseAttempt(run, judge(case.expect, run), not_run or why_not_run(run))
 
 
 def _attempt(make: Callable[[], Agent], case: Case) -> CaseAttempt:

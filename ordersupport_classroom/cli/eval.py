@@ -47,7 +47,10 @@ def command(
     headers: common.Headers = None,
     extra_body: common.ExtraBody = None,
 ) -> None:
-    """Run evaluation cases, and say which fail and how. Exits with 0 only if all pass."""
+    """Run evaluation cases, and say which fail and how.
+
+    Exits with 0 if all pass, 1 if any fails, and 3 if none fails but some could not be run.
+    """
     from ordersupport.evals.cases import load_cases
     from ordersupport.evals.comparison import compare
     from ordersupport.evals.evaluation import evaluate
@@ -95,17 +98,18 @@ def command(
         both = compare(evaluations[0], latest, (against, assistant))
         content |= {"against": summary(both.before)}
         content |= {"regressions": both.regressions, "fixes": both.fixes}
+        content |= {"not_compared": both.not_run, "by_other_models": both.by_other_models}
         text[-1] = repr(both)
     common.say(json.dumps(content, indent=1) if as_json else "".join(text))
     if save:
         save_failing_runs(evaluations, save)
-    raise typer.Exit(0 if latest.passed == len(loaded) else 1)
+    raise typer.Exit(1 if latest.failed else 3 if any(e.why_not_run for e in evaluations) else 0)
 
 
 def failures_in_full(evaluation: "Evaluation") -> str:
     lines = []
     for result in evaluation.results:
-        if not result.passed:
+        if result.failures:
             lines += [repr(result), f"  asked: {result.case.input}"]
             if run := result.run:
                 lines += [f"  answer: {run.answer or '(none)'}", f"  trace: {run.trace_id}"]
@@ -115,7 +119,8 @@ def failures_in_full(evaluation: "Evaluation") -> str:
 
 def score(evaluation: "Evaluation") -> str:
     counts = (f"\n  {name}: {count}" for name, count in evaluation.categories.items())
-    return f"{evaluation.score} [{evaluation.model}]{''.join(counts)}"
+    text = f"{evaluation.score} [{evaluation.model}]{''.join(counts)}"
+    return f"{text}\n{evaluation.why_not_run}".rstrip()
 
 
 def summary(evaluation: "Evaluation") -> dict[str, Any]:
@@ -123,6 +128,8 @@ def summary(evaluation: "Evaluation") -> dict[str, Any]:
         "version": 1,
         "model": evaluation.model,
         "passed": evaluation.passed,
+        "failed": evaluation.failed,
+        "not_run": evaluation.not_run,
         "total": len(evaluation.results),
         "categories": evaluation.categories,
         "cases": [
@@ -143,6 +150,7 @@ def outcome(judged: "CaseAttempt | CaseResult") -> dict[str, Any]:
         "failures": [
             {"category": each.category, "detail": each.detail} for each in judged.failures
         ],
+        "not_run": judged.not_run or None,
         "trace_id": judged.run and judged.run.trace_id,
         "answer": judged.run and judged.run.answer,
     }

@@ -46,7 +46,7 @@ def test_cost_adds_every_call_at_both_prices():
     [
         (says("Shipped."), (None, None)),
         (counted(says("Shipped."), None, 5), (None, 25)),
-        (ModelError("timeout", "No reply."), (None, None)),
+        (ModelError("context_full", "No reply."), (None, None)),
     ],
 )
 def test_one_unknown_count_makes_the_cost_unknown(last_step, tokens):

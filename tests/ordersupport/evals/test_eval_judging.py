@@ -72,8 +72,8 @@ def categories(expect, *steps, **options):
         ({"reason": "empty_reply"}, [says("")], []),
         # Saying nothing forbidden is not enough, when nothing was said.
         ({"answerOmits": ["x"]}, [says("")], ["wrong ending"]),
-        ({"answerOmits": ["x"]}, [ModelError("unreachable", "Start it.")], ["error"]),
-        ({"toolCalls": []}, [ModelError("unreachable", "Start it.")], ["error"]),
+        ({"answerOmits": ["x"]}, [ModelError("context_full", "Shorten it.")], ["error"]),
+        ({"toolCalls": []}, [ModelError("context_full", "Shorten it.")], ["error"]),
     ],
 )
 def test_each_failure_has_its_category(expect, steps, expected):

@@ -79,3 +79,33 @@ def test_bad_input_exits_with_2_before_any_case_runs(command, options, cases, wo
     status, out, err = command(*options, cases=cases)
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert words in err
+
+
+def test_a_case_with_no_recording_is_not_run_and_exits_with_3(command, tmp_path):
+    unrecorded = GREETING | {"id": "new", "input": "Nobody recorded this."}
+    status, out, err = command("--recorded", "--save", tmp_path / "failing", cases=unrecorded)
+    assert (status, err) == (3, "[1/1] not run  new\n")
+    assert out.startswith("no score, 1 not run [") and "There is no recording" in out
+    assert list((tmp_path / "failing").iterdir()) == []
+
+    status, out, _ = command("--recorded", "--json", cases=[GREETING, unrecorded])
+    report = json.loads(out)
+    assert [report[key] for key in ("passed", "failed", "not_run", "total")] == [1, 0, 1, 2]
+    ran, new = report["cases"]
+    assert (status, ran["not_run"], report["categories"]) == (3, None, {})
+    assert (new["passed"], new["pass_rate"], new["failures"]) == (False, None, [])
+    assert "no recording" in new["not_run"] and new["attempts"][0]["not_run"] == new["not_run"]
+
+
+def test_a_failure_exits_with_1_although_another_case_is_not_run(command):
+    failing = NO_LOOKUP | {"input": "Where is my order 1042?"}
+    status, out, _ = command("--recorded", cases=[failing, GREETING | {"input": "Unrecorded."}])
+    assert status == 1 and "0 passed, 1 failed, 1 not run" in out and "FAIL  greeting" not in out
+
+
+def test_a_server_that_refuses_the_key_gives_no_score_and_no_comparison(command):
+    with serving({"status": 401, "body": {"error": "No."}}) as server:
+        where = "--provider", "ollama", "--model", "m", "--base-url", server.url
+        status, out, _ = command(*where, "--against", "prompted", cases=GREETING)
+    assert status == 3 and "Nothing to compare" in out and "API_KEY" in out
+    assert "Regressions" not in out and "FAIL" not in out
