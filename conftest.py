@@ -1,8 +1,10 @@
 """Settings for every test and notebook."""
 
 import os
+import tempfile
 
 SETTING_PREFIXES = ("OPENAI_", "ANTHROPIC_", "OTEL_", "OTLP_", "ORDERSUPPORT_RECORD")
+MODEL_PREFIXES = ("OLLAMA_", "ORDERSUPPORT_LOCAL_")
 
 
 def pytest_addoption(parser):
@@ -26,11 +28,15 @@ def is_slow(item):
 
 
 def pytest_configure(config):
-    """Keep the tester's own keys, viewer and model server out of the tests."""
+    """Keep the tester's own keys, viewer and models out of the tests."""
     live = config.option.markexpr.strip() == "live"
     for name in list(os.environ):
-        if name.startswith(SETTING_PREFIXES) or (name.startswith("OLLAMA_") and not live):
+        if name.startswith(SETTING_PREFIXES) or (name.startswith(MODEL_PREFIXES) and not live):
             del os.environ[name]
+    if not live:  # an empty folder, so that the built-in model is not installed
+        folder = tempfile.TemporaryDirectory(prefix="no-model-", ignore_cleanup_errors=True)
+        config.add_cleanup(folder.cleanup)
+        os.environ["ORDERSUPPORT_MODEL_FOLDER"] = folder.name
     # Without cached bytecode, each kernel and command would compile its libraries again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 

@@ -25,6 +25,7 @@ dependencies:
   - opentelemetry-exporter-otlp-proto-http>=1.30
   - opentelemetry-sdk>=1.30
   - packaging>=24
+  - platformdirs>=4
   - psutil>=6
   - pydantic>=2.10
   - pygments>=2.17
@@ -44,4 +45,5 @@ dependencies:
   - pip
   - pip:
       - bm25s>=0.2
+      - gguf # for the tests
       - --editable .

@@ -1,14 +1,16 @@
 """Install the workbook into .venv, then use it.
 
 python start.py [JupyterLab options]     open the first lesson
+python start.py model                    download the built-in model, and ask it a question
 python start.py test [pytest options]    add the test tools, and run the tests
 python start.py test --quick             leave out the browser tests and other slow ones
 python start.py install [EXTRA ...]      only install, and add these extras:
 
+    model         the built-in model's server, without the model
     mcp           for lesson 15
     frameworks    for lesson 17
     site          for building the browser edition
-    test          the test tools, and the three extras above
+    test          the test tools, and the four extras above
 """
 
 import hashlib
@@ -26,7 +28,7 @@ OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)  # every pin has a wheel for the
 LONGEST_WINDOWS_FOLDER = 90  # JupyterLab's deepest file then fits in Windows' 260 characters
 ROOT = Path(__file__).resolve().parent
 PINS = ROOT / "requirements.txt"
-EXTRAS = ("mcp", "frameworks", "site", "test")
+EXTRAS = ("model", "mcp", "frameworks", "site", "test")
 VENV = ROOT / ".venv"
 PYTHON = VENV / "Scripts" / "python.exe" if os.name == "nt" else VENV / "bin" / "python"
 STAMP = VENV / "installed-by-start"  # empty until the install has finished
@@ -56,11 +58,15 @@ def install(*extras: str) -> None:
         step(f'-c "import {WARM_UP}"', "Fix that cause")
         STAMP.write_bytes(fingerprint(PINS))
     for name in sorted(wanted):
-        pins, stamp = pins_of(name), stamp_of(name)
-        if not is_installed(pins, stamp):
-            print(f"Adding the extra '{name}' to .venv.", flush=True)
-            step(f"{PIP} --force-reinstall -r {pins.name}", advice_for_pins())
-            stamp.write_bytes(fingerprint(pins))
+        if not is_installed(pins_of(name), stamp_of(name)):
+            add_extra(name)
+
+
+def add_extra(name: str) -> None:
+    """The built-in model's download calls this too, from a notebook or from its command."""
+    print(f"Adding the extra '{name}' to .venv.", flush=True)
+    step(f"{PIP} --force-reinstall -r {pins_of(name).name}", advice_for_pins())
+    stamp_of(name).write_bytes(fingerprint(pins_of(name)))
 
 
 def pins_of(extra: str) -> Path:
@@ -116,6 +122,11 @@ def hand_over(*arguments: str) -> None:
     sys.exit(subprocess.call(command))
 
 
+def from_this_folder(argument: str) -> str:
+    """`hand_over` changes folder, after which a relative path would name another file."""
+    return str(Path(argument).absolute()) if Path(argument).is_file() else argument
+
+
 def main() -> None:
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(f"This is Python {sys.version.split()[0]}. Start again with Python 3.11 to 3.14.")
@@ -123,6 +134,9 @@ def main() -> None:
     first = arguments[0] if arguments else "--"
     if first == "install" and set(arguments[1:]) <= set(EXTRAS):
         install(*(EXTRAS if "test" in arguments else arguments[1:]))
+    elif first == "model":
+        install()  # the command adds its extra, once it has said what the model needs
+        hand_over("ordersupport", "model", *map(from_this_folder, arguments[1:]))
     elif first == "test":
         install(*EXTRAS)
         hand_over("pytest", *IN_PARALLEL, *arguments[1:])

@@ -43,6 +43,7 @@ def diagnose(make_model: Callable[[], Model]) -> list[Finding]:
         "kernel": _kernel,
         "course": _course,
         "data": _data,
+        "local": _built_in_model,
         **{provider: partial(_settings, provider) for provider in DEFAULT_URLS},
         "recording": _recording,
         "traces": _traces,
@@ -144,6 +145,16 @@ def _data() -> Assessment:
         wording.counted(len(recordings), "recording"),
     )
     return "ok", f"{', '.join(counts)}, the help centre and the lessons' questions all open"
+
+
+def _built_in_model() -> Assessment:
+    from ordersupport.providers.builtin.files import GRANITE, choose_model
+
+    model = choose_model()
+    if model.is_ready():
+        return "ok", f"the built-in model is {model.path}"
+    # The course needs no model, but one that somebody has named should be there.
+    return "ok" if model.source == GRANITE else "warning", f"not installed. {model.how_to_get()}"
 
 
 def _settings(provider: str) -> Assessment:

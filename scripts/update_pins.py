@@ -13,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # For each extra of start.py, the extras of pyproject.toml that it installs.
 PIN_FILES = {
+    "model": ["model"],
     "mcp": ["mcp"],
     "frameworks": ["frameworks"],
     "site": ["site"],

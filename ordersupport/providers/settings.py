@@ -48,7 +48,7 @@ class Settings:
     base_url: str
     api_key: str = field(default="", repr=False)
     max_output_tokens: int = 1024
-    context_tokens: int = 8192  # only Ollama's own API takes it
+    context_tokens: int = 8192  # for Ollama's own API, and for the built-in model
     timeout_seconds: float = 120  # long, because a first call also loads the model
     max_retries: int = 2
     temperature: float | Literal["auto"] | None = "auto"  # None leaves it to the server

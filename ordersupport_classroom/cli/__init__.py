@@ -10,6 +10,7 @@ from ordersupport_classroom.cli import (
     grade,
     gradescope,
     mark,
+    model,
     new,
     release,
     site,
@@ -30,6 +31,7 @@ app.command("eval")(eval.command)
 app.command("grade")(grade.command)
 app.command("gradescope")(gradescope.command)
 app.command("mark")(mark.command)
+app.command("model")(model.command)
 app.command("new")(new.command)
 app.command("release")(release.command)
 app.command("site")(site.command)

@@ -12,9 +12,11 @@ from ordersupport.model import Model
 from ordersupport.storage.jsonfile import parse_json
 
 Provider = Annotated[
-    str, typer.Option(help="practice, ollama, openai, openai-responses or anthropic.")
+    str, typer.Option(help="practice, local, ollama, openai, openai-responses or anthropic.")
 ]
-ModelName = Annotated[str | None, typer.Option("--model", help="The model's name on its server.")]
+ModelName = Annotated[
+    str | None, typer.Option("--model", help="The model's name on its server; for local, a file.")
+]
 BaseUrl = Annotated[str | None, typer.Option(help="The server; ends in /v1 for OpenAI's APIs.")]
 MaxTurns = Annotated[int, typer.Option(min=1, help="The most model calls for one question.")]
 MaxOutputTokens = Annotated[int | None, typer.Option(min=1, help="The output limit of a call.")]

@@ -12,6 +12,7 @@ from pathlib import Path
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 
+from ordersupport.providers.builtin import extra
 from ordersupport.storage.folders import PACKAGES
 from ordersupport_classroom.workspace import FOLDERS, course_files
 
@@ -34,7 +35,8 @@ def pins_in(name):
 
 def test_the_pins_are_exact_hold_no_url_and_satisfy_the_project():
     student = pins_in("requirements.txt")
-    files = {name: name if name in ("mcp", "frameworks", "site") else "test" for name in EXTRAS}
+    own_file = ("model", "mcp", "frameworks", "site")
+    files = {name: name if name in own_file else "test" for name in EXTRAS}
     added = {name: pins_in(f"requirements-{file}.txt") for name, file in files.items()}
     for lines, pins in [
         (PROJECT["dependencies"] + EXTRAS["build"], student),
@@ -57,6 +59,12 @@ def test_a_student_installs_no_tool_for_testing():
     student = {name for name, _ in pins_in("requirements.txt")}
     rest = {name for name, _ in pins_in("requirements-test.txt")}
     assert not student & rest and {"mypy", "openai", "playwright", "pytest", "ruff"} <= rest
+
+
+def test_the_built_in_model_is_an_extra_that_its_command_can_add():
+    student = {name for name, _ in pins_in("requirements.txt")}
+    assert not student & {"gguf", "huggingface-hub", "xllamacpp"}
+    assert [line.partition(";")[0] for line in EXTRAS["model"]] == list(extra.REQUIREMENTS)
 
 
 def test_the_conda_environment_lists_the_same_dependencies():
