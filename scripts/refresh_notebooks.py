@@ -14,13 +14,9 @@ METADATA = {
     "language_info": {"name": "python"},
 }
 WIDGET = "application/vnd.jupyter.widget-view+json"
-# JupyterLab shows the first line of a collapsed cell. In an open cell, a comment is invisible.
-PLACEHOLDER = "<!-- Answer the prediction first. Then click here for the explanation. -->\n\n"
-OUTPUT_PLACEHOLDER = {
-    "output_type": "display_data",
-    "data": {"text/html": "<!-- Answer the prediction first. Then run this cell. -->"},
-    "metadata": {},
-}
+# JupyterLab shows the first line of a collapsed cell or output as raw text, so that line is blank.
+BLANK_OUTPUT = {"output_type": "display_data", "data": {"text/html": ""}, "metadata": {}}
+OLD_PLACEHOLDER = "<!-- Answer the prediction first. Then click here for the explanation. -->"
 
 
 def refresh(path: Path) -> None:
@@ -52,17 +48,17 @@ def collapse_answers(cells: list[Any]) -> None:
         for name in ("jupyter", "collapsed"):
             cell.metadata.pop(name, None)
         if cell.cell_type == "markdown":
-            cell.source = cell.source.removeprefix(PLACEHOLDER)
+            cell.source = cell.source.removeprefix(OLD_PLACEHOLDER).lstrip("\n")
             before, section = split_at_heading(cell.source)
             after_prediction = after_prediction and bool(before)
             if after_prediction:
-                cell.source, cell.metadata.jupyter = PLACEHOLDER + before, {"source_hidden": True}
+                cell.source, cell.metadata.jupyter = "\n" + before, {"source_hidden": True}
                 if section:
                     cells.insert(index + 1, new_markdown_cell(section))  # type: ignore[no-untyped-call]
         elif is_prediction(cell):
             after_prediction = True
         elif after_prediction and cell.get("outputs"):
-            cell.outputs.insert(0, nbformat.from_dict(OUTPUT_PLACEHOLDER))  # type: ignore[no-untyped-call]
+            cell.outputs.insert(0, nbformat.from_dict(BLANK_OUTPUT))  # type: ignore[no-untyped-call]
             cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
 
 

@@ -18,6 +18,8 @@ _STYLE: Any = {
     "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
 }
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+# A figure can have any colours. This swaps light for dark, and keeps each hue.
+_IN_THE_DARK = "@media (prefers-color-scheme:dark){:root{filter:invert(.89) hue-rotate(180deg)}}"
 
 
 def picture(figure: Figure, alt: str) -> View:
@@ -27,4 +29,5 @@ def picture(figure: Figure, alt: str) -> View:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(svg, format="svg", facecolor="white", metadata=_NO_METADATA)
     compact = re.sub(r"\n\s*", " ", svg.getvalue())
+    compact = compact.replace("</svg>", f"<style>{_IN_THE_DARK}</style></svg>")
     return View(image(compact, alt, round(figure.get_figwidth() * figure.dpi)), alt)

@@ -45,7 +45,9 @@ def predict(lesson: str, name: str) -> LiveView:
         raise BadFile(f"{lesson}.toml has no question {name!r}. It has: {', '.join(questions)}.")
     question = questions[name]
     text = "\n".join([f"Predict: {question.question}", *(f"- {o.text}" for o in question.options)])
-    return LiveView(render("prediction", question=question), text, _widget(question))
+    widget = _widget(question)
+    card = render("prediction", question=question, name=f"prediction-{widget.model_id}")
+    return LiveView(card, text, widget)
 
 
 def read_questions(lesson: str) -> dict[str, Question]:
@@ -68,9 +70,6 @@ def read_questions(lesson: str) -> dict[str, Question]:
 
 def _widget(question: Question) -> widgets.Widget:
     verdict = widgets.HTML()
-    name = f"prediction-{verdict.model_id}"
-    verdict.add_class(name)
-    verdict.value = render("hide_answer", name=name)  # until a verdict replaces it
 
     def reveal(chosen: Option, letter: str) -> None:
         verdict.value = render("verdict", chosen=chosen, letter=letter)

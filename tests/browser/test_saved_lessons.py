@@ -48,14 +48,14 @@ def seen(page, words):
 def test_a_prediction_is_not_given_away_until_it_is_answered(lab, lesson):
     page = lab.open(lesson.name)
     expect(seen(page, "Section 2")).to_have_count(1)
-    expect(seen(page, "Answer the prediction first")).to_have_count(8)
+    expect(page.locator(".jp-Placeholder-content")).to_have_text([""] * 8)
     for words in ("Result 1", "Reason", "Detail 1", "Moral", "Just so."):
         expect(seen(page, words)).to_have_count(0)
 
     lab.run_all(page)
     expect(page.get_by_role("button", name="Ask")).to_be_visible()
     expect(seen(page, "Section")).to_have_count(2)
-    for words in ("Result 1", "Reason", "Detail 1", "Moral", "Answer the prediction first"):
+    for words in ("Result 1", "Reason", "Detail 1", "Moral"):
         expect(seen(page, words)).to_have_count(0)
 
     page.get_by_role("button", name="A", exact=True).first.press("Enter")
@@ -67,6 +67,24 @@ def test_a_prediction_is_not_given_away_until_it_is_answered(lab, lesson):
     page.keyboard.press("Space")
     expect(seen(page, "Just so.")).to_have_count(1)
     expect(seen(page, AWKWARD)).to_have_count(2)
+
+
+def test_a_restart_hides_only_what_has_not_been_answered(lab, lesson):
+    page = lab.open(lesson.name)
+    lab.run_all(page)
+    expect(page.get_by_role("button", name="Ask")).to_be_visible()
+    page.get_by_role("button", name="A", exact=True).first.click()
+    expect(seen(page, "Result 1")).to_have_count(1)
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(seen(page, "Decide first")).to_have_count(2)
+    expect(seen(page, "Result 1")).to_have_count(1)
+    for words in ("Result 2", "Reason 2"):
+        expect(seen(page, words)).to_have_count(0)
+
+    page.locator("summary").filter(has_text="Five").last.click()
+    for words in ("Result 2", "Reason 2"):
+        expect(seen(page, words)).to_have_count(1)
 
 
 def test_a_static_viewer_shows_the_whole_lesson(lesson):

@@ -151,7 +151,8 @@ def test_the_form_runs_the_edited_loop(notebook):
     [("find", "def find(title: str):\n 'Find.'"), ("agent", "agent = Agent(connect())")],
 )
 def test_the_form_says_what_else_is_out_of_date(notebook, name, edit):
-    notebook("def find(title: str):\n 'Find.'\nagent = Agent(connect(), [find])")
+    notebook("def find(title: str):\n 'Find.'")
+    notebook("agent = Agent(ScriptedModel(says('Hi.'), says('Hi.')), [find])")
     form = notebook("view = question_widget(agent, question='Hello')").view.widget
     assert asked(form).notice.value == ""
     notebook(edit)
@@ -229,7 +230,7 @@ def test_a_prediction_explains_only_the_option_chosen(questions, encoding):
     questions.write_text(QUESTIONS, encoding=encoding, newline="\r\n")
     view = predict("lesson", "status")
     _, wrong, right, verdict = view.widget.children
-    assert "Hidden until" in verdict.value and "remembered" not in view.text
+    assert "Hidden until" in view.html and "remembered" not in view.text + verdict.value
     assert view.html.count("<details") == 2 and "<code>status</code> say of &lt;b&gt;" in view.html
     wrong.children[0].click()
     assert "Not correct" in verdict.value and "remembered" not in verdict.value
