@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ordersupport.display.costs import time_and_tokens as time_and_tokens
     from ordersupport.display.diff import loop_diff as loop_diff
     from ordersupport.display.figures import picture as picture
+    from ordersupport.display.model_download import model_offer as model_offer
     from ordersupport.display.question_form import question_widget as question_widget
     from ordersupport.display.quiz import predict as predict
     from ordersupport.display.run_view import render_run as render_run
@@ -25,6 +26,7 @@ _MODULES = {
     "context_growth": "costs",
     "conversation": "transcript",
     "loop_diff": "diff",
+    "model_offer": "model_download",
     "picture": "figures",
     "predict": "quiz",
     "question_widget": "question_form",

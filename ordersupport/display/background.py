@@ -16,6 +16,7 @@ from IPython.core.getipython import get_ipython
 REDRAW_SECONDS = 0.08
 STOP_SECONDS = 0.7  # work that ignores Stop for this long is left behind
 DOUBLE_CLICK_SECONDS = 0.4
+WATCH_SECONDS = 2
 
 
 class Abandoned(Exception):
@@ -116,6 +117,14 @@ def later(seconds: float, callback: Callable[[], object]) -> None:
         loop.call_later(seconds, callback)
     else:
         callback()
+
+
+def when(condition: Callable[[], bool], callback: Callable[[], object]) -> None:
+    """Watch for a change that another process makes. This needs a kernel outside a browser."""
+    if has_threads() and (loop := _kernel_loop()):
+        loop.call_later(
+            WATCH_SECONDS, lambda: callback() if condition() else when(condition, callback)
+        )
 
 
 class CellThread:

@@ -40,3 +40,8 @@ def render(template: str, **values: object) -> Markup:
     """Fill in a template. Styles are inline: an untrusted notebook loses any style sheet."""
     html = _templates.get_template(f"{template}.html").render(values)
     return Markup(wording.printable(html))
+
+
+def notice(text: str, tone: str = "plain") -> Markup:
+    """One line on a tinted card. The tone "waiting" adds a moving bar."""
+    return render("notice", text=text, tone=tone)
