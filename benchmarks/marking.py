@@ -72,7 +72,7 @@ def mark_half(sheet: Path) -> None:
 @contextmanager
 def marker_for(size: int) -> Iterator[Marker]:
     with tempfile.TemporaryDirectory() as folder:
-        builder = ROOT / "tests/ordersupport_classroom/saved_classes.py"
+        builder = ROOT / "tests/saved_classes.py"
         subprocess.run([sys.executable, builder, folder, str(size)], check=True)
         mark_half(sheet := Path(folder, "out/your_marks.csv"))
         command = [sys.executable, "-m", "ordersupport", "mark", str(sheet.parent), "--no-browser"]

@@ -25,6 +25,7 @@ __version__ = "2.0.0"
 
 if TYPE_CHECKING:
     from ordersupport.agent import Agent
+    from ordersupport.course.experiments import lesson_model
     from ordersupport.guardrails.answers import with_guard
     from ordersupport.guardrails.approval import needs_approval
     from ordersupport.history import fit_history, fitted
@@ -42,6 +43,7 @@ _LAZY = {
     "with_guard": "guardrails.answers",
     "Assistant": "shop.assistant",
     "connect": "providers.connect",
+    "lesson_model": "course.experiments",
     "recorded": "providers.recording",
     "load_run": "storage.saved_run",
     "save_run": "storage.saved_run",
@@ -72,6 +74,7 @@ __all__ = [
     "connect",
     "fit_history",
     "fitted",
+    "lesson_model",
     "load_run",
     "needs_approval",
     "recorded",

@@ -106,6 +106,7 @@ class Listener:
     ) -> None:
         self.on_text, self.on_first_token = on_text, on_first_token
         self.has_text = False
+        self.answered_by: ModelInfo | None = None  # set by a model that passes the call to another
         self._context = current_context().limited(deadline, is_cancelled)
 
     @property

@@ -26,7 +26,15 @@ from ordersupport.messages import (
     ToolResult,
     with_unique_ids,
 )
-from ordersupport.model import Listener, Model, ModelError, ScriptExhausted, ToolSpec, info_of
+from ordersupport.model import (
+    Listener,
+    Model,
+    ModelError,
+    ModelInfo,
+    ScriptExhausted,
+    ToolSpec,
+    info_of,
+)
 from ordersupport.run import Ending, Limits, Run, Span, Status, unfinished
 from ordersupport.storage.redaction import redact_keys
 from ordersupport.tools import Tool, Toolbox, ToolError, error_result
@@ -59,6 +67,7 @@ class TracedModel:
         self.calls_left, self.on_text = max_calls, on_text
         self.info = info_of(model)
         self.replies: list[Reply] = []
+        self.sources: list[ModelInfo] = []  # the model that each call went to
         self.last_call: OpenSpan | None = None
         self.pieces: list[str] = []  # the text that has been streamed in the latest turn
 
@@ -67,6 +76,14 @@ class TracedModel:
         if requirement := current_context().requirement:  # the loop has used `requiring`
             context = context._replace(requirement=requirement)
         return context.run(self._traced_reply, messages, tools)
+
+    def info_of_run(self) -> ModelInfo:
+        """The model that answered. Where two did, the label names both."""
+        other = next((each for each in self.sources if each is not self.info), self.info)
+        if other is self.info or self.info not in self.sources:
+            return other
+        count = f"{self.sources.count(self.info)} of {len(self.sources)} replies"
+        return replace(other, note=f"{other.note or other.name}, with {count} {self.info.label}")
 
     def note_branch(self, branch: str) -> None:
         """The branch is the first thing that the loop was seen to do after a reply."""
@@ -84,8 +101,12 @@ class TracedModel:
             message = "The agents have used up the limits that they share. Raise the Limits."
             raise ModelError(limit, message)
         self.note_branch("ask_again")
-        with span("model.call", _describe(self.model), self.root) as self.last_call:
-            reply = with_unique_ids(self._ask(listener, messages, tools), messages)
+        with span("model.call", _describe(self.info), self.root) as self.last_call:
+            try:
+                reply = with_unique_ids(self._ask(listener, messages, tools), messages)
+            finally:
+                self.sources.append(listener.answered_by or self.info)
+                self.last_call.attributes |= _describe(self.sources[-1])
             if reply.stop not in STOP_REASONS:  # a model of your own may say anything
                 reply = replace(reply, stop=StopReason.UNKNOWN, raw_stop=str(reply.stop))
             self.last_call.attributes |= {
@@ -182,7 +203,7 @@ def traced_run(
     context = _new_context(customer_id, limits, cancel)
     trace = Trace(tracer, on_span)
     root = OpenSpan(trace, "assistant.request", None)
-    root.attributes = {"customer.id": customer_id or None, **_describe(model)}
+    root.attributes = {"customer.id": customer_id or None}
     if export_failing:
         root.attributes["export.failing"] = True
     traced_model = TracedModel(model, context, root, limits.max_turns + RUNAWAY_TURNS, on_text)
@@ -197,6 +218,8 @@ def traced_run(
     finally:
         traced_model.on_text = None  # a model call that was abandoned may still be running
         traced_model.note_branch(ending.reason or "answer")
+        info = traced_model.info_of_run()
+        root.attributes |= _describe(info)
         root.attributes |= {"run.status": str(ending.status), "run.reason": ending.reason}
         if ending.status == Status.ERROR:
             root.fail(ending.reason or "error", ending.message)
@@ -206,7 +229,7 @@ def traced_run(
         **vars(ending),
         question=messages[-1].text,
         customer_id=customer_id,
-        model=traced_model.info,
+        model=info,
         limits=limits,
         tools=toolbox.specs,
         messages=history,
@@ -257,6 +280,5 @@ def _ending_of(
     return Ending(Status.ERROR, "crashed", message=message)
 
 
-def _describe(model: Model) -> dict[str, Any]:
-    info = info_of(model)
+def _describe(info: ModelInfo) -> dict[str, Any]:
     return {"model.name": info.name, "model.kind": info.kind, "model.provider": info.provider}

@@ -31,6 +31,10 @@ class GaveUp(Exception):
     """The work was late or cancelled. Python cannot kill a thread, so it may still finish."""
 
 
+class Interruption(BaseException):
+    """It ends the whole run and reaches the caller, as Ctrl-C does. No loop can catch it."""
+
+
 def wait_for(
     work: Callable[[], Any],
     deadline: float,
@@ -63,7 +67,8 @@ def _receive(outbox: Outbox, deadline: float, is_cancelled: Callable[[], bool]) 
             if monotonic() >= deadline or is_cancelled():
                 raise GaveUp from None
     if error is not None:  # even sys.exit() is only a failure of this work
-        raise error if isinstance(error, Exception | KeyboardInterrupt) else _as_failure(error)
+        passes = isinstance(error, Exception | KeyboardInterrupt | Interruption)
+        raise error if passes else _as_failure(error)
     return value
 
 

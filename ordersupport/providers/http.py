@@ -53,9 +53,9 @@ class HttpModel(ABC):
             signed = next(login.auth_flow(httpx.Request("POST", root)))
             self._headers["authorization"] = signed.headers["authorization"]
         self._headers.update(settings.headers)
-        self._transport = transport or transport_to(settings.base_url)
+        self.transport = transport or transport_to(settings.base_url)
         # A transport may know better why it cannot connect: a proxy, or a browser's rules.
-        self._if_unreachable = getattr(self._transport, "if_unreachable", "") or self.how_to_start
+        self._if_unreachable = getattr(self.transport, "if_unreachable", "") or self.how_to_start
 
     @abstractmethod
     def write_request(
@@ -100,7 +100,7 @@ class HttpModel(ABC):
         return correct_reply(reply, limit, tools)
 
     def close(self) -> None:
-        self._transport.close()
+        self.transport.close()
 
     def __repr__(self) -> str:
         return f"<{self.info.label}>"
@@ -108,7 +108,7 @@ class HttpModel(ABC):
     def _post(self, content: bytes, output_limit: int, listener: Listener) -> dict[str, Any]:
         request = httpx.Request("POST", self._url, content=content, headers=self._headers)
         transfer = Transfer(self.settings, listener, output_limit, self._if_unreachable)
-        with closing(transfer.send(self._transport, request)) as response:
+        with closing(transfer.send(self.transport, request)) as response:
             # What came decides how it is read: some servers ignore a request for a stream.
             kind = response.headers.get("content-type", "no content type")
             if response.is_success and is_stream(kind):

@@ -9,15 +9,15 @@ from typing import Any
 import httpx
 
 from ordersupport.model import ModelInfo
-from ordersupport.providers.connect import ADAPTERS
+from ordersupport.providers.connect import ADAPTERS, connect
 from ordersupport.providers.http import HttpModel
 from ordersupport.providers.recording_format import Recording, read_recording
 from ordersupport.providers.replay import ReplayTransport
-from ordersupport.providers.settings import BadSetting, Settings, family, setting, settings_for
-from ordersupport.providers.transports import transport_to
+from ordersupport.providers.settings import BadSetting, Settings, family, setting
 from ordersupport.storage.folders import data_folder
 
 RECORD_SWITCH = "ORDERSUPPORT_RECORD"
+SOURCES = (*ADAPTERS, "local")
 
 
 def recorded(
@@ -36,32 +36,32 @@ def recorded(
     `record=True`, a request that the file lacks goes to the provider's server and is added.
     The other arguments are those of `connect`.
     """
-    if provider and provider not in ADAPTERS:
-        raise BadSetting(f"Unknown format {provider!r}. Choose one of: {', '.join(ADAPTERS)}.")
-    path = _path(name)
+    if provider and provider not in SOURCES:
+        raise BadSetting(f"Unknown format {provider!r}. Choose one of: {', '.join(SOURCES)}.")
+    path = recording_path(name)
     if record and not provider and path.exists():
         provider = read_recording(path).provider
-    if source := _source(provider, record, named=bool(model or base_url)):
-        server = settings_for(source, model, base_url, api_key, **options)
-        transport = _recording_transport(path, source, server)
-    else:
-        recording = read_recording(path)
-        server = Settings(model or recording.model, recording.base_url, **options)
-        transport, source = ReplayTransport(path, recording), recording.provider
-    provider = provider or source
-    url = _url_for(provider, source, server.base_url)
-    replaying = ADAPTERS[provider](replace(server, base_url=url), transport)
-    note = f"{server.model} on {transport.recording.date}, {provider} format"
-    settings = {key: value for key, value in replaying.info.settings.items() if key != "base_url"}
-    replaying.info = ModelInfo("recorded", server.model, provider, note, settings)
-    return replaying
+    source = _source(provider, record, named=bool(model or base_url))
+    if source is None:
+        return replaying(path, provider, model=model, **options)
+    live = _live_model(source, model, base_url, api_key=api_key, **options)
+    return _on(_recording_transport(path, live), provider, live.provider, live.settings)
+
+
+def replaying(
+    path: Path, provider: str | None = None, *, model: str | None = None, **options: Any
+) -> HttpModel:
+    """Like `recorded`, but it never records."""
+    recording = read_recording(path)
+    server = Settings(model or recording.model, recording.base_url, **options)
+    return _on(ReplayTransport(path, recording), provider, recording.provider, server)
 
 
 def tape(name: str | Path) -> ReplayTransport:
     """The same recording as a transport, for an `httpx.Client` of your own."""
-    path = _path(name)
+    path = recording_path(name)
     if source := switched_on():
-        return _recording_transport(path, source, settings_for(source))
+        return _recording_transport(path, _live_model(source))
     return ReplayTransport(path, read_recording(path))
 
 
@@ -70,8 +70,8 @@ def switched_on() -> str | None:
     switch = os.environ.get(RECORD_SWITCH, "").strip().lower()
     if switch in ("", "0", "false", "no", "off"):
         return None
-    if switch != "1" and switch not in ADAPTERS:
-        choices = ", ".join(ADAPTERS)
+    if switch != "1" and switch not in SOURCES:
+        choices = ", ".join(SOURCES)
         raise BadSetting(f"{RECORD_SWITCH} is {switch!r}. Unset it, or choose one of: {choices}.")
     return "ollama" if switch == "1" else switch
 
@@ -89,7 +89,27 @@ def _source(provider: str | None, record: bool, named: bool) -> str | None:
     return switch or "ollama"
 
 
-def _recording_transport(path: Path, provider: str, server: Settings) -> ReplayTransport:
+def _live_model(source: str, *arguments: str | None, **options: Any) -> HttpModel:
+    live = connect(source, *arguments, **options)  # type: ignore[arg-type]
+    assert isinstance(live, HttpModel)
+    return live
+
+
+def _on(
+    transport: ReplayTransport, provider: str | None, server_format: str, server: Settings
+) -> HttpModel:
+    """The adapter for `provider`, or else for the server's own format, on this transport."""
+    provider = provider if provider in ADAPTERS else server_format
+    url = _url_for(provider, server_format, server.base_url)
+    adapter = ADAPTERS[provider](replace(server, base_url=url), transport)
+    note = f"{server.model} on {transport.recording.date}, {provider} format"
+    settings = {key: value for key, value in adapter.info.settings.items() if key != "base_url"}
+    adapter.info = ModelInfo("recorded", server.model, provider, note, settings)
+    return adapter
+
+
+def _recording_transport(path: Path, live: HttpModel) -> ReplayTransport:
+    provider, server = live.provider, live.settings
     new = Recording(
         model=server.model, date=date.today(), provider=provider, base_url=server.shown_url
     )
@@ -104,10 +124,10 @@ def _recording_transport(path: Path, provider: str, server: Settings) -> ReplayT
             f"{path} was made at {recording.base_url}, which has another path. "
             "Move the file away to record it again."
         )
-    return ReplayTransport(path, recording, transport_to(server.base_url))
+    return ReplayTransport(path, recording, live.transport)
 
 
-def _path(name: str | Path) -> Path:
+def recording_path(name: str | Path) -> Path:
     return Path(name) if str(name).endswith(".json") else data_folder() / f"recordings/{name}.json"
 
 

@@ -30,6 +30,11 @@ STREAM_FIELDS = ("stream", "stream_options")
 Arrivals = list[tuple[float, bytes]]  # each chunk of a body, with the seconds since the request
 
 
+class MissingRecording(ModelError):
+    def __init__(self, message: str) -> None:
+        super().__init__("no_recording", message)
+
+
 class ReplayTransport(httpx.BaseTransport):
     """A transport that answers from a recording. With a `live` one, it records what is missing.
 
@@ -56,10 +61,9 @@ class ReplayTransport(httpx.BaseTransport):
         cause = f"It has no request to {one_line(path)}"
         if recorded:
             cause = f"The nearest recorded request differs in {first_difference(asked, recorded)}"
-        raise ModelError(
-            "no_recording",
+        raise MissingRecording(
             f"There is no recording for this in {self.path.name}. {cause}. "
-            'Undo that change, or use connect("practice") or a live model.',
+            "Undo that change, or use a live model."
         )
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """A right answer keeps its mark however the notebook around it is written."""
 
-import re
 from dataclasses import replace
 
 import pytest
@@ -147,7 +146,8 @@ def test_a_library_that_a_projects_loop_lacks_is_no_mark_although_the_agent_catc
 def test_a_library_that_a_cases_own_check_lacks_lists_the_student():
     work = cells_of("solutions", "project")
     cell = cell_with("has_the_outcome", work)
-    cell["source"] = re.sub(r"(def has_the_outcome.*\n)", r"\1    import no_such\n", cell["source"])
+    first_line = "def has_the_outcome(run):\n"
+    cell["source"] = cell["source"].replace(first_line, f"{first_line}        import no_such\n")
     (mark,) = marked({"a.ipynb": notebook(work)}, private=()).exercises
     assert not mark.is_settled and any("ModuleNotFoundError" in each for each in mark.review)
 

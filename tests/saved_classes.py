@@ -1,6 +1,6 @@
 """Graded folders of any size, made from given results so that no notebook has to run.
 
-python tests/ordersupport_classroom/saved_classes.py FOLDER SIZE
+python tests/saved_classes.py FOLDER SIZE
 """
 
 import logging
