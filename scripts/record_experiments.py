@@ -13,40 +13,36 @@ from typing import Any
 
 import nbclient
 import nbformat
+from nbformat.v4 import new_code_cell
 
 TAG = "experiment"
 SUGGESTION = re.compile(r"^# (\w+ = .*)$", re.M)
 
 
-def versions_of(source: str) -> list[str]:
-    """The cell as it stands, and then with each suggestion's `#` removed."""
-    suggestions = SUGGESTION.finditer(source)
-    return [source, *(source[: each.start()] + source[each.start(1) :] for each in suggestions)]
+def versions_of(source: str) -> Iterator[tuple[str, str]]:
+    """The cell as it stands, and then with each suggestion's `#` removed. Each has a name."""
+    yield source.partition("\n")[0], source
+    for each in SUGGESTION.finditer(source):
+        yield each[1], source[: each.start()] + source[each.start(1) :]
 
 
 def try_experiments(path: Path) -> Iterator[tuple[str, str]]:
     """Each version of each experiment, and the text of its output. An error is raised."""
     notebook: Any = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
-    cells, tried = [], []
+    cells: list[Any] = []
+    experiments: dict[int, str] = {}  # the change, by the position of its cell
     for cell in notebook.cells:
-        if TAG in cell.metadata.get("tags", []):
-            changes = ["as it stands", *SUGGESTION.findall(cell.source)]
-            versions = [
-                nbformat.from_dict(cell | {"source": each}) for each in versions_of(cell.source)
-            ]  # type: ignore[no-untyped-call]
-            tried += zip(changes, versions, strict=True)
-            cells += versions
-        else:
+        if TAG not in cell.metadata.get("tags", []):
             cells.append(cell)
-    if tried:
-        notebook.cells = cells[: max(i for i, each in enumerate(cells) if each is tried[-1][1]) + 1]
-        for number, cell in enumerate(notebook.cells):
-            cell.id = f"cell-{number}"
-        nbclient.NotebookClient(notebook, kernel_name="python3").execute(cwd=path.parent)
-    for change, cell in tried:
-        texts = (
-            each.get("data", {}).get("text/plain", each.get("text", "")) for each in cell.outputs
-        )
+            continue
+        for change, source in versions_of(cell.source):
+            experiments[len(cells)] = change
+            cells.append(new_code_cell(source))  # type: ignore[no-untyped-call]
+    notebook.cells = cells[: max(experiments, default=-1) + 1]
+    nbclient.NotebookClient(notebook, kernel_name="python3").execute(cwd=path.parent)
+    for position, change in experiments.items():
+        outputs = notebook.cells[position].outputs
+        texts = (each.get("data", {}).get("text/plain", each.get("text", "")) for each in outputs)
         yield change, "\n".join(texts)
 
 

@@ -90,7 +90,7 @@ def _source(provider: str | None, record: bool, named: bool) -> str | None:
 
 
 def _live_model(source: str, *arguments: str | None, **options: Any) -> HttpModel:
-    live = connect(source, *arguments, **options)  # type: ignore[arg-type]
+    live = connect(source, *arguments, **options)
     assert isinstance(live, HttpModel)
     return live
 
