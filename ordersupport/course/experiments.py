@@ -86,6 +86,7 @@ class LessonTransport(httpx.BaseTransport):
             pass
         _require_live_model(not request.url.path.startswith(OLLAMA_PATHS))
         self.label = f"live: {builtin.model_name()}"
+        request.extensions["timeout"] = httpx.Timeout(builtin.TIMEOUT_SECONDS).as_dict()
         with _progress.showing(self.label):
             return self._live.handle_request(request)
 
