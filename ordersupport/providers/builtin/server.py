@@ -32,6 +32,9 @@ START_SECONDS = 600  # a whole class may be reading one file from a network driv
 POLL_SECONDS = 0.05
 WINDOWS_ILLEGAL_INSTRUCTION = 0xC000001D
 
+SCRIPT = Path(__file__).with_name("server_main.py")
+_SERVER_CODE = SCRIPT.read_bytes() + SCRIPT.with_name("granite.jinja").read_bytes()
+
 
 @dataclass(frozen=True)
 class Server:
@@ -89,9 +92,11 @@ def _state_folder() -> Path:
 
 
 def _state_file(model: Path, context_tokens: int) -> Path:
+    """A replaced model, or an upgrade of this package, gets a new server."""
     status = model.stat()
     identity = (str(model.resolve()), status.st_size, status.st_mtime_ns, context_tokens)
-    return _state_folder() / f"{hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]}.json"
+    digest = hashlib.sha256(ascii(identity).encode() + _SERVER_CODE).hexdigest()
+    return _state_folder() / f"{digest[:16]}.json"
 
 
 def _running(state: Path) -> Server | None:
@@ -107,8 +112,7 @@ def _running(state: Path) -> Server | None:
 def _start(model: ModelFile, context_tokens: int, state: Path) -> "subprocess.Popen[bytes]":
     _check_format(model)
     check_memory_to_start(model.path.stat().st_size)
-    script = Path(__file__).with_name("server_main.py")
-    arguments = (script, state, model.path, context_tokens, _idle_seconds())
+    arguments = (SCRIPT, state, model.path, context_tokens, _idle_seconds())
     # Apart from this kernel's terminal, so that interrupting one notebook does not end it for all.
     flags = 0
     if sys.platform == "win32":
@@ -171,6 +175,8 @@ def _why_it_failed(status: int, model: ModelFile, log: Path) -> str:
         return f"This processor lacks instructions that llama.cpp uses. {extra.NO_WHEEL}"
     if status == -9 or "failed to allocate" in written or "bad_alloc" in written:
         cause = "It was stopped, or ran out of memory. Close other programs, and try again."
+    elif "libgomp" in written and "ImportError" in written:
+        cause = "It needs the system's OpenMP library. On Debian or Ubuntu, install libgomp1."
     elif "ImportError" in written or "ModuleNotFoundError" in written:
         cause = "The package xllamacpp does not load on this computer. Install it again."
     else:

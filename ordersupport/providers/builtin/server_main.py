@@ -42,6 +42,9 @@ def main(state: Path, model: Path, context_tokens: int, idle_seconds: float) -> 
 
 
 def load(model: Path, context_tokens: int, key: str) -> Any:
+    # By default an OpenMP thread spins while it waits for another, which makes the model several
+    # times slower whenever another program uses a core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     import xllamacpp  # only the process that holds the lock pays for this
 
     settings = xllamacpp.CommonParams()
@@ -49,6 +52,8 @@ def load(model: Path, context_tokens: int, key: str) -> Any:
     settings.model_alias = {model.stem}  # or each reply would contain the file's whole path
     settings.hostnames, settings.port = ["127.0.0.1"], 0  # the system chooses a free port
     settings.api_keys, settings.ui = [key], False
+    # llama.cpp rearranges the weights in memory, so mapping the file would hold them twice.
+    settings.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     settings.n_ctx = context_tokens
     settings.n_batch = settings.n_ubatch = 64  # Stop is noticed only between batches of a prompt
     settings.cache_ram_mib = 512  # recent prompts. The default lets them take 8 GB
