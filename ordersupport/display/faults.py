@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import NoReturn
 
 from ordersupport.messages import Message, Reply, StopReason, ToolCall
-from ordersupport.model import Model, ToolSpec, asks, info_of
+from ordersupport.model import Model, ModelInfo, ToolSpec, asks
 from ordersupport.tools import Tool
 
 
@@ -18,15 +18,18 @@ class Fault(StrEnum):
     NEVER_STOPS = "never stops"
 
 
+def with_fault(info: ModelInfo, fault: Fault) -> ModelInfo:
+    """The label for a run in which `fault` was injected."""
+    if fault == Fault.NONE:
+        return info
+    return replace(info, note=f"{info.note or info.name}, with a scripted fault injected: {fault}")
+
+
 class FaultyModel:
     """A model for one question, whose replies are changed as `fault` says."""
 
-    def __init__(self, model: Model, fault: Fault) -> None:
-        self.model, self.fault = model, fault
-        self.info = info = info_of(model)
-        if fault != Fault.NONE:
-            note = f"{info.note or info.name}, with a scripted fault injected: {fault}"
-            self.info = replace(info, note=note)
+    def __init__(self, model: Model, fault: Fault, info: ModelInfo) -> None:
+        self.model, self.fault, self.info = model, fault, info
         self.calls_to_repeat: Sequence[ToolCall] = ()
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:

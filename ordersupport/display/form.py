@@ -1,40 +1,93 @@
-"""What the question form and the approval form share: they ask an agent, and show the run."""
+"""The form: its controls, a conversation for each user, and a card for each approval."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 
 import ipywidgets as widgets
 
-from ordersupport.display import background
-from ordersupport.display.background import Job
-from ordersupport.display.controls import COLUMN, button, on_enter
+from ordersupport._runtime.threads import Interruption
+from ordersupport.display import advice, background
+from ordersupport.display.approval_card import ApprovalCard
+from ordersupport.display.background import Job, Paused
+from ordersupport.display.controls import (
+    COLUMN,
+    button,
+    choice,
+    number_box,
+    on_enter,
+    row,
+    show_if,
+    text_box,
+)
+from ordersupport.display.edits import reads_limits
+from ordersupport.display.faults import Fault, with_fault
+from ordersupport.display.form_session import Attempt, FormSession, MakeApplication
 from ordersupport.display.live import LiveView
+from ordersupport.display.model_picker import ModelPicker
+from ordersupport.display.progress import Progress, ProgressPanel
 from ordersupport.display.run_panel import RunPanel
-from ordersupport.display.view import render
-from ordersupport.run import Run
+from ordersupport.display.view import notice, render
+from ordersupport.guardrails.approval import ApprovalRequest
+from ordersupport.run import Limits, Run
+from ordersupport.shop.assistant import Assistant
+
+MAX_TURN_CAP = 20
+LEFT_OUT = (
+    "The last question left a tool call without exactly one result, which servers refuse. "
+    "So the model is not sent that question or its replies."
+)
 
 
-class RunForm(widgets.VBox):  # type: ignore[misc]
+class QuestionForm(widgets.VBox):  # type: ignore[misc]
     """A form that makes one run at a time. `runs` holds every run that it has made.
 
-    A subclass lays out the widgets. Its `on_ask` starts a job that ends in `finish`.
+    With `single_messages`, each message starts a new conversation, and there are fewer controls.
     """
 
-    def __init__(self, question: widgets.Text, label: str, on_ask: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        make_application: MakeApplication,
+        picker: ModelPicker,
+        question: str,
+        users: Sequence[str] | None,
+        made_from: Iterable[object] = (),
+        *,
+        has_approvals: bool = True,
+        single_messages: bool = False,
+    ) -> None:
         super().__init__(layout=COLUMN)
+        self.session = FormSession(make_application, made_from, self._ask_person, self._warn)
+        self.picker = picker
         self.runs: list[Run] = []
         self.job: Job | None = None
+        self._has_approvals, self._single_messages = has_approvals, single_messages
+        self._conversations: dict[str | None, list[Run]] = defaultdict(list)
+        self._advice: dict[str, str] = {}  # by trace id
+        self._asked: list[object] = []
+        self._connection = ExitStack()
+        self._is_paused = False
 
-        def ask_if_idle() -> None:
-            if not self.ask.disabled:  # Enter and a double click arrive even when it is disabled
-                on_ask()
-
-        self.question = question
-        on_enter(question, ask_if_idle)
-        self.ask = button(label, ask_if_idle, button_style="primary")
-        self.stop = button("Stop", self._cancel, disabled=True)
-        # Without threads, no click can arrive during a run.
-        self.buttons = [self.ask, self.stop] if background.has_threads() else [self.ask]
-        self.notice, self.panel = widgets.HTML(), RunPanel()
+        agent = self.session.application.agent
+        self.question = text_box("Question", question, width=260)
+        on_enter(self.question, self._ask)
+        self.ask = button("Send" if single_messages else "Ask", self._ask, button_style="primary")
+        self.stop = button("Stop", self._cancel)
+        self.new = button("New conversation", self._start_again)
+        label = "Customer" if isinstance(agent, Assistant) else "User"
+        users = users or agent.users
+        self.sign_in = choice(users, label) if users else text_box(label, placeholder="optional id")
+        self.sign_in.observe(self._change_user, "value")
+        self.fault = choice([fault.value for fault in Fault], "Fault")
+        turns = agent.limits.max_turns
+        self.turn_cap = number_box("Turn cap", turns, max(MAX_TURN_CAP, turns), width=130)
+        self.earlier, self.notice, self.data = widgets.HTML(), widgets.HTML(), widgets.HTML()
+        self.cards, self.progress, self.panel = widgets.VBox(), ProgressPanel(), RunPanel()
+        outputs = self.earlier, self.notice, self.cards, self.progress, self.data, self.panel
+        self.children = [*self._controls(), *outputs]
+        self._show_data()
+        self._set_running(False)
 
     def view(self, name: str, title: str, purpose: str) -> LiveView:
         """The form, with the card that a notebook shows in its place when it has no kernel."""
@@ -42,30 +95,170 @@ class RunForm(widgets.VBox):  # type: ignore[misc]
         card = render("form", title=title, purpose=purpose, question=question)
         return LiveView(card, f"{name}, starting from: {question}", self)
 
-    def set_running(self, running: bool) -> None:
-        self.ask.disabled, self.stop.disabled = running, not running
+    @property
+    def user(self) -> str | None:
+        return self.sign_in.value.strip() or None
 
-    def say(self, text: str, tone: str = "plain") -> None:
-        self.notice.value = render("notice", text=text, tone=tone) if text else ""
+    @property
+    def conversation(self) -> list[Run]:
+        """The signed-in user's runs. Another user's may contain private data, so they are apart."""
+        return self._conversations[self.user]
 
-    def show_run(self, run: Run) -> None:
-        self.panel.show(run)
+    @property
+    def last_run(self) -> Run | None:
+        return self.conversation[-1] if self.conversation else None
 
-    def finish(self, outcome: Run | BaseException) -> None:
-        """Show the run, or the exception that came in its place."""
+    def _controls(self) -> list[widgets.Widget]:
+        # Without threads, no click can arrive during a run.
+        buttons = [self.ask, self.stop] if background.has_threads() else [self.ask]
+        if self._single_messages:
+            return [row(self.question, *buttons), self.picker]
+        top = row(self.question, *buttons, self.new)
+        return [top, row(self.sign_in, self.turn_cap), row(self.fault), self.picker]
+
+    def _ask(self) -> None:
+        if self.ask.disabled:  # Enter and a double click arrive even when it is disabled
+            return
+        self.picker.refresh()
+        controls = self.question, self.sign_in, self.fault, self.turn_cap
+        asked = [*(control.value for control in controls), *self.picker.values]
+        if self.job and asked == self._asked and self.job.could_be_double_clicked():
+            return
+        self._asked = asked
+        self._set_running(True)
+        if self._single_messages:
+            self.conversation.clear()
+        self._clear(latest=None)  # or the last answer would pass for this question's
         try:
-            if isinstance(outcome, Run):
-                self.runs.append(outcome)
-                self.show_run(outcome)
-            elif isinstance(outcome, KeyboardInterrupt):
-                self.say("Interrupted. You can ask again.", "error")
-            elif isinstance(outcome, ValueError):  # its message is written for the user
-                self.say(str(outcome), "error")
-            else:
-                self.say(f"{type(outcome).__name__}: {outcome}", "error")
-        finally:
-            self.set_running(False)
+            model = self._connection.enter_context(self.picker.connected())
+        except Exception as error:
+            self._finish(error)
+            return
+        question, fault, loop = self.question.value, Fault(self.fault.value), self.session.loop
+        after, limits = self._run_to_continue(), self._limits()
+        self._attempt = Attempt(question, self.user, after, model, fault, loop, limits)
+        self._advice_by_reason = self._advice_on_controls(fault)
+        self._start_job()
+
+    def _run_to_continue(self) -> Run | None:
+        # A question that never got a reply is left out, so that asking again does not send two.
+        answered = [run for run in self.conversation if run.replies]
+        if answered and not advice.is_paired(answered[-1].messages):
+            self._warn(LEFT_OUT)
+        return next((run for run in reversed(answered) if advice.is_paired(run.messages)), None)
+
+    def _limits(self) -> Limits:
+        """The run's deadline must not cut short the timeout that the form shows."""
+        limits, turns = self.session.application.agent.limits, self.turn_cap.value
+        needed = self.picker.timeout.value * turns if self.picker.provider else 0
+        return replace(limits, max_turns=turns, max_seconds=max(limits.max_seconds, needed))
+
+    def _advice_on_controls(self, fault: Fault) -> dict[str, str]:
+        by_reason = advice.picker_advice(self.picker)
+        if not self._single_messages and self.conversation:
+            by_reason |= advice.NEW_CONVERSATION
+        if not self._single_messages and reads_limits(self.session.loop):
+            by_reason |= advice.TURN_CAP
+        return by_reason | advice.FAULTS.get(fault, {})
+
+    def _start_job(self) -> None:
+        attempt = self._attempt
+        self._progress = progress = Progress(attempt.question, attempt.user)
+
+        def draw() -> None:
+            progress.model = with_fault(self.session.model.answering, attempt.fault)
+            self.progress.show(progress)
+
+        def work(job: Job) -> Run:
+            return self.session.ask(attempt, progress, job)
+
+        self.job = Job(work, self._finish, draw, needs_clicks=self._has_approvals)
+        self.job.start()
+
+    def _ask_person(self, request: ApprovalRequest) -> None:
+        card = ApprovalCard(request, self._decided)
+        self._show_data()
+        self.cards.children += (card,)
+        self._progress.doing = "Waiting for your decision."
+        if self.job:
+            self.job.about_to_wait()
+        background.wait_for_click(request.wait)
+        self._progress.doing = "Waiting for the tools."
+        card.draw()
+
+    def _decided(self, card: ApprovalCard) -> None:
+        self._asked = []  # so that the next click on Ask is not taken for a double click
+        if self._is_paused and card is self.cards.children[-1]:
+            self._is_paused = False
+            card.draw()
+            self._start_job()
 
     def _cancel(self) -> None:
         if self.job:
             self.job.cancel.set()
+
+    def _finish(self, outcome: Run | BaseException) -> None:
+        """Show the run, or the exception that came in its place."""
+        if isinstance(outcome, Paused):
+            self._is_paused = True
+            return
+        try:
+            self._connection.close()
+            self.progress.show(None)
+            if isinstance(outcome, Run):
+                self.runs.append(outcome)
+                self._conversations[outcome.user].append(outcome)
+                self._advice[outcome.trace_id] = advice.advice_for(outcome, self._advice_by_reason)
+                self._show(latest=self.last_run)
+            elif isinstance(outcome, KeyboardInterrupt):
+                self._say("Interrupted. You can ask again.", "error")
+            elif isinstance(outcome, Interruption):  # such as a message that is not recorded
+                self._warn(str(outcome))
+            elif isinstance(outcome, ValueError):  # its message is written for the user
+                self._say(str(outcome), "error")
+            else:
+                self._say(f"{type(outcome).__name__}: {outcome}", "error")
+            self._show_data()
+        finally:
+            self._set_running(False)
+
+    def _start_again(self) -> None:
+        if not self.new.disabled:
+            self.conversation.clear()
+            self._asked = []
+            self._clear(latest=None)
+            self._set_running(False)
+            self._say("This is a new conversation.")
+
+    def _change_user(self, _: object) -> None:
+        if self.ask.disabled:  # a late change must not take away a card that is waiting
+            return
+        self._clear(latest=self.last_run)
+        self._set_running(False)
+        self._say(f"Signed in as {self.user or 'nobody'}. Each user has a separate conversation.")
+
+    def _set_running(self, running: bool) -> None:
+        self.sign_in.disabled = running
+        self.new.disabled = running or not self.conversation
+        show_if(reads_limits(self.session.loop), self.turn_cap)
+        self.stop.disabled, self.ask.disabled = not running, running
+
+    def _clear(self, latest: Run | None) -> None:
+        self.notice.value, self.cards.children = "", ()
+        self._show(latest)
+
+    def _show(self, latest: Run | None) -> None:
+        earlier = [run for run in self.conversation if run is not latest]
+        self.earlier.value = render("earlier", runs=earlier) if earlier else ""
+        self.panel.show(latest, self._advice.get(latest.trace_id, "") if latest else "")
+
+    def _show_data(self) -> None:
+        if show_data := self.session.application.show_data:
+            self.data.value = show_data().html
+
+    def _say(self, text: str, tone: str = "plain") -> None:
+        if (line := str(notice(text, tone))) not in self.notice.value:
+            self.notice.value += line
+
+    def _warn(self, text: str) -> None:
+        self._say(text, "stopped")

@@ -77,5 +77,5 @@ class AnnouncedModel:
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
         self.turn += 1
-        self.announce(f"Turn {self.turn}: waiting for the model ({self.info.label}).")
+        self.announce(f"Turn {self.turn}: waiting for the model.")
         return self.model.reply(messages, tools)

@@ -6,13 +6,13 @@ from itertools import takewhile
 
 import ipywidgets as widgets
 
-from ordersupport.display import wording
+from ordersupport.display import background, wording
 from ordersupport.display.controls import LABEL, choice, row, show_if
 from ordersupport.display.sequence import system_diagram
 from ordersupport.display.states import state_diagram
 from ordersupport.display.timeline_chart import timeline
 from ordersupport.display.transcript import conversation
-from ordersupport.display.view import View, render
+from ordersupport.display.view import View, notice, render
 from ordersupport.messages import Message
 from ordersupport.run import Run, Span
 
@@ -37,10 +37,13 @@ class RunPanel(widgets.VBox):  # type: ignore[misc]
         choices = row(self.view, self.turn)
         super().__init__([self.ending, choices, self.body], layout={"display": "none"})
 
-    def show(self, run: Run | None) -> None:
+    def show(self, run: Run | None, advice: str = "") -> None:
+        """`advice` takes the place of the run's own message, which is then folded."""
         self.run = None  # so that moving the slider draws nothing yet
         show_if(run, self)
-        self.ending.value = render("run", run=run, timeline="") if run else ""
+        # In a browser, only the message says which setting lets this page reach a server.
+        words = {"advice": advice, "unfolded": not background.has_threads()}
+        self.ending.value = render("run", run=run, timeline="", **words) if run else ""
         self.turn.max = max(run.model_calls, 1) if run else 1
         self.turn.value = 1
         self.run = run
@@ -58,7 +61,7 @@ class RunPanel(widgets.VBox):  # type: ignore[misc]
 
 def _turn_html(run: Run, turn: int) -> str:
     history = conversation(replace(run, messages=history_after(run, turn))).html
-    return render("notice", text=what_happened(run, turn), tone="model") + history
+    return notice(what_happened(run, turn), "model") + history
 
 
 def history_after(run: Run, turn: int) -> list[Message]:

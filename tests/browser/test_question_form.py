@@ -148,6 +148,8 @@ def test_the_timeout_is_the_one_in_the_form(form):
         form.get_by_label("Timeout").fill("1")
         button(form, "Ask").click()
         expect(form).to_contain_text("error (timeout)")
+        expect(form.get_by_text("Raise the Timeout box")).to_be_visible()
+        expect(form.get_by_text("timeout_seconds")).to_be_hidden()
 
 
 def test_a_dropped_stream_is_not_an_answer(form):
@@ -162,7 +164,8 @@ def test_a_server_that_is_down_or_mistyped_is_named(form):
     point_at(form, url := down_url())
     button(form, "Ask").click()
     expect(form).to_contain_text("error (unreachable)")
-    expect(form).to_contain_text(url)
+    expect(form.get_by_text(f"Cannot reach {url}. Start the server")).to_be_visible()
+    expect(form.get_by_text("OLLAMA_BASE_URL")).to_be_hidden()
     form.get_by_label("Server").fill("my server")
     button(form, "Ask").click()
     expect(form).to_contain_text("is not a server address")

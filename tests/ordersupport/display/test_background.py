@@ -4,13 +4,14 @@ from threading import Event
 from time import sleep
 
 import pytest
+from form_helpers import PATIENCE, waiting_card
 
-from ordersupport import ScriptedModel, ToolCall, asks, completed, says
+from ordersupport import Agent, ScriptedModel, Tool, ToolCall, asks, completed, needs_approval, says
 from ordersupport.display import background, question_widget
 from ordersupport.display.approving import approval_widget
+from ordersupport.guardrails.approval import NOT_APPROVED
 from ordersupport.model import current_listener
 
-PATIENCE = 60
 CANCEL = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
 
 
@@ -75,7 +76,7 @@ def test_with_no_threads_a_click_resumes_an_approval(no_threads):
 
     form.ask.click()
     form.cards.children[0].approve.click()
-    assert "1 New Road" in form.orders.value and not form.runs
+    assert "1 New Road" in form.data.value and not form.runs
     form.cards.children[0].deny.click()  # a late click on the first card
     form.cards.children[1].deny.click()
     assert [str(result.outcome) for result in form.runs[0].results] == ["ok", "denied"]
@@ -83,8 +84,8 @@ def test_with_no_threads_a_click_resumes_an_approval(no_threads):
     form.ask.click()
     form.cards.children[0].approve.click()
     form.ask.click()  # a repeat, about which nobody is asked
-    assert len(form.runs) == 3 and len(form.desk.refunds) == 1 and len(model.requests) == 7
-    assert "1 New Road" in form.orders.value and "CANCELLED" in form.orders.value
+    assert len(form.runs) == 3 and form.data.value.count("124.50") == 1 and len(model.requests) == 7
+    assert "1 New Road" in form.data.value and "CANCELLED" in form.data.value
 
 
 def test_a_click_that_arrives_late_changes_nothing():
@@ -93,7 +94,7 @@ def test_a_click_that_arrives_late_changes_nothing():
     assert form.job.done.wait(PATIENCE) and not form.ask.disabled
     form.cards.children[0].approve.click()
     assert form.cards.children[0].request.decision == "timed_out"
-    assert (form.runs[0].results[0].outcome, form.desk.refunds) == ("denied", [])
+    assert form.runs[0].results[0].outcome == "denied" and "CANCELLED" not in form.data.value
 
 
 def test_a_refused_question_is_shown_and_the_form_still_works():
@@ -101,3 +102,48 @@ def test_a_refused_question_is_shown_and_the_form_still_works():
     form.ask.click()
     assert form.job.done.wait(PATIENCE) and not form.ask.disabled
     assert "The question is empty" in form.notice.value
+
+
+def test_with_no_threads_there_is_no_built_in_model_to_choose(no_threads):
+    form = question_widget().widget
+    assert "live: built-in" not in form.picker.choice.options
+    assert "built-in" not in form.picker.answering.value
+
+
+@pytest.mark.parametrize("threads", [True, False])
+def test_an_own_agent_keeps_its_data_and_conversation_across_approvals(request, threads):
+    if not threads:
+        request.getfixturevalue("no_threads")
+
+    def make_agent(model, approver):
+        loans = []
+
+        def borrow() -> str:
+            """Borrow a book."""
+            loans.append("Dune")
+            return f"{len(loans)} on loan."
+
+        return Agent(model, [Tool(borrow, gate=needs_approval(approver, "Lend Dune."))])
+
+    def script():
+        return ScriptedModel(asks(ToolCall("", "borrow")), lambda sent: says(sent[-1].text))
+
+    form = question_widget(make_agent=make_agent, models={"script": script}, question="One").widget
+    for decision in ("approve", "deny", "approve"):
+        form.ask.click()
+        card = waiting_card(form)
+        assert "Lend Dune." in card.words.value and form.ask.disabled
+        getattr(card, decision).click()
+        assert form.job.done.wait(PATIENCE)
+    answers = [run.answer for run in form.runs]
+    assert answers == ["1 on loan.", NOT_APPROVED.content, "2 on loan."]
+    assert [each.role for each in form.last_run.messages].count("user") == 3
+
+
+def test_stop_denies_a_call_that_is_waiting():
+    form = approval_widget(ScriptedModel(*CANCEL), "Cancel 1043.").widget
+    form.ask.click()
+    card = waiting_card(form)
+    form.stop.click()
+    assert form.job.done.wait(PATIENCE)
+    assert card.request.decision == "cancelled" and "CANCELLED" not in form.data.value
