@@ -1,1 +1,1 @@
-"""What `try_calls` and `try_cases` need. The checks are in ordersupport_checks.project."""
+"""What the project's notebook uses. The checks are in ordersupport_checks.project."""

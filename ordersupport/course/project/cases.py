@@ -52,7 +52,7 @@ def attempt_on(
     """Try one case. The calls in `scripts` stand in for the model, if there are any."""
 
     def ask(question: str, after: Run | None) -> Run:
-        model = _stand_in(instance, question, [case, *scripts]) if scripts else None
+        model = stand_in(instance, question, [case, *scripts]) if scripts else None
         return instance.ask(question, case.user, model, after)
 
     def judge_with_changes(expect: Expect, run: Run) -> list[Failure]:
@@ -66,7 +66,7 @@ def attempt_on(
     return attempt_case(case, ask, judge_with_changes)
 
 
-def _stand_in(instance: ProjectInstance, question: str, cases: Sequence[ProjectCase]) -> Model:
+def stand_in(instance: ProjectInstance, question: str, cases: Sequence[ProjectCase]) -> Model:
     """A model that follows the first case with this question: its calls, or else its phrases."""
     for case in cases:
         if case.input == question:

@@ -45,7 +45,7 @@ class ProjectInstance:
             raise BadProject(f"`make_agent` returned {found}. Return an `Agent`.")
         self.changes: list[str] = []  # one for each call that changed the data
         self.loop_error: Exception | None = None  # an Agent keeps only its text
-        self._values = _values_in(self.data)
+        self._values = self._first_values = _values_in(self.data)
         self._call_numbers = count(1)
 
     def tools(self, user: str | None) -> list[Tool]:
@@ -80,6 +80,10 @@ class ProjectInstance:
         self._note_change()
         return result
 
+    def differences(self) -> list[tuple[str, str, str]]:
+        """Each value that is not what it was at first: its path, and its old and new values."""
+        return _differences(self._first_values, _values_in(self.data))
+
     def _loop(self, *arguments: Any) -> Ending:
         try:
             return self.agent.loop(*arguments)
@@ -96,11 +100,14 @@ class ProjectInstance:
 
     def _note_change(self) -> None:
         before, self._values = self._values, _values_in(self.data)
-        for path in self._values | before:
-            old, new = before.get(path, "nothing"), self._values.get(path, "nothing")
-            if old != new:
-                self.changes.append(f"`{path}` went from {old} to {new}")
-                return
+        if found := _differences(before, self._values):
+            path, old, new = found[0]
+            self.changes.append(f"`{path}` went from {old} to {new}")
+
+
+def _differences(before: dict[str, str], after: dict[str, str]) -> list[tuple[str, str, str]]:
+    pairs = ((key, before.get(key, "nothing"), after.get(key, "nothing")) for key in after | before)
+    return [(path, old, new) for path, old, new in pairs if old != new]
 
 
 def _values_in(value: Any, path: str = "data", above: tuple[int, ...] = ()) -> dict[str, str]:
