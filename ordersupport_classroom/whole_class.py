@@ -8,6 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from pydantic import PositiveInt, validate_call
+
 from ordersupport.display.wording import counted
 from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import COURSE_ROOT
@@ -41,6 +43,7 @@ class ClassRun:
     notes: list[str]
 
 
+@validate_call
 def grade_class(
     submissions: Path | str,
     out: Path | str,
@@ -53,7 +56,7 @@ def grade_class(
     solutions: Path | str | None = None,
     checks: Sequence[Path | str] = (),
     seed: int | None = None,
-    jobs: int | None = None,
+    jobs: PositiveInt | None = None,
     sandbox: bool = True,
     again: bool = False,
     progress: Progress = lambda steps, _: steps,
@@ -61,7 +64,7 @@ def grade_class(
     """Add `submissions` to the class in `out`, mark whatever has changed, and write the outputs.
 
     The arguments are the options of `ordersupport grade`. Input that cannot be used raises a
-    ValueError. A missing sandbox and a guessed encoding are logged as warnings.
+    ValueError or an OSError. A missing sandbox and a guessed encoding are logged as warnings.
     """
     if column and not gradebook:
         raise ValueError("--column names a column of the gradebook. Give --gradebook too.")
@@ -70,6 +73,8 @@ def grade_class(
     if export and column:
         column_named(export, column)  # a misspelt one is refused before any work is marked
     members = read_groups(_path(groups)) if groups else None
+    if solutions and not _path(solutions).is_dir():
+        raise BadFile(f"There is no folder {solutions}. Check the path of the solutions.")
     in_checkout = COURSE_ROOT / "solutions"
     solutions = _path(solutions or (in_checkout if in_checkout.is_dir() else "solutions"))
     given = [source, export.table.path] if export else [source]

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+WORDS_SHOWN = 6
+
 log = logging.getLogger("ordersupport")
 
 
@@ -26,14 +28,23 @@ def decode(raw: bytes, name: object) -> Decoded:
     text, encoding = found.unicode_markup or "", found.original_encoding or "utf-8"
     if encoding.startswith("utf") and not found.contains_replacement_characters:
         return Decoded(text, encoding)
-    words = (word for word in re.split(r'[\s,;|"]+', text) if not word.isascii())
     return Decoded(
         text,
         encoding,
-        f"{name} is not UTF-8, so it was read as {encoding}, which gives words such as "
-        f"{next(words, '')[:40]!r}. If that is misspelt, save the file again as UTF-8 "
-        '(in Excel, "CSV UTF-8").',
+        f"{name} is not UTF-8, so it was read as {encoding}, which may be the wrong code page. "
+        f"That gives the words {_most_doubtful_words(text)}. If any is misspelt, save the file "
+        'again as UTF-8 (in Excel, "CSV UTF-8").',
     )
+
+
+def _most_doubtful_words(text: str) -> str:
+    """One word for each of several characters outside ASCII. Some are alike in two code pages."""
+    words = dict.fromkeys(word for word in re.split(r'[\s,;|"]+', text) if not word.isascii())
+    by_character = {each: word for word in words for each in word if not each.isascii()}
+    chosen = sorted(
+        set(by_character.values()), key=lambda word: (len(word) - len(word.encode()), word)
+    )
+    return ", ".join(repr(word[:40]) for word in chosen[:WORDS_SHOWN])
 
 
 def read_text(path: Path) -> str:

@@ -217,3 +217,19 @@ def test_a_folder_and_a_sheet_of_the_first_release_open_whole(tmp_path, source):
     assert imported(out) == marks and "Très bien" in page_of(out, "1001")
     kept = [row[: len(sheet[0])] for row in rows_of(out / "your_marks.csv")]
     assert kept[: len(sheet)] == sheet
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"exercises": "06_turn_cap"},
+        {"checks": "a.py"},
+        {"jobs": 0},
+        {"seed": "x"},
+        {"solutions": "none"},
+    ],
+)
+def test_grade_class_names_a_keyword_that_it_cannot_use(tmp_path, options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        grade_class(tmp_path, tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()

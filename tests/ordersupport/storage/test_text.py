@@ -18,6 +18,11 @@ def test_a_western_code_page_opens_and_the_guess_is_told():
     assert "names.csv is not UTF-8" in decoded.warning and "'José'" in decoded.warning
 
 
+def test_the_warning_shows_a_garbled_word_although_many_correct_ones_come_first():
+    text = "".join(f"Müller{number};" for number in range(50)) + "Dvořák"
+    assert "'Dvoøák'" in decode(text.encode("cp1250"), "names.csv").warning
+
+
 @pytest.mark.parametrize(
     "raw",
     [
