@@ -33,7 +33,7 @@ ADVICE = {
 # The first match counts. The first row comes first because such an error quotes the model.
 _PHRASES = {
     "bad_tool_call": ("error parsing tool call", "tool call parsing failed", "xml syntax error")
-    + ("tool_use_failed",),
+    + ("tool_use_failed", "produced output that does not match"),
     "no_credit": ("insufficient_quota", "billing_error", "credit balance is too low"),
     "content_blocked": ("requires moderation", "flagged_input", "was flagged", "content_filter"),
     "rate_limited": ("rate_limit", "tokens per minute"),

@@ -105,7 +105,7 @@ def ask_one_question(name: str | None) -> None:
 def show_status(name: str | None) -> None:
     from ordersupport.providers import builtin
     from ordersupport.providers.builtin.files import choose_model, size_text
-    from ordersupport.providers.builtin.server import running_servers
+    from ordersupport.providers.builtin.server import running_servers, state_folder
 
     model = choose_model(name)
     if model.is_ready():
@@ -121,6 +121,8 @@ def show_status(name: str | None) -> None:
         common.say(f"Process {server.pid} is serving {server.model}, and ends itself when idle.")
     if not servers:
         common.say("No server is running.")
+    if state_folder().exists():
+        common.say(f"The server's logs are in {state_folder()}")
 
 
 def remove_download(name: str | None) -> None:

@@ -71,7 +71,7 @@ def server_for(
 
 
 def running_servers() -> list[Server]:
-    return [server for state in _state_folder().glob("*.json") if (server := _running(state))]
+    return [server for state in state_folder().glob("*.json") if (server := _running(state))]
 
 
 def stop_servers(model: Path | None = None) -> int:
@@ -86,7 +86,7 @@ def stop_servers(model: Path | None = None) -> int:
     return len(servers)
 
 
-def _state_folder() -> Path:
+def state_folder() -> Path:
     # The computers of a lab may share one home folder.
     return model_folder() / "servers" / socket.gethostname().partition(".")[0]
 
@@ -96,7 +96,7 @@ def _state_file(model: Path, context_tokens: int) -> Path:
     status = model.stat()
     identity = (str(model.resolve()), status.st_size, status.st_mtime_ns, context_tokens)
     digest = hashlib.sha256(ascii(identity).encode() + _SERVER_CODE).hexdigest()
-    return _state_folder() / f"{digest[:16]}.json"
+    return state_folder() / f"{digest[:16]}.json"
 
 
 def _running(state: Path) -> Server | None:
@@ -177,6 +177,8 @@ def _why_it_failed(status: int, model: ModelFile, log: Path) -> str:
         cause = "It was stopped, or ran out of memory. Close other programs, and try again."
     elif "libgomp" in written and "ImportError" in written:
         cause = "It needs the system's OpenMP library. On Debian or Ubuntu, install libgomp1."
+    elif "DLL load failed" in written:
+        cause = "It needs Microsoft's Visual C++ Redistributable (x64). Install that."
     elif "ImportError" in written or "ModuleNotFoundError" in written:
         cause = "The package xllamacpp does not load on this computer. Install it again."
     else:

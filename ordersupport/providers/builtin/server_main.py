@@ -18,6 +18,8 @@ from filelock import FileLock, Timeout
 GRANITE_TEMPLATE = Path(__file__).with_name("granite.jinja")
 # Only Granite 3.3's own chat template has these words, so a renamed file is recognised too.
 GRANITE_MARK = b"<|start_of_role|>available_tools<|end_of_role|>"
+# llama.cpp notices Stop only after a second with no other request, so ours must be rarer.
+POLL_SECONDS = 2
 METADATA_BYTES = 8_000_000  # Granite's template is within this much of the start of its file
 
 
@@ -79,7 +81,7 @@ def wait_until_idle(state: Path, port: int, key: str, idle_seconds: float) -> No
     """A kernel touches `state` for each request. If the file is deleted, this raises."""
     touched, last_used = state.stat().st_mtime_ns, time.monotonic()
     while time.monotonic() - last_used < idle_seconds:
-        time.sleep(min(2, idle_seconds / 4))
+        time.sleep(POLL_SECONDS)
         previous, touched = touched, state.stat().st_mtime_ns
         if touched != previous or is_working(port, key):
             last_used = time.monotonic()
