@@ -46,7 +46,7 @@ class RunPanel(widgets.VBox):  # type: ignore[misc]
         self.ending.value = render("run", run=run, timeline="", **words) if run else ""
         self.turn.max = max(run.model_calls, 1) if run else 1
         self.turn.value = 1
-        self.run = run
+        self.run = _without_message(run) if run and advice else run
         self._draw()
 
     def _draw(self, _: object = None) -> None:
@@ -57,6 +57,14 @@ class RunPanel(widgets.VBox):  # type: ignore[misc]
             self.body.value = _turn_html(self.run, self.turn.value)
         else:
             self.body.value = PICTURES[self.view.value](self.run).html
+
+
+def _without_message(run: Run) -> Run:
+    """The run with only the reason in its spans, so that no picture gives other advice."""
+    spans = [
+        replace(span, error=run.reason) if span.error == run.message else span for span in run.spans
+    ]
+    return replace(run, spans=spans)
 
 
 def _turn_html(run: Run, turn: int) -> str:

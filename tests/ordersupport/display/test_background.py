@@ -77,6 +77,7 @@ def test_with_no_threads_a_click_resumes_an_approval(no_threads):
     form.ask.click()
     form.cards.children[0].approve.click()
     assert "1 New Road" in form.data.value and not form.runs
+    assert "Waiting for your decision" in form.progress.words.value
     form.cards.children[0].deny.click()  # a late click on the first card
     form.cards.children[1].deny.click()
     assert [str(result.outcome) for result in form.runs[0].results] == ["ok", "denied"]

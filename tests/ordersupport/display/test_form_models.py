@@ -202,7 +202,7 @@ def test_advice_names_a_box_and_the_error_is_still_there(response, box):
     with serving(response) as server:
         form = at_server(question_widget().widget, server.url)
         run = ask(form)
-    assert box in ending(form) and "base URL" not in ending(form)
+    assert box in ending(form) and "The server answered" not in ending(form) + form.panel.body.value
     assert "The server answered" in run.message and "The server answered" in form.panel.ending.value
 
 
