@@ -30,7 +30,7 @@ class NotRecorded(Interruption):
         return [str(self)]
 
 
-def lesson_model(name: str, provider: str | None = None, **options: Any) -> Model:
+def lesson_model(name: str, provider: str | None = None, **options: Any) -> "LessonModel":
     """Like `recorded`, but the built-in model answers a request that the recording lacks."""
     return LessonModel(name, provider, options)
 
@@ -41,6 +41,8 @@ def lesson_transport(name: str) -> "LessonTransport":
 
 
 class LessonModel:
+    """`label` says what answered the latest call. A run has its own, in `run.model.label`."""
+
     def __init__(self, name: str, provider: str | None, options: dict[str, Any]) -> None:
         open_recording = replaying if _is_replay_only(name) else recorded
         self._recorded = open_recording(recording_path(name), provider, **options)
@@ -48,15 +50,18 @@ class LessonModel:
         # A lesson that names an API is about that API, so another may not answer in its place.
         self._can_go_live = provider in (None, "openai")
         self.info = self._recorded.info
+        self.label = self.info.label
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
+        self.label = self.info.label
         try:
             return self._recorded.reply(messages, tools)
         except MissingRecording:
             pass
         _require_live_model(self._can_go_live)
         current_listener().answered_by = info = info_of(self._live)
-        with _progress.showing(info.label):
+        self.label = info.label
+        with _progress.showing(self.label):
             return self._live.reply(messages, tools)
 
     @cached_property
@@ -79,8 +84,8 @@ class LessonTransport(httpx.BaseTransport):
         self.label = f"recorded: {self.recording.model}"
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
+        self.label = f"recorded: {self.recording.model}"
         try:
-            self.label = f"recorded: {self.recording.model}"
             return self._recorded.handle_request(request)
         except MissingRecording:
             pass

@@ -1,6 +1,7 @@
 """The saved failure, the oral questions, and a worked solution that is handed in as one's own.
 
-After a change to the worked solution: python tests/ordersupport_checks/test_project_handin.py
+After a change to the worked solution, run:
+PYTHONPATH=tests python tests/ordersupport_checks/test_project_handin.py
 """
 
 import json

@@ -42,7 +42,10 @@ def test_a_changed_question_is_live_and_the_next_run_is_recorded_again(asked):
     assert (run.answer, run.model.kind) == ("A live reply.", "live")
     assert "recorded" not in run.model.label
     assert {span.attributes["model.kind"] for span in run.spans} == {"live"}
-    assert assistant.ask(RECORDED).model.kind == "recorded"
+    assert assistant.model.label == run.model.label
+    assert (
+        assistant.ask(RECORDED).model.label == assistant.model.label == recorded(LESSON).info.label
+    )
 
 
 def test_a_run_that_two_models_answered_names_both(asked):
