@@ -94,6 +94,7 @@ def time_redraws() -> None:
 
     baseline = cpu_of(plain_chart)
     form = question_widget(question="Where are orders 1042 and 1043?").widget
+    form.picker.choice.value = "practice"  # also where the built-in model is installed
     for view in form.panel.view.options:
         form.new.click()  # each view is timed over one conversation of REDRAWS questions
         form.panel.view.value = view

@@ -16,6 +16,7 @@ METADATA = {
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # JupyterLab shows the first line of a collapsed cell or output as raw text, so that line is blank.
 BLANK_OUTPUT = {"output_type": "display_data", "data": {"text/html": ""}, "metadata": {}}
+# Lessons that an earlier version of this script saved have this line instead.
 OLD_PLACEHOLDER = "<!-- Answer the prediction first. Then click here for the explanation. -->"
 
 
