@@ -74,8 +74,8 @@ class Comparison:
             lines.append(why)
         if other := self.by_other_models:
             lines.append(
-                f"Different models answered {len(other)} of the {len(self.changes)} changed cases, "
-                "so the change may come from the model and not from your edit."
+                f"Changed cases that different models answered: {len(other)} of "
+                f"{len(self.changes)}. The cause may be the model, and not your edit."
             )
         return lines
 

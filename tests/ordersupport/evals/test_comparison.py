@@ -47,8 +47,8 @@ def test_a_change_that_another_model_answered_is_marked():
     assert (both.fixes, both.by_other_models) == (["c0", "c1"], ["c1"])
     view = side_by_side(both)
     for shown in view.text, view.html:
-        assert "Different models answered 1 of the 2 changed cases" in shown
-        assert shown.count("different model") == 1
+        assert "that different models answered: 1 of 2." in shown
+        assert shown.count("different model") == 2  # that line, and the case's own row
 
 
 def test_a_recording_of_a_model_and_that_model_live_are_one_model():
