@@ -91,7 +91,7 @@ def time_ratio(rounds: int) -> bool:
 
 def one_copy(folder: str) -> bool:
     stop_servers()  # the kernels then also race to start it
-    kernels = [start_new_kernel() for _ in range(KERNELS)]
+    kernels = [start_new_kernel(extra_arguments=["--log-level=ERROR"]) for _ in range(KERNELS)]
     try:
         with ThreadPoolExecutor(KERNELS) as pool:
             replies = list(pool.map(lambda each: each[1].execute_interactive(CELL), kernels))

@@ -28,6 +28,7 @@ RESUME = "The next attempt continues where this one stopped."
 
 def download(source: HubFile, path: Path, report: Report) -> None:
     """Make `path` a checked copy of `source`. A copy that is already right needs no network."""
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # or the library makes a request of its own
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_name(f"{path.name}.lock"), timeout=0):

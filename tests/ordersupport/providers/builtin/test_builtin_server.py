@@ -14,6 +14,7 @@ from typing import Literal
 import httpx
 import psutil
 import pytest
+from jupyter_client.manager import start_new_kernel
 from pydantic import BaseModel
 from tiny_model import OWN_TEMPLATE, write_tiny_model
 
@@ -131,6 +132,21 @@ def test_kernels_that_start_it_at_once_share_one_that_outlives_them(tiny, folder
     assert answers == ["ok\n"] * 3
     [running] = running_servers()
     assert processes_listening(folder) == [(running.pid, "127.0.0.1")]
+
+
+def test_it_survives_the_interruption_and_restart_of_the_kernel_that_started_it(tiny):
+    manager, kernel = start_new_kernel()
+    try:
+        cell = "from ordersupport import *; assert Agent(connect('local')).ask('Hi').answer"
+        assert kernel.execute_interactive(cell, timeout=60)["content"]["status"] == "ok"
+        servers = running_servers()
+        manager.interrupt_kernel()
+    finally:
+        kernel.stop_channels()
+        manager.shutdown_kernel()
+    if os.name != "nt":  # there, a kernel that shuts down ends every process that it started
+        assert running_servers() == servers
+    assert ask().answer == "ok"
 
 
 def test_threads_that_start_it_at_once_share_one(tiny, folder):
