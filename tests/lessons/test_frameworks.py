@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import inspect
+import runpy
 import threading
 
 import pytest
@@ -10,6 +11,7 @@ from lesson_text import cells
 from mock_server import serving
 
 from ordersupport.providers.local_server import MAX_REQUESTS, Scripted
+from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_checks.e17_frameworks import calls_to_review, ending_from
 
 agents = pytest.importorskip("agents", reason="needs: python start.py install frameworks")
@@ -78,12 +80,12 @@ def test_it_is_the_hook_that_stops_each_abnormal_reply(lesson, name):
         assert lesson.steps(lesson.fixed[name], *script)[1:] == [("raised", "Unfinished")]
 
 
-@pytest.mark.filterwarnings("ignore:This run is about to make model request")
-def test_the_default_turn_caps(lesson):
+def test_the_default_turn_caps_and_the_warning_on_the_way(lesson):
     requests = {}
-    for name in FRAMEWORKS:
-        lesson.steps(lesson.loops[name], LOOKUP)
-        requests[name] = len(lesson.server.requests)
+    with pytest.warns(Warning, match="about to make model request 40 of the 50"):
+        for name in FRAMEWORKS:
+            lesson.steps(lesson.loops[name], LOOKUP)
+            requests[name] = len(lesson.server.requests)
     assert requests == {"pydantic-ai": 50, "Agents SDK": 10, "LangChain": MAX_REQUESTS + 1}
     assert lesson.plain_agent.config["recursion_limit"] == 9_999
 
@@ -143,6 +145,24 @@ def test_the_agents_sdk_rejects_an_incomplete_reply_of_the_responses_api(lesson)
     assert final_output("completed") == text["text"]
     with pytest.raises(agents.ModelBehaviorError, match="incomplete"):
         final_output("incomplete")
+
+
+def test_only_the_hook_stops_the_experiments_cut_off_replies(lesson):
+    script = runpy.run_path(str(COURSE_ROOT / "scripts" / "record_experiments.py"))
+    [cell] = [each for each in cells("17_frameworks.ipynb") if each.id == "17-experiment-cell"]
+    runs = []
+    for _, source in script["versions_of"](cell.source):
+        exec(source, vars(lesson))
+        runs.append(lesson.real)
+    brief, warm, german = runs
+    assert (brief.status, brief.replies[-1].output_tokens) == ("completed", 31)
+    assert warm.replies[-1].calls[0].unreadable_arguments and not german.replies[-1].calls
+    for run in (warm, german):
+        assert run.reason == "output_limit"
+        replies = [lesson.as_scripted(reply) for reply in run.replies]
+        for name in FRAMEWORKS:
+            assert lesson.steps(lesson.loops[name], *replies)[-1] == ("returned", run.partial_text)
+            assert lesson.steps(lesson.fixed[name], *replies)[-1] == ("raised", "Unfinished")
 
 
 def real_history(lesson, script, *middleware):

@@ -51,6 +51,11 @@ def test_12_the_token_counts_in_the_prose_are_the_servers(conversations):
     )
     assert f"already has {first} tokens" in text
     assert f"from {fourth} tokens to {trimmed}" in text
+    runs = [*lesson.chat.values(), lesson.fourth]
+    starts = [run.replies[0].prompt_tokens for run in runs]
+    assert "start at {}, {}, {} and {} tokens".format(*starts) in text
+    growth = [run.replies[1].prompt_tokens - run.replies[0].prompt_tokens for run in runs]
+    assert f"add {min(growth)} to {max(growth)} tokens" in text
     for_each_question = (fourth - first) / 3
     assert round(for_each_question, -1) == 100
     assert round((4096 - first) / for_each_question, -1) == 40
@@ -111,13 +116,19 @@ def test_13_the_first_model_call_has_no_text_to_show(streaming):
     assert lookup.calls and not lookup.text and answer.text == streaming.run.answer
 
 
+def test_13_the_decision_gives_the_runs_own_wait(streaming):
+    *_, lookup, answer = (each.stream.events for each in streaming.transport.recording.exchanges)
+    first_word, whole = (lookup[-1].seconds + answer[at].seconds for at in (1, -1))
+    assert f"about {first_word:.0f} of the run's {whole:.0f} seconds" in prose("13_streaming.ipynb")
+
+
 def test_14_a_schema_turns_a_missing_number_into_an_invented_one(structured):
     lesson = structured
     replies = (lesson.kettle, lesson.invented, lesson.still_invented)
     numbers = [json.loads(reply.text)["order_id"] for reply in replies]
     assert numbers == ["not_provided", "1234", "1234"]
     assert lesson.kettle.prompt_tokens == lesson.still_invented.prompt_tokens
-    assert lesson.reader.ask(lesson.KETTLE).output.order_id.isdigit()
+    assert lesson.typed.output.order_id.isdigit()
 
 
 def test_14_closing_the_brackets_loses_the_gloves(structured):
@@ -134,9 +145,9 @@ def test_14_each_bad_reply_fails_a_different_check(structured):
 def test_14_one_repair_is_allowed_and_no_more(structured):
     assert structured.repaired.order_id is None
     stubborn = ScriptedModel(*[says(structured.invented.text)] * 3)
-    request, messages = structured.extract(stubborn, structured.KETTLE)
+    request, run = structured.extract(stubborn, structured.KETTLE)
     assert request is None
-    assert sum(message.role == "assistant" for message in messages) == 2
+    assert sum(message.role == "assistant" for message in run.messages) == 2
 
 
 def test_14_a_forced_call_fixes_one_question_and_breaks_another(structured):
