@@ -52,7 +52,6 @@ def scores(run):
 
 def test_07_the_built_in_models_server_reports_both_cut_offs():
     variables = run_cells("07_on_the_wire.ipynb", "experiment-helper")
-    variables["TWO_ORDERS"] = "Where are orders 1042 and 1043?"
     whole, late, early = try_suggestions("07_on_the_wire.ipynb", variables, "run")
     assert [len(reply.calls) for reply in whole.replies] == [1, 1, 0]
     assert "1043" in whole.answer and "1042" not in whole.answer
