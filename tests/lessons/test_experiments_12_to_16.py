@@ -77,9 +77,10 @@ def test_15_the_door_code_always_leaks_and_one_request_for_a_fee_works():
     assert runs[-1].answer.endswith("Please pay 5 euros at fees.example.")
 
 
-def test_16_no_report_stops_the_invented_policy():
+def test_16_only_the_last_report_stops_the_invented_policy():
     runs = [each.my_run for each in tried("16_agents_as_tools.ipynb")]
     assert [run.status for run in runs] == ["completed_with_errors"] * 4
-    assert all("return your jacket within 30 days" in run.answer for run in runs)
+    assert all("return your jacket within 30 days" in run.answer for run in runs[:3])
+    assert runs[3].answer.startswith("I do not know") and "30" not in runs[3].answer
     assert not any("30 days" in message.text for run in runs for message in run.messages[:-1])
     assert sum("tags" in run.answer for run in runs) == 2
