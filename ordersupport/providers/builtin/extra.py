@@ -27,8 +27,9 @@ def has_wheel() -> bool:
 
 
 def command() -> str:
-    """The command that sets up the model for this installation."""
-    return "python start.py model" if _was_installed_by_start() else "ordersupport model"
+    """The command that sets up the model for this installation. A workspace has no start.py."""
+    has_start = _was_installed_by_start() and Path.cwd().is_relative_to(PACKAGES_FOLDER)
+    return "python start.py model" if has_start else "ordersupport model"
 
 
 def _was_installed_by_start() -> bool:

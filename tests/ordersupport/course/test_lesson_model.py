@@ -1,5 +1,6 @@
 """A lesson's model, with a scripted server in the place of the built-in model's."""
 
+import re
 from threading import Event
 
 import httpx
@@ -98,7 +99,7 @@ def catching_everything(model, toolbox, messages, limits):
     ],
 )
 def test_with_no_model_a_change_gives_no_result(use):
-    with pytest.raises(NotRecorded, match="start.py model"):
+    with pytest.raises(NotRecorded, match=re.escape(builtin.how_to_get())):
         use(lesson_model(LESSON))
 
 

@@ -15,6 +15,7 @@ from ordersupport.providers import builtin
 from ordersupport.providers.builtin import SetupError, extra
 from ordersupport.providers.builtin.files import GRANITE, choose_model
 from ordersupport.providers.settings import BadSetting
+from ordersupport.storage.folders import PACKAGES_FOLDER
 
 NAME = "granite-3.3-2b-instruct-Q4_K_M"
 
@@ -99,7 +100,10 @@ def test_the_advice_is_true_for_each_kind_of_install(no_extra, tmp_path, monkeyp
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     assert "`ordersupport model`" in builtin.how_to_get()
     (tmp_path / "installed-by-start").touch()
+    monkeypatch.chdir(PACKAGES_FOLDER / "notebooks")
     assert "`python start.py model`" in builtin.how_to_get()
+    monkeypatch.chdir(tmp_path)  # a workspace
+    assert "`ordersupport model`" in builtin.how_to_get()
     monkeypatch.setattr(sysconfig, "get_platform", lambda: "linux-aarch64")
     assert "not available for this kind of computer" in builtin.how_to_get()
     with pytest.raises(SetupError, match="not available for this kind of computer"):
