@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from threading import current_thread, main_thread
+from threading import Event, Thread, current_thread, main_thread
 from time import monotonic
 from typing import Any
 
@@ -112,7 +112,7 @@ def _require_live_model(has_this_api: bool) -> None:
     if not has_this_api:
         raise NotRecorded(f"{problem} The built-in model cannot use this API, so undo the change.")
     if not builtin.is_installed():
-        raise NotRecorded(f"{problem} Undo it, or get a live reply. {builtin.how_to_get()}")
+        raise NotRecorded(f"{problem} Undo it, or let a live model answer. {builtin.how_to_get()}")
 
 
 class LiveProgress:
@@ -132,16 +132,30 @@ class LiveProgress:
             self._cell, self._calls, self._started = shell.execution_count, 0, monotonic()
             self._notice = None
         self._calls += 1
-        so_far = f"{monotonic() - self._started:.0f} s so far"
-        self._show(f"Not in the recording. Asking [{label}]: request {self._calls}, {so_far}.")
+        self._show_waiting(label)
+        done = Event()
+        clock = Thread(target=self._count_seconds, args=(label, done), daemon=True)
+        clock.start()
         try:
             yield
         finally:
+            done.set()
+            clock.join()
             self._show(
                 f"Your change is not in the recording, so it went to [{label}]. "
                 "The lesson's text describes the recording, and may not fit this result.",
                 tone="model",
             )
+
+    def _count_seconds(self, label: str, done: Event) -> None:
+        while not done.wait(1):
+            self._show_waiting(label)
+
+    def _show_waiting(self, label: str) -> None:
+        seconds = monotonic() - self._started
+        self._show(
+            f"Not in the recording. Call {self._calls} to [{label}]: {seconds:.0f} s in all."
+        )
 
     def _show(self, text: str, tone: str = "waiting") -> None:
         from IPython.display import display

@@ -12,6 +12,7 @@ from ordersupport.display.model_download import download_panel
 from ordersupport.display.view import render
 from ordersupport.model import Model, info_of
 from ordersupport.providers import builtin
+from ordersupport.providers.builtin.files import choose_model
 from ordersupport.providers.connect import ADAPTERS, connect
 from ordersupport.providers.settings import DEFAULT_OLLAMA_MODEL, Settings, default_url, setting
 from ordersupport.storage.redaction import without_credentials
@@ -123,8 +124,15 @@ class ModelPicker(widgets.VBox):  # type: ignore[misc]
         is_missing = BUILT_IN in self._providers and not builtin.is_installed()
         needs_download = is_missing and self.provider == "local"
         label = "nothing, until the model is installed" if needs_download else self._label()
-        suggestion = BUILT_IN if is_missing and self._prefers_built_in else ""
-        self.answering.value = render("answering", label=label, suggestion=suggestion)
+        advice = ""
+        if is_missing and self._prefers_built_in:
+            is_download = choose_model().source is not None  # or else a file was named wrongly
+            advice = (
+                f"To get a real model, choose “{BUILT_IN}”."
+                if is_download
+                else builtin.how_to_get()
+            )
+        self.answering.value = render("answering", label=label, advice=advice)
         self.offer.children = [download_panel().refresh()] if needs_download else []
         show_if(self.provider and not needs_download, self.limits)
 

@@ -37,7 +37,10 @@ def command(
 def set_up(name: str | None) -> None:
     from ordersupport.providers import builtin
     from ordersupport.providers.builtin import extra
+    from ordersupport.providers.builtin.files import choose_model
 
+    if (chosen := choose_model(name)).source is None and not chosen.is_present():
+        raise builtin.SetupError(f"{chosen.how_to_get()}\nThe lessons still work without a model.")
     common.say(builtin.offer(name))
     if not extra.is_present() and extra.has_wheel():
         common.say("It runs on llama.cpp's server, which pip adds first.")
@@ -104,7 +107,12 @@ def ask_one_question(name: str | None) -> None:
 
 def show_status(name: str | None) -> None:
     from ordersupport.providers import builtin
-    from ordersupport.providers.builtin.files import choose_model, size_text
+    from ordersupport.providers.builtin.files import (
+        GRANITE,
+        MODEL_VARIABLE,
+        choose_model,
+        size_text,
+    )
     from ordersupport.providers.builtin.server import running_servers, state_folder
 
     model = choose_model(name)
@@ -113,6 +121,8 @@ def show_status(name: str | None) -> None:
         common.say(f"{model.name} is installed: {size}, in {model.path.parent}")
         argument = "" if model == choose_model() else f", model={model.location!r}"
         common.say(f'In Python, it is connect("local"{argument}).')
+        if model.source != GRANITE:
+            common.say(f"Lessons use it only if {MODEL_VARIABLE} names it when JupyterLab starts.")
     else:
         common.say(f"{model.name} is not installed. {model.how_to_get()}")
         if model.source:

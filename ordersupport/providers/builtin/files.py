@@ -77,8 +77,8 @@ class ModelFile:
             )
         if self.source is None and not self.is_present():
             return (
-                f"There is no model file at {self.location}, so correct `model=` or "
-                f"{MODEL_VARIABLE}, which take a GGUF file or owner/repo/file.gguf."
+                f"There is no model file at {self.location}, so correct that name, which "
+                f"may be in {MODEL_VARIABLE}, to a GGUF file or owner/repo/file.gguf."
             )
         if not (extra.is_present() or extra.has_wheel()):
             return extra.NO_WHEEL

@@ -2,6 +2,7 @@
 
 import re
 from threading import Event
+from types import SimpleNamespace
 
 import httpx
 import mock_server
@@ -10,7 +11,7 @@ import nbformat
 import pytest
 
 from ordersupport import Agent, Assistant, lesson_model, recorded
-from ordersupport.course.experiments import NotRecorded, lesson_transport
+from ordersupport.course.experiments import LiveProgress, NotRecorded, lesson_transport
 from ordersupport.evals.evaluation import evaluate
 from ordersupport.providers import builtin
 from ordersupport.shop.store import Store
@@ -111,3 +112,19 @@ def test_with_no_model_a_cell_shows_one_line():
     [output] = notebook.cells[0].outputs
     [line] = output.traceback
     assert line.startswith("Not run: ") and "\n" not in line
+
+
+def test_the_notice_counts_while_one_call_waits(monkeypatch):
+    shown, has_counted = [], Event()
+
+    def show(text, tone="waiting"):
+        shown.append(tone)
+        if len(shown) == 2:
+            has_counted.set()
+
+    monkeypatch.setattr("IPython.get_ipython", lambda: SimpleNamespace(execution_count=1))
+    progress = LiveProgress()
+    progress._show = show
+    with progress.showing("live: test"):
+        assert has_counted.wait(60)
+    assert shown[:2] == ["waiting", "waiting"] and shown[-1] == "model"

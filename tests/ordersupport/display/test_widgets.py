@@ -252,3 +252,8 @@ def test_a_bad_question_file_names_the_cause(questions, old, new, words):
     questions.write_text(QUESTIONS.replace(old, new), encoding="utf-8")
     with pytest.raises(BadFile, match=words):
         predict("lesson", "status")
+
+
+def test_the_form_says_when_the_named_model_file_is_missing(monkeypatch, tmp_path):
+    monkeypatch.setenv("ORDERSUPPORT_LOCAL_MODEL", str(tmp_path / "typo.gguf"))
+    assert "no model file" in question_widget().widget.picker.answering.value

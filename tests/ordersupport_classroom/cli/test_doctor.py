@@ -45,7 +45,7 @@ def test_a_damaged_workspace_is_diagnosed(tmp_path, monkeypatch):
     [
         ("orders.json", "SHIPPED", "DELIVERED", "DELIVERED"),
         ("orders.json", "2026-10-20", "2026-10-21", "2026-10-21"),
-        ("orders.json", '"1043"', '"1044"', "1044"),
+        ("orders.json", '"1043"', '"1044"', '{"orderId": "1043"}'),
         ("orders.json", '"1043", "customerId": "C-100"', '"1043", "customerId": "C-200"', "1043"),
         ("policies.json", "are free", "cost £5", "cost £5"),
         ("help/articles.json", "24 months", "12 months", "12 months"),
