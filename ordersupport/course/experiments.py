@@ -1,16 +1,13 @@
 """A lesson's model: it replays the recording, and asks the built-in model about anything else."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
-from threading import Event, Thread, current_thread, main_thread
-from time import monotonic
 from typing import Any
 
 import httpx
 
 from ordersupport._runtime.threads import Interruption
+from ordersupport.display.live_progress import LiveProgress
 from ordersupport.messages import Message, Reply
 from ordersupport.model import Model, ToolSpec, current_listener, info_of
 from ordersupport.providers import builtin
@@ -20,6 +17,8 @@ from ordersupport.providers.recording_format import read_recording
 from ordersupport.providers.replay import MissingRecording, ReplayTransport
 
 OLLAMA_PATHS = "/api/"  # the built-in model's server has the other APIs
+
+_progress = LiveProgress()
 
 
 class NotRecorded(Interruption):
@@ -113,60 +112,3 @@ def _require_live_model(has_this_api: bool) -> None:
         raise NotRecorded(f"{problem} The built-in model cannot use this API, so undo the change.")
     if not builtin.is_installed():
         raise NotRecorded(f"{problem} Undo it, or let a live model answer. {builtin.how_to_get()}")
-
-
-class LiveProgress:
-    """One notice in each cell that asks the built-in model, which follows its calls."""
-
-    def __init__(self) -> None:
-        self._cell, self._calls, self._started = 0, 0, 0.0
-        self._notice: Any = None
-
-    @contextmanager
-    def showing(self, label: str) -> Iterator[None]:
-        shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
-        if shell is None or current_thread() is not main_thread():  # a form shows its own
-            yield
-            return
-        if self._cell != shell.execution_count:
-            self._cell, self._calls, self._started = shell.execution_count, 0, monotonic()
-            self._notice = None
-        self._calls += 1
-        self._show_waiting(label)
-        done = Event()
-        clock = Thread(target=self._count_seconds, args=(label, done), daemon=True)
-        clock.start()
-        try:
-            yield
-        finally:
-            done.set()
-            clock.join()
-            self._show(
-                f"Your change is not in the recording, so it went to [{label}]. "
-                "The lesson's text describes the recording, and may not fit this result.",
-                tone="model",
-            )
-
-    def _count_seconds(self, label: str, done: Event) -> None:
-        while not done.wait(1):
-            self._show_waiting(label)
-
-    def _show_waiting(self, label: str) -> None:
-        seconds = monotonic() - self._started
-        self._show(
-            f"Not in the recording. Call {self._calls} to [{label}]: {seconds:.0f} s in all."
-        )
-
-    def _show(self, text: str, tone: str = "waiting") -> None:
-        from IPython.display import display
-
-        from ordersupport.display.view import View, render
-
-        view = View(render("notice", text=text, tone=tone), text)
-        if self._notice:
-            self._notice.update(view)
-        else:
-            self._notice = display(view, display_id=True)  # type: ignore[no-untyped-call]
-
-
-_progress = LiveProgress()

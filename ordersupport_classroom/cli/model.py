@@ -39,7 +39,7 @@ def set_up(name: str | None) -> None:
     from ordersupport.providers.builtin import extra
     from ordersupport.providers.builtin.files import choose_model
 
-    if (chosen := choose_model(name)).source is None and not chosen.is_present():
+    if (chosen := choose_model(name)).is_misnamed():
         raise builtin.SetupError(f"{chosen.how_to_get()}\nThe lessons still work without a model.")
     common.say(builtin.offer(name))
     if not extra.is_present() and extra.has_wheel():

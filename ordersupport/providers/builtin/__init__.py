@@ -76,7 +76,7 @@ def install(report: Callable[[int, int], object] | None = None, model: ModelName
     A `SetupError` names the cause of a failure and the fix.
     """
     chosen = choose_model(model)
-    if sys.platform == "emscripten" or not (chosen.source or chosen.path.is_file()):
+    if sys.platform == "emscripten" or chosen.is_misnamed():
         raise SetupError(chosen.how_to_get())
     from ordersupport.providers.builtin import resources
 

@@ -66,6 +66,10 @@ class ModelFile:
         except OSError:  # such as a folder that this user may not open
             return False
 
+    def is_misnamed(self) -> bool:
+        """Whether it names a local file that is not there, which no download can fix."""
+        return self.source is None and not self.is_present()
+
     def is_ready(self) -> bool:
         return self.is_present() and extra.is_present()
 
@@ -75,7 +79,7 @@ class ModelFile:
                 "A browser cannot run the built-in model, so install the workbook on your "
                 "computer, and run `python start.py model` there."
             )
-        if self.source is None and not self.is_present():
+        if self.is_misnamed():
             return (
                 f"There is no model file at {self.location}, so correct that name, which "
                 f"may be in {MODEL_VARIABLE}, to a GGUF file or owner/repo/file.gguf."

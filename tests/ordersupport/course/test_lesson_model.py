@@ -11,7 +11,8 @@ import nbformat
 import pytest
 
 from ordersupport import Agent, Assistant, lesson_model, recorded
-from ordersupport.course.experiments import LiveProgress, NotRecorded, lesson_transport
+from ordersupport.course.experiments import NotRecorded, lesson_transport
+from ordersupport.display.live_progress import LiveProgress
 from ordersupport.evals.evaluation import evaluate
 from ordersupport.providers import builtin
 from ordersupport.shop.store import Store
