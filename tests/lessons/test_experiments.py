@@ -3,7 +3,7 @@
 import runpy
 
 import pytest
-from lesson_text import LESSONS, NOTEBOOKS, cells
+from lesson_text import ALL, LESSONS, NOTEBOOKS, cells, prose
 
 from ordersupport.storage.folders import COURSE_ROOT
 
@@ -28,3 +28,9 @@ def test_each_suggested_change_gives_a_recorded_result(name):
     for change, output in outputs.items():
         assert "recorded" in output.lower(), change
         assert "no_recording" not in output and "None" not in output.split(), change
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_a_reader_is_told_to_remove_the_space_with_the_hash(name):
+    """A space that is left at the start of the line is an IndentationError."""
+    assert prose(name).count("`#`") == prose(name).count("`#` and the space")
