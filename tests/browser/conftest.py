@@ -2,7 +2,7 @@ import os
 
 import pytest
 from lab import BROWSERS, PATIENCE_SECONDS, find_browser, jupyter_lab
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 from ordersupport_classroom.workspace import write_workspace
 
@@ -16,6 +16,13 @@ def browser_found():
         required = os.environ.get("ORDERSUPPORT_REQUIRE_BROWSER") == "1"
         stop = pytest.fail if required else pytest.skip
         stop(f"No browser on PATH. Install one of: {', '.join(BROWSERS)}.")
+
+
+@pytest.fixture(scope="module")
+def chromium(browser_found):
+    """A browser for pages that need no JupyterLab. Beside `lab`, use `lab.browser` instead."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_browser())
 
 
 @pytest.fixture(scope="module")
