@@ -1,0 +1,1 @@
+"""The course as static pages and slides, made from the notebooks' saved outputs."""

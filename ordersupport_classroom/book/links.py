@@ -1,0 +1,135 @@
+"""Points each link and picture at its place in the book. What has no place becomes text."""
+
+import base64
+import binascii
+import hashlib
+import posixpath
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+from urllib.parse import quote, unquote
+
+from bs4 import Tag
+
+from ordersupport_classroom.book.fragments import data_address
+from ordersupport_classroom.book.pages import Cell, Page, anchor_for, read_page
+
+SVG = "image/svg+xml"
+BITMAPS = {"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
+PICTURES = {".svg": SVG, ".jpeg": "image/jpeg"} | {end: kind for kind, end in BITMAPS.items()}
+LISTED = (".csv", ".json", ".py", ".toml", ".txt", ".yaml", ".yml")  # shown as a page of code
+MAX_LISTED_BYTES = 100_000
+COPIED = (".pdf", ".jpeg", *BITMAPS.values())
+
+
+class Linker:
+    """Reads the pages that it is given, and every file of the course that they link to."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._files = files
+        self.pages: dict[str, Page] = {}  # by their paths in a workspace
+        self.copies: dict[str, bytes] = {}  # pictures and downloads, by their paths in the book
+        self.notes: list[str] = []  # what the book had to leave out
+
+    def read(self, sources: Iterable[str]) -> None:
+        waiting = [self._page(source) for source in sources]
+        done: set[str] = set()
+        while waiting:
+            page = waiting.pop(0)
+            if page.source not in done:
+                done.add(page.source)
+                self._link_page(page)
+                waiting += (each for each in self.pages.values() if each.source not in done)
+
+    def _page(self, source: str) -> Page:
+        if source not in self.pages:
+            self.pages[source] = read_page(source, self._address_of(source), self._files[source])
+        return self.pages[source]
+
+    def _address_of(self, source: str) -> str:
+        stem, suffix = posixpath.splitext(source)
+        is_free = suffix == ".md" and f"{stem}.ipynb" not in self._files
+        return f"{stem}.html" if suffix == ".ipynb" or is_free else f"{source}.html"
+
+    def _link_page(self, page: Page) -> None:
+        for cell in page.cells:
+            for fragment in (cell.body, *cell.outputs):
+                for link in fragment.soup.find_all("a", href=True):
+                    self._link(page, link)
+                for picture in fragment.soup.find_all("img"):
+                    self._picture(page, cell, picture)
+        for link in page.heading.find_all("a", href=True) if page.heading else ():
+            self._link(page, link)
+
+    def _link(self, page: Page, link: Tag) -> None:
+        href = str(link["href"])
+        if _is_on_the_web(href) or href.startswith("mailto:"):
+            return
+        path, _, anchor = href.partition("#")
+        source = _resolved(page, path) if path else page.source
+        suffix = PurePosixPath(source).suffix.lower()
+        content = self._files.get(source)
+        is_listed = suffix in LISTED and len(content or b"") <= MAX_LISTED_BYTES
+        if content is not None and (suffix in (".ipynb", ".md") or is_listed):
+            target = self._page(source)
+            link["href"] = page.link_to(target.address) + _place_in(target, unquote(anchor))
+        elif content is not None and suffix in COPIED:
+            self.copies[source] = content
+            link["href"] = page.link_to(source)
+        else:
+            self.notes.append(f"{page.source}: the link to {href[:80]} is plain text in the book.")
+            link.unwrap()
+
+    def _picture(self, page: Page, cell: Cell, picture: Tag) -> None:
+        address = str(picture.get("src", ""))
+        picture["alt"] = alt = str(picture.get("alt") or "A picture")
+        kind, content = self._content_of(page, cell, address)
+        if content and kind == SVG:  # as a file, it could be opened alone and run a script
+            picture["src"] = data_address(SVG, content)
+        elif content and kind in BITMAPS:
+            name = f"pictures/{hashlib.sha256(content).hexdigest()[:16]}{BITMAPS[kind]}"
+            self.copies[name] = content
+            picture["src"] = page.link_to(name)
+        else:
+            self.notes.append(f"{page.source}: the picture {address[:80]} is not in the book.")
+            is_link = _is_on_the_web(address) and not picture.find_parent("a")
+            picture.name = "a" if is_link else "span"
+            picture.attrs = {"href": address} if is_link else {}
+            picture.string = f"[{alt}]"
+
+    def _content_of(self, page: Page, cell: Cell, address: str) -> tuple[str, bytes]:
+        scheme, _, rest = address.partition(":")
+        if scheme == "attachment":
+            formats = cell.saved.attachments.get(unquote(rest), {})
+            kind = next((each for each in formats if each in PICTURES.values()), "")
+            return kind, _decoded(str(formats.get(kind, "")))
+        if scheme == "data":
+            header, _, body = rest.partition(",")
+            content = _decoded(body) if header.endswith(";base64") else unquote(body).encode()
+            return header.partition(";")[0], content
+        source = _resolved(page, address)
+        return PICTURES.get(PurePosixPath(source).suffix.lower(), ""), self._files.get(source, b"")
+
+
+def _is_on_the_web(address: str) -> bool:
+    return address.lower().startswith(("http://", "https://"))
+
+
+def _resolved(page: Page, path: str) -> str:
+    relative = unquote(path.partition("?")[0])
+    return posixpath.normpath(posixpath.join(posixpath.dirname(page.source), relative))
+
+
+def _place_in(page: Page, anchor: str) -> str:
+    """A link to a heading that is gone leads to the top of its page."""
+    name = anchor_for(anchor)
+    is_there = anchor and any(each.soup.find(id=name) for each in page.fragments())
+    return f"#{quote(name)}" if is_there else ""
+
+
+def _decoded(text: str) -> bytes:
+    if text.lstrip().startswith("<"):  # an attached SVG can be saved as it is
+        return text.encode()
+    try:
+        return base64.b64decode(unquote(text))
+    except (binascii.Error, ValueError):
+        return b""
