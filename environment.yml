@@ -21,7 +21,9 @@ dependencies:
   - markdown-it-py>=3
   - markupsafe>=2.1
   - matplotlib-base>=3.9
+  - nbconvert>=7.16
   - nbformat>=5.10
+  - nh3>=0.3
   - opentelemetry-exporter-otlp-proto-http>=1.30
   - opentelemetry-sdk>=1.30
   - packaging>=24
@@ -47,5 +49,6 @@ dependencies:
   - pip
   - pip:
       - bm25s>=0.2
+      - latex2mathml>=3.77
       - gguf # for the tests
       - --editable .
