@@ -84,9 +84,14 @@ def exercise_from(solution: Path) -> Notebook:
             source = without_solutions(source_of(cell), where)
             if cell["cell_type"] == "code" and _parses(source_of(cell)) and not _parses(source):
                 raise BadFile(f"{where} is not Python once released. Correct its STARTER lines.")
-            if "outputs" in cell:
-                cell |= {"outputs": [], "execution_count": None}
             cells.append(cell | {"source": source.splitlines(keepends=True)})
+    return as_released(notebook | {"cells": cells})
+
+
+def as_released(notebook: Notebook) -> Notebook:
+    """The notebook without its outputs, and with the stamp that `is_untouched` reads."""
+    not_run: Notebook = {"outputs": [], "execution_count": None}
+    cells = [cell | not_run if "outputs" in cell else cell for cell in notebook["cells"]]
     stamp = {"version": VERSION, "released": _cells_digest(cells)}
     metadata = notebook.get("metadata", {}) | {"ordersupport": stamp}
     metadata.pop("widgets", None)  # saved widget state is output too

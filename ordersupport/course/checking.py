@@ -8,7 +8,7 @@ from typing import Any
 from ordersupport.course import feedback
 from ordersupport.course.exercise import PLACEHOLDER, Exercise
 from ordersupport.course.handin import own_words, read_side_files, written_answers
-from ordersupport.course.registry import load_exercise
+from ordersupport.course.registry import checks_file, load_exercise
 from ordersupport.course.result import Area, Result, Verdict
 from ordersupport.course.rubric import Standing, rubric
 from ordersupport.course.runner import run_check
@@ -72,9 +72,12 @@ def check(
     """Check the answers given by name: `check("06_turn_cap", rationed_loop=rationed_loop)`.
 
     `checks` is an instructor's file of checks, as in `check("order_numbers", "own.py", ...)`.
+    It is not needed for the one that came with the course, `exercises/order_numbers_checks.py`.
     Another `seed` gives other order numbers and ids.
     """
     if isinstance(exercise, str):
+        if not checks and (handed_out := Path("..", checks_file(exercise))).is_file():
+            checks = handed_out  # by this path, a solution in solutions/ finds it too
         exercise = load_exercise(exercise, [Path(checks)] if checks else [])
     names = exercise.answer_names
     if unknown := [name for name in answers if name not in names]:

@@ -26,6 +26,11 @@ def exercise_names() -> list[str]:
     return sorted(_course_modules())
 
 
+def checks_file(name: str) -> str:
+    """Where a workspace has the checks of an instructor's own exercise."""
+    return f"exercises/{name}_checks.py"
+
+
 def load_exercise(name: str, private: Iterable[Path] = ()) -> Exercise:
     """One exercise, with whatever the instructor's own files add to it or put in its place."""
     return _find(name.removesuffix(".ipynb"), [_load(path) for path in private])

@@ -29,6 +29,12 @@ Headers = Annotated[
 ExtraBody = Annotated[
     str | None, typer.Option(metavar="JSON", help="An object to merge into each request.")
 ]
+CourseFile = Annotated[
+    str | None,
+    typer.Option(
+        "--course", metavar="FILE", help="A course file, or workshop, five-weeks, semester or full."
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for a program to read.")]
 
 

@@ -10,13 +10,18 @@ from ordersupport_classroom.cli import common
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or a workspace.")],
+    course_file: common.CourseFile = None,
 ) -> None:
     """Write a student's workspace. Run again, it merges the course's changes with your work."""
     from ordersupport.display.wording import counted
-    from ordersupport_classroom.workspace import Action, write_workspace
+    from ordersupport_classroom.syllabus import course_of, load_course, make_workspace
+    from ordersupport_classroom.workspace import CONTENTS, Action
 
     folder = folder.expanduser()  # Windows shells leave a ~ as it is
-    outcomes = write_workspace(folder)
+    course = course_of(folder) if course_file is None else load_course(course_file)
+    outcomes = make_workspace(folder, course)
+    if course.is_shaped:
+        common.say(f"The course is {course.title!r}, from --course {course.source}.")
     for action in Action:
         details = {name: each.detail for name, each in outcomes.items() if each.action == action}
         if details:
@@ -31,4 +36,5 @@ def command(
             "If one of these notebooks is open in Jupyter, save it and choose Overwrite. "
             "Then close it, and run this again."
         )
-    common.say(f"The workspace is {folder.resolve()}. To begin, run `jupyter lab` in that folder.")
+    start = f"jupyter lab {CONTENTS}" if course.is_shaped else "jupyter lab"
+    common.say(f"The workspace is {folder.resolve()}. To begin, run `{start}` in that folder.")

@@ -16,10 +16,10 @@ from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.intake.notebook import Cell, names_defined, read_notebook
 from ordersupport_classroom.merging.notebooks import Note
 from ordersupport_classroom.release import exercise_from, templates_from
+from ordersupport_classroom.workspace.history import RELEASES
 
 EXERCISES, LESSONS = COURSE_ROOT / "exercises", COURSE_ROOT / "notebooks"
 SOLUTIONS = COURSE_ROOT / "solutions"
-RELEASES = Path(__file__).with_name("releases")  # the course's files in each earlier release
 
 
 @dataclass(frozen=True)

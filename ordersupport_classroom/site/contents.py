@@ -32,7 +32,8 @@ def refuse_answers(course: Path) -> None:
 
 
 def write_contents(folder: Path, course: Path) -> None:
-    for name in write_workspace(folder, course, keep_originals=False):
+    files = {name: (course / name).read_bytes() for name in course_files(course)}
+    for name in write_workspace(folder, files, keep_originals=False):
         if name.endswith(".ipynb"):
             _prepare(folder / name, name)
     shutil.copyfile(GUIDE, folder / GUIDE.name)

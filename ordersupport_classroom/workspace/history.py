@@ -14,12 +14,14 @@ from typing import Any, Literal
 from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import WORKSPACE_MARKER
 from ordersupport.storage.jsonfile import BadFile, parse_json, read_json, write_json
-from ordersupport_classroom.intake.starters import RELEASES
 
 VERSION = 1
 FOLDERS = ("notebooks", "exercises", "data")
+CONTENTS = "contents.ipynb"  # only a course other than ours has it
 WITHDRAWN = "withdrawn"
 HISTORY = Path(".ordersupport-history", f"v{VERSION}")  # hidden, so the grader does not read it
+# The course's files in each earlier release.
+RELEASES = Path(__file__).parent.parent / "intake" / "releases"
 
 # An updated notebook names its base in its own metadata. So the name is right even after an
 # interruption, and after a tab that was open has saved the earlier notebook over the new one.
@@ -32,6 +34,7 @@ class WorkspaceManifest:
     version: Literal[1] = 1
     # The SHA-256 of the course's version that each file is based on, unless it has a STAMP.
     files: dict[str, str] = field(default_factory=dict)
+    course: str = ""  # what --course was
 
 
 def read_manifest(folder: Path) -> WorkspaceManifest:
@@ -47,10 +50,12 @@ def read_manifest(folder: Path) -> WorkspaceManifest:
 class History:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.given = read_manifest(folder).files
+        manifest = read_manifest(folder)
+        self.given, self.course = manifest.files, manifest.course
 
     def save(self) -> None:
-        write_json(self.folder / WORKSPACE_MARKER, asdict(WorkspaceManifest(files=self.given)))
+        manifest = WorkspaceManifest(files=self.given, course=self.course)
+        write_json(self.folder / WORKSPACE_MARKER, asdict(manifest))
 
     def keep_original(self, content: bytes) -> None:
         path = self._path("originals", f"{sha256(content)}.gz")

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from ordersupport.storage.jsonfile import parse_json
 from ordersupport_classroom.merging.cells import share_in_common, text_of
-from ordersupport_classroom.workspace.history import FOLDERS, WITHDRAWN, History, sha256
+from ordersupport_classroom.workspace.history import CONTENTS, FOLDERS, WITHDRAWN, History, sha256
 
 SAME_FILE = 0.6  # the least share of lines that a file keeps when it is renamed
 
@@ -65,7 +65,7 @@ def _not_in(course: Collection[str], history: History) -> list[str]:
     return [
         name
         for name in history.given
-        if name not in course and name.partition("/")[0] in (*FOLDERS, WITHDRAWN)
+        if name not in course and name.partition("/")[0] in (*FOLDERS, CONTENTS, WITHDRAWN)
         if (root / name).is_file() and (root / name).resolve() == root / name
     ]
 

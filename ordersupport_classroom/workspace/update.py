@@ -1,6 +1,6 @@
 """Writes the course's files into a workspace, and merges them with the student's work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -35,20 +35,22 @@ class Outcome:
 
 
 def write_workspace(
-    folder: Path, source: Path = COURSE_ROOT, *, keep_originals: bool = True
+    folder: Path, course: Mapping[str, bytes], *, source: str = "", keep_originals: bool = True
 ) -> dict[str, Outcome]:
     """Make `folder` a workspace, or bring it up to date. Returns what was done with each file.
 
+    `course` has the files by their paths, and `source` says where to find them again.
     A later update needs the originals in order to merge.
     """
-    _check_destination(folder, source)
+    _check_destination(folder)
     history = History(folder)
-    course = {name: (source / name).read_bytes() for name in course_files(source)}
+    history.course = source or history.course
     try:
         for content in course.values() if keep_originals else ():
             history.keep_original(content)
+        history.save()  # so that an update that is stopped goes on with the same course
         try:
-            return _update_all(history, course, source)
+            return _update_all(history, course)
         finally:
             history.save()
     except OSError as error:
@@ -68,15 +70,15 @@ def course_files(source: Path = COURSE_ROOT) -> Iterator[str]:
                 yield name.as_posix()
 
 
-def _check_destination(folder: Path, source: Path) -> None:
+def _check_destination(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file. Name a folder for the workspace.")
-    folder, source = folder.resolve(), source.resolve()
+    folder, source = folder.resolve(), COURSE_ROOT.resolve()
     if folder == source or any(folder.is_relative_to(source / name) for name in FOLDERS):
         raise ValueError(f"{folder} contains the course's own files. Name a folder somewhere else.")
 
 
-def _update_all(history: History, course: dict[str, bytes], source: Path) -> dict[str, Outcome]:
+def _update_all(history: History, course: Mapping[str, bytes]) -> dict[str, Outcome]:
     renamed = follow_renames(history, course)
     outcomes = {
         name: Outcome(Action.WITHDRAWN, f"Your copy is now {place}." if place else "")
@@ -90,7 +92,7 @@ def _update_all(history: History, course: dict[str, bytes], source: Path) -> dic
             outcomes[name] = Outcome(Action.ADDED)
             continue
         try:
-            outcomes[name] = _update_file(history, name, content, source)
+            outcomes[name] = _update_file(history, name, content)
         except (BadFile, PermissionError) as error:  # damaged, or held open by another program
             outcomes[name] = Outcome(Action.SKIPPED, str(error))
     for new, old in renamed.items():
@@ -98,7 +100,7 @@ def _update_all(history: History, course: dict[str, bytes], source: Path) -> dic
     return outcomes
 
 
-def _update_file(history: History, name: str, course: bytes, source: Path) -> Outcome:
+def _update_file(history: History, name: str, course: bytes) -> Outcome:
     target = history.folder / name
     student = target.read_bytes() if target.is_file() else None
     if student == course:
@@ -109,7 +111,7 @@ def _update_file(history: History, name: str, course: bytes, source: Path) -> Ou
             return Outcome(Action.KEPT)
         raise BadFile("It is a link or a folder. To get the course's version, rename it.")
     if target.suffix == ".ipynb":
-        return _update_notebook(history, name, student, course, read_notebook(source / name))
+        return _update_notebook(history, name, student, course, parse_json(course))
     outcome = _update_side_file(history, name, student, course)
     history.given[name] = sha256(course)
     return outcome

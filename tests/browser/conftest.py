@@ -4,7 +4,7 @@ import pytest
 from lab import BROWSERS, PATIENCE_SECONDS, find_browser, jupyter_lab
 from playwright.sync_api import expect, sync_playwright
 
-from ordersupport_classroom.workspace import write_workspace
+from ordersupport_classroom.syllabus import make_workspace
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
 
@@ -29,7 +29,7 @@ def chromium(browser_found):
 def folder(tmp_path_factory):
     """A student's workspace."""
     folder = tmp_path_factory.mktemp("workspace")
-    write_workspace(folder)
+    make_workspace(folder)
     return folder
 
 

@@ -5,7 +5,7 @@ from lesson_text import cells
 from ordersupport import ScriptedModel, ToolCall, asks, recorded, says
 from ordersupport.course.documents import TEMPLATES
 from ordersupport.shop.desk import OrderDesk
-from ordersupport_classroom.workspace import write_workspace
+from ordersupport_classroom.syllabus import make_workspace
 
 
 def test_10_the_order_desk_can_change_an_address_back():
@@ -25,7 +25,7 @@ def test_10_the_recorded_answer_to_a_denied_call_does_not_mention_it():
 
 
 def test_11_the_documents_go_into_the_workspace_and_keep_the_students_edits(tmp_path, monkeypatch):
-    write_workspace(tmp_path)
+    make_workspace(tmp_path)
     monkeypatch.chdir(tmp_path / "notebooks")
     code = [cell.source for cell in cells("11_owning_it.ipynb") if cell.cell_type == "code"]
     [copying] = [source for source in code if "copy_templates(" in source]

@@ -8,7 +8,8 @@ from grading_helpers import ordersupport, write
 
 from ordersupport.storage.folders import WORKSPACE_MARKER
 from ordersupport_classroom.merging.notebooks import Note
-from ordersupport_classroom.workspace import Action, update, write_workspace
+from ordersupport_classroom.syllabus import workspaces
+from ordersupport_classroom.workspace import Action, course_files, update, write_workspace
 from ordersupport_classroom.workspace.history import HISTORY, STAMP
 
 LESSON, EXERCISE, REPORT = "notebooks/00.ipynb", "exercises/00.ipynb", "exercises/00/report.md"
@@ -28,8 +29,16 @@ def sources(path):
     return ["".join(cell["source"]) for cell in json.loads(path.read_bytes())["cells"]]
 
 
+def files_of(course):
+    return {name: (course / name).read_bytes() for name in course_files(course)}
+
+
+def update_from(workspace, course):
+    return write_workspace(workspace, files_of(course))
+
+
 def actions(workspace, course):
-    return {name: each.action for name, each in write_workspace(workspace, course).items()}
+    return {name: each.action for name, each in update_from(workspace, course).items()}
 
 
 def visible(folder):
@@ -72,13 +81,13 @@ def test_corrections_arrive_and_the_work_stays(course, workspace):
 
 
 def test_a_second_run_changes_nothing_and_a_later_correction_arrives(course, workspace):
-    write_workspace(workspace, course)
+    update_from(workspace, course)
     before = visible(workspace)
     done = actions(workspace, course)
     assert done == {LESSON: Action.CURRENT, EXERCISE: Action.KEPT, REPORT: Action.KEPT}
     assert visible(workspace) == before
     write(course, {EXERCISE: notebook(CORRECTED + " Now.", "?"), REPORT: "# Why so?\n?\n"})
-    write_workspace(workspace, course)
+    update_from(workspace, course)
     assert sources(workspace / EXERCISE) == [CORRECTED + " Now.", "Mine."]
     assert (workspace / REPORT).read_text() == "# Why so?\nBecause.\n"
 
@@ -88,7 +97,7 @@ def test_conflicts_keep_both_and_the_command_says_so(course, workspace, monkeypa
     mine = TASK.replace("teh", "my")
     write(workspace, {EXERCISE: notebook(mine, "Mine.")})
     write(workspace, {f"{REPORT}.new": "my notes", "data/a.json": "2"})
-    monkeypatch.setattr(write_workspace, "__defaults__", (course,))
+    monkeypatch.setattr(workspaces, "student_files", lambda _: files_of(course))
     out = ordersupport("new", workspace).out
     assert "3 files kept in both versions" in out and "report.md-2.new" in out
     assert f'{EXERCISE}  Search it for "Course update", which marks 1 place.' in out
@@ -102,25 +111,25 @@ def test_conflicts_keep_both_and_the_command_says_so(course, workspace, monkeypa
 
 def test_a_renamed_exercise_takes_the_work_along(course, workspace):
     (course / EXERCISE).rename(course / "exercises/01.ipynb")
-    assert EXERCISE in write_workspace(workspace, course)["exercises/01.ipynb"].detail
+    assert EXERCISE in update_from(workspace, course)["exercises/01.ipynb"].detail
     assert sources(workspace / "exercises/01.ipynb") == [CORRECTED, "Mine."]
     assert not (workspace / EXERCISE).exists()
 
 
 def test_withdrawn_work_is_put_aside_and_returns_with_its_exercise(course, workspace):
     write(workspace, {"notebooks/own.ipynb": notebook("My own.")})
-    write_workspace(workspace, course)
+    update_from(workspace, course)
     (course / LESSON).unlink()
     (course / EXERCISE).unlink()
     write(course, {"notebooks/other.ipynb": notebook("Something else.")})
-    done = write_workspace(workspace, course)
+    done = update_from(workspace, course)
     assert done[LESSON].action == done[EXERCISE].action == Action.WITHDRAWN
     assert f"withdrawn/{EXERCISE}" in done[EXERCISE].detail
     left = {REPORT, "notebooks/own.ipynb", "notebooks/other.ipynb", f"withdrawn/{EXERCISE}"}
     assert set(visible(workspace)) == left
     assert Action.WITHDRAWN not in actions(workspace, course).values()
     write(course, {EXERCISE: notebook(TASK, "?")})
-    write_workspace(workspace, course)
+    update_from(workspace, course)
     assert sources(workspace / EXERCISE) == [TASK, "Mine."]
 
 
@@ -130,7 +139,7 @@ def test_an_update_may_stop_at_any_step(course, workspace, tmp_path, monkeypatch
     (course / LESSON).unlink()
     write(workspace, {LESSON: notebook("A lesson.", "My note.")})
     whole = shutil.copytree(workspace, tmp_path / "whole")
-    write_workspace(whole, course)
+    update_from(whole, course)
 
     def stopping(method, steps):
         def step(*arguments):
@@ -146,19 +155,19 @@ def test_an_update_may_stop_at_any_step(course, workspace, tmp_path, monkeypatch
             with monkeypatch.context() as patch:
                 for name in ("replace", "rename"):
                     patch.setattr(Path, name, stopping(getattr(Path, name), steps))
-                write_workspace(folder, course)
+                update_from(folder, course)
             break
         except KeyboardInterrupt:
-            write_workspace(folder, course)
+            update_from(folder, course)
             assert visible(folder) == visible(whole)
     assert allowed > 10
 
 
 def test_a_tab_that_saves_over_the_update_loses_nothing(course, workspace):
-    write_workspace(workspace, course)
+    update_from(workspace, course)
     unsaved = {EXERCISE: notebook(TASK, "Mine, and more."), LESSON: notebook("A lesson.", "Note.")}
     write(workspace, unsaved)
-    write_workspace(workspace, course)
+    update_from(workspace, course)
     assert sources(workspace / EXERCISE) == [CORRECTED, "Mine, and more."]
     assert sources(workspace / LESSON) == ["A new lesson.", "Note."]
 
@@ -182,10 +191,10 @@ NEWER = json.dumps({"cells": [], "metadata": {STAMP: {"version": 2}}})
 )
 def test_a_damaged_notebook_is_left_alone_and_merged_once_repaired(course, workspace, damaged):
     before = visible(write(workspace, {EXERCISE: damaged}))[EXERCISE]
-    done = write_workspace(workspace, course)
+    done = update_from(workspace, course)
     assert done[EXERCISE].action == Action.SKIPPED and "00.ipynb" in done[EXERCISE].detail
     assert done[LESSON].action == Action.UPDATED and visible(workspace)[EXERCISE] == before
-    write_workspace(write(workspace, {EXERCISE: notebook(TASK, "Mine.")}), course)
+    update_from(write(workspace, {EXERCISE: notebook(TASK, "Mine.")}), course)
     assert sources(workspace / EXERCISE) == [CORRECTED, "Mine."]
 
 
@@ -211,7 +220,7 @@ def test_nothing_outside_the_workspace_is_touched(course, workspace, tmp_path):
 
 def test_a_deleted_file_comes_back(course, workspace):
     (workspace / EXERCISE).unlink()
-    write_workspace(workspace, course)
+    update_from(workspace, course)
     assert (workspace / EXERCISE).read_bytes() == (course / EXERCISE).read_bytes()
 
 
@@ -221,7 +230,7 @@ def test_an_unusable_manifest_stops_everything_and_may_be_deleted(
 ):
     write(workspace, {WORKSPACE_MARKER: manifest})
     with pytest.raises(ValueError, match=words):
-        write_workspace(workspace, course)
+        update_from(workspace, course)
     (workspace / WORKSPACE_MARKER).unlink()
     assert actions(workspace, course)[LESSON] == Action.UPDATED
     assert sources(workspace / EXERCISE) == [TASK, "Mine."]
@@ -233,13 +242,14 @@ def test_an_unusable_manifest_stops_everything_and_may_be_deleted(
     ("destination", "words"),
     [(".", "course's own"), ("data/inside", "course's own"), (LESSON, "is a file")],
 )
-def test_a_destination_that_cannot_work_is_refused(course, destination, words):
+def test_a_destination_that_cannot_work_is_refused(course, destination, words, monkeypatch):
     with pytest.raises((ValueError, OSError), match=words):
-        write_workspace(course / destination, course)
+        monkeypatch.setattr(update, "COURSE_ROOT", course)
+        update_from(course / destination, course)
 
 
 def test_a_file_in_a_folders_place_is_named_and_kept(course, tmp_path):
     write(tmp_path, {"work/notebooks": "mine"})
     with pytest.raises(OSError, match="notebooks. Move that"):
-        write_workspace(tmp_path / "work", course)
+        update_from(tmp_path / "work", course)
     assert (tmp_path / "work/notebooks").read_bytes() == b"mine"

@@ -14,7 +14,8 @@ from ordersupport_classroom.intake.starters import RELEASES
 from ordersupport_classroom.merging.cells import code_of, text_of
 from ordersupport_classroom.merging.notebooks import Note
 from ordersupport_classroom.release import is_untouched, read_notebook
-from ordersupport_classroom.workspace import Action, course_files, write_workspace
+from ordersupport_classroom.syllabus import make_workspace
+from ordersupport_classroom.workspace import Action, course_files
 
 HERE = Path(__file__).parent
 SOLUTIONS = {"1.0.0": "solutions_of_1.0.0.zip", "1.1.0": "course_of_1.1.0.zip"}
@@ -55,7 +56,7 @@ def updated(request, tmp_path_factory):
     written = {name: work_in(folder / name, root / "solutions") for name in notebooks}
     paper = (folder / PAPER).read_text("utf-8")
     (folder / PAPER).write_text(paper.replace('read_note = ""', 'read_note = "Mine"'), "utf-8")
-    return folder, written, write_workspace(folder)
+    return folder, written, make_workspace(folder)
 
 
 def test_every_line_survives(updated):
@@ -83,7 +84,7 @@ def test_the_tasks_are_todays(updated):
 def test_a_second_run_changes_nothing(updated):
     folder = updated[0]
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    assert {each.action for each in write_workspace(folder).values()} == {
+    assert {each.action for each in make_workspace(folder).values()} == {
         Action.CURRENT,
         Action.KEPT,
     }

@@ -77,9 +77,9 @@ def test_the_conda_environment_lists_the_same_dependencies():
 
 def test_a_wheel_carries_the_course_and_works_from_any_folder(tmp_path):
     source, site, workspace = tmp_path / "source", tmp_path / "site", tmp_path / "cours d'été"
-    for folder in (*(each.name for each in PACKAGES), "solutions", *FOLDERS):
+    for folder in (*(each.name for each in PACKAGES), "solutions", "schedules", *FOLDERS):
         shutil.copytree(ROOT / folder, source / folder)
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "course.toml"):
         shutil.copy(ROOT / name, source)
     (source / "notebooks/.ipynb_checkpoints").mkdir(exist_ok=True)
     (source / "notebooks/.ipynb_checkpoints/old.ipynb").touch()
@@ -88,7 +88,8 @@ def test_a_wheel_carries_the_course_and_works_from_any_folder(tmp_path):
         archive.extractall(site)
         bundled = {name.partition("/bundled/")[2] for name in archive.namelist()} - {""}
         assert not [name for name in archive.namelist() if name.startswith("solutions")]
-    assert bundled == set(course_files(source))
+    courses = {"course.toml", *(f"schedules/{each.name}" for each in ROOT.glob("schedules/*"))}
+    assert bundled == {*course_files(source), *courses}
     assert {"notebooks/glossary.md", "notebooks/python_primer.ipynb"} <= bundled
 
     def python(*arguments):
@@ -99,4 +100,5 @@ def test_a_wheel_carries_the_course_and_works_from_any_folder(tmp_path):
     assert python("-c", code).startswith(ascii(str(site)).rstrip("'").encode())
     assert b"shipped" in python("-m", "ordersupport", "ask", "Where is my order 1042?")
     python("-m", "ordersupport", "new", workspace)
-    assert set(course_files(workspace)) == bundled
+    assert set(course_files(workspace)) == bundled - courses
+    python("-m", "ordersupport", "new", workspace, "--course", "workshop")

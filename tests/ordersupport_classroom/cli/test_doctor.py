@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from ordersupport import ModelError, ScriptedModel, says
 from ordersupport_classroom.cli import app
 from ordersupport_classroom.diagnosis import try_model
-from ordersupport_classroom.workspace import write_workspace
+from ordersupport_classroom.syllabus import make_workspace
 
 
 def doctor(*options):
@@ -30,7 +30,7 @@ def test_a_sound_set_up_passes_offline_and_prints_no_secret(monkeypatch):
 
 
 def test_a_damaged_workspace_is_diagnosed(tmp_path, monkeypatch):
-    write_workspace(tmp_path)
+    make_workspace(tmp_path)
     (tmp_path / "data/orders.json").write_bytes(b"{")
     (tmp_path / "data/policies.json").unlink()
     monkeypatch.chdir(tmp_path)
@@ -54,7 +54,7 @@ def test_a_damaged_workspace_is_diagnosed(tmp_path, monkeypatch):
 def test_data_that_no_longer_matches_the_recordings_is_named(
     tmp_path, monkeypatch, file, old, new, words
 ):
-    write_workspace(tmp_path)
+    make_workspace(tmp_path)
     path = tmp_path / "data" / file
     path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
     monkeypatch.chdir(tmp_path)

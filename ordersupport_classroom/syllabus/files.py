@@ -1,0 +1,111 @@
+"""All the files that a student gets, fitted to the course."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from ordersupport.storage.folders import COURSE_ROOT
+from ordersupport.storage.jsonfile import BadFile, read_bytes
+from ordersupport.storage.text import read_text
+from ordersupport_classroom.release import Notebook, as_released, read_notebook, source_of
+from ordersupport_classroom.syllabus import fitting, writing
+from ordersupport_classroom.syllabus.course import GLOSSARY, MAP, PRIMER, Course
+from ordersupport_classroom.syllabus.private import PrivateFiles, refuse_answers
+from ordersupport_classroom.syllabus.sources import files_in, source_files
+from ordersupport_classroom.workspace import CONTENTS
+
+MAX_TOTAL_BYTES = 200_000_000
+CONTENTS_CELL = "course-contents"
+# Jupyter asks for a kernel if a notebook names none.
+KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
+
+
+def student_files(course: Course) -> dict[str, bytes]:
+    """By their paths in a workspace. Raises BadFile rather than give a solution or a dead link."""
+    sources = source_files(course)
+    if sum(path.stat().st_size for path in sources.values()) > MAX_TOTAL_BYTES:
+        limit = MAX_TOTAL_BYTES // 10**6
+        raise BadFile(f"{course.file} hands out over {limit} MB. Shorten its `files`.")
+    files = {name: read_bytes(path, "a course") for name, path in sources.items()}
+    own = {name: path for name, path in sources.items() if path != COURSE_ROOT / name}
+    _refuse_private(course, own, files)
+
+    lessons = {PRIMER, *(entry.lesson for entry in course.entries if entry.lesson)}
+    exercises = {entry.exercise for entry in course.entries if entry.exercise}
+    left_out = _left_out(course, files)
+    for name in lessons | exercises:
+        notebook = given = read_notebook(sources[name])
+        if name in lessons:
+            notebook = fitting.fit_lesson(notebook, course, name)
+        notebook = _without_links(notebook, name, left_out)
+        if name in exercises:
+            notebook = as_released(notebook)  # without outputs, which could show an answer
+        if notebook != given:
+            files[name] = notebook_bytes(notebook)
+    files[MAP] = writing.map_picture(course).encode()
+    if course.is_shaped:
+        files[GLOSSARY] = fitting.without_links(
+            read_text(sources[GLOSSARY]), GLOSSARY, left_out
+        ).encode()
+        files[CONTENTS] = notebook_bytes(_contents(course))
+    for name in own.keys() & (lessons | exercises):
+        _refuse_dead_links(own[name], name, json.loads(files[name])["cells"], files)
+    return dict(sorted(files.items()))
+
+
+def notebook_bytes(notebook: Notebook) -> bytes:
+    text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+    return text.encode(errors="backslashreplace")
+
+
+def _refuse_private(course: Course, own: dict[str, Path], files: dict[str, bytes]) -> None:
+    private = PrivateFiles(course)
+    checks = {entry.sources.checks for entry in course.entries}
+    for name, path in own.items():
+        private.refuse(path, files[name], is_checks=path in checks)
+    for exercise in filter(None, (entry.sources.exercise for entry in course.entries)):
+        refuse_answers(exercise, list(files_in(exercise.with_suffix(""))))
+
+
+def _left_out(course: Course, files: Collection[str]) -> set[str]:
+    kinds = ("notebooks", "exercises")
+    pages = (f"{kind}/{entry.name}.ipynb" for entry in course.known for kind in kinds)
+    return {page for page in pages if page not in files}
+
+
+def _without_links(notebook: Notebook, page: str, left_out: Collection[str]) -> Notebook:
+    cells = []
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "markdown":
+            text = fitting.without_links(source_of(cell), page, left_out)
+            if text != source_of(cell):
+                cell = cell | {"source": text.splitlines(keepends=True)}
+        cells.append(cell)
+    return notebook | {"cells": cells}
+
+
+def _contents(course: Course) -> Notebook:
+    empty = {"cells": [], "metadata": {"kernelspec": KERNEL}, "nbformat": 4, "nbformat_minor": 5}
+    cell = fitting.markdown_cell(writing.contents_page(course), CONTENTS_CELL, empty)
+    return empty | {"cells": [cell]}
+
+
+def _refuse_dead_links(
+    path: Path, page: str, cells: Iterable[Notebook], files: Collection[str]
+) -> None:
+    for cell in cells:
+        if cell["cell_type"] == "markdown":
+            targets = list(fitting.linked_files(source_of(cell), page))
+        else:  # as in check("refunds", "own.py")
+            named = re.findall(r"""\bcheck\(\s*["'][\w-]+["'],\s*["']([^"']+)""", source_of(cell))
+            targets = [fitting.path_of(each, page) or each for each in named]
+        for target in targets:
+            if target not in files and not any(name.startswith(f"{target}/") for name in files):
+                advice = "Add it to the lesson's `files`, or correct the link."
+                if cell["cell_type"] != "markdown":
+                    advice = "Remove it from the call: check() finds the file named in `checks`."
+                raise BadFile(
+                    f"{path} becomes {page} in a workspace. It refers to {target}, "
+                    f"which students would not have. {advice}"
+                )

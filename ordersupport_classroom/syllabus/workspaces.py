@@ -1,0 +1,27 @@
+"""Makes a workspace for a course, and finds that course again for an update."""
+
+from pathlib import Path
+
+from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.syllabus.course import FULL, Course
+from ordersupport_classroom.syllabus.files import CONTENTS_CELL, student_files
+from ordersupport_classroom.syllabus.reading import load_course, ready_courses
+from ordersupport_classroom.workspace import CONTENTS, Outcome, read_manifest, write_workspace
+
+
+def course_of(folder: Path) -> Course:
+    """The course that this workspace was last given. It is ours for any other folder."""
+    source, contents = read_manifest(folder).course, folder / CONTENTS
+    advice = f"Give your instructor's course file with --course FILE, or --course {FULL} for all."
+    if not source and contents.is_file() and CONTENTS_CELL.encode() in contents.read_bytes():
+        raise BadFile(f"{folder} was made from a course file, and does not say which. {advice}")
+    if source and source not in ready_courses() and not Path(source).is_file():
+        raise BadFile(f"{folder} was made from {source}, which is no longer there. {advice}")
+    return load_course(source or None)
+
+
+def make_workspace(folder: Path, course: Course | None = None) -> dict[str, Outcome]:
+    course = course or course_of(folder)
+    if folder.resolve() == course.file.parent:  # an update would write over the course's sources
+        raise ValueError(f"{folder} contains the course's own files. Name a folder somewhere else.")
+    return write_workspace(folder, student_files(course), source=course.source)
