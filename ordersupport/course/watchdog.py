@@ -107,7 +107,8 @@ class Watchdog:
         self.raised: deque[BaseException] = deque(maxlen=20)  # in the student's code, latest last
         self._own: dict[int, bool] = {}
         self._steps_left = self._steps_run = 0
-        self._has_signals = self._is_untraced = self._is_paused = False
+        self._has_signals = False
+        self._is_paused = True  # until a run starts
         self._last_lines: list[Position] = []
         self._trace_line = self._on_line  # Python 3.11 does not keep a running tracer alive
 
@@ -137,30 +138,27 @@ class Watchdog:
         finally:
             self.finish(*outer)
 
-    def start(self, steps: int, quick: bool = False) -> tuple[Any, int, bool, bool]:
+    def start(self, steps: int, quick: bool = False) -> tuple[Any, int, bool]:
         """Begin to count lines. Returns the arguments for `finish`."""
-        outer = sys.gettrace(), self._steps_left, self._is_paused, self._is_untraced
+        outer = sys.gettrace(), self._steps_left, self._is_paused
         self._steps_left, self._is_paused = steps, False
-        self._is_untraced = quick and self._has_signals
         self.clock.run_began = self.clock.now
-        sys.settrace(None if self._is_untraced else self._on_call)
-        if self._is_untraced:
-            signal.setitimer(signal.ITIMER_VIRTUAL, UNTRACED_SECONDS)
+        self._trace_with(None if quick and self._has_signals else self._on_call)
         return outer
 
-    def finish(self, tracer: Any, steps_left: int, is_paused: bool, is_untraced: bool) -> None:
-        self._is_untraced, self._steps_left, self._is_paused = is_untraced, steps_left, is_paused
-        sys.settrace(tracer)
-        if is_untraced:  # this run used up the timer of the quick run around it
-            signal.setitimer(signal.ITIMER_VIRTUAL, UNTRACED_SECONDS)
+    def finish(self, tracer: Any, steps_left: int, is_paused: bool) -> None:
+        self._steps_left, self._is_paused = steps_left, is_paused
+        self._trace_with(tracer)
         stop, self.stop, self._last_lines = self.stop, None, []
         if stop:
             raise stop
 
     def begin_tracing(self, *_: object) -> None:
-        """Start to trace a quick run that is already under way."""
-        if self._is_untraced and _on_main_thread():
-            self._is_untraced = False
+        """Trace the run that is under way, if tracing is off.
+
+        It is off in a quick run, and Python turns it off when a timer raises inside the tracer.
+        """
+        if sys.gettrace() is None and not self._is_paused and _on_main_thread():
             for frame, _line in own_positions(walk_stack(sys._getframe())):
                 frame.f_trace = self._on_call(frame, "call", None)
             sys.settrace(self._on_call)
@@ -174,7 +172,12 @@ class Watchdog:
             yield
         finally:
             tracer, self._is_paused = outer
-            sys.settrace(tracer)
+            self._trace_with(tracer)
+
+    def _trace_with(self, tracer: Any) -> None:
+        sys.settrace(tracer)
+        if tracer is None and self._has_signals and not self._is_paused:  # a quick run
+            signal.setitimer(signal.ITIMER_VIRTUAL, UNTRACED_SECONDS)
 
     @contextmanager
     def _timers(self) -> Iterator[None]:
@@ -185,9 +188,6 @@ class Watchdog:
             nonlocal waited, cpu
             if not (self._is_paused or (self.is_live and _is_asking_a_model(frame))):
                 waited += process_time() - cpu < tick / 50  # slow work is not waiting
-                if self.stop and sys.gettrace() is None:
-                    # An earlier tick raised inside the tracer, so Python turned tracing off.
-                    self._is_untraced = True
                 if waited >= TICKS or self.cpu_limit.is_passed():
                     stop_answer(self.stop or TimedOut())
             cpu = process_time()
