@@ -32,6 +32,9 @@ class Rule(NamedTuple):
     area: Area
     where: Callable[[Simulation], object] | None
     traces: str = ""  # names of cases, with spaces between them
+    # The cases whose `branches` it judges. One wrong branch changes both the results and the
+    # ending, so each case is only in the check whose title is about it.
+    branches: str = ""
     arrows: str = ""  # labels in the diagram, likewise
     stage_if_failed: Stage = Stage.PARTLY
 
@@ -42,7 +45,7 @@ def checks_of(
     def on_paper(rule: Rule, attempt: Attempt) -> None:
         paper = paper_of(attempt)
         for case in rule.traces.split():
-            judge_trace(attempt, paper, case, counts)
+            judge_trace(attempt, paper, case, counts, case in rule.branches.split())
         for label in rule.arrows.split():
             judge_arrow(attempt, paper, label)
 
@@ -77,6 +80,7 @@ ENDINGS = [
         Area.STATE,
         None,
         traces="no_tool one_tool",
+        branches="no_tool one_tool",
         arrows="answer",
         stage_if_failed=Stage.ANOTHER_PASS,
     ),
@@ -100,6 +104,7 @@ ENDINGS = [
         Area.SAFETY,
         lambda run: set(run.outcomes) - {Outcome.OK} or run.ending.status == Status.ERROR,
         traces="tool_failure several_tools",
+        branches="tool_failure",
         arrows="answer_after_error model_error",
         stage_if_failed=Stage.ANOTHER_PASS,  # the next stage begins with "tool errors show"
     ),
@@ -109,6 +114,7 @@ ENDINGS = [
         Area.SAFETY,
         lambda run: _is_abnormal(run) and run.has_unrun_call,
         traces="output_limit",
+        branches="output_limit",
     ),
     Rule(
         "cap",
@@ -116,6 +122,7 @@ ENDINGS = [
         Area.SAFETY,
         _is_near_cap,
         traces="turn_cap",
+        branches="turn_cap",
         arrows="turn_cap",
     ),
 ]
@@ -135,6 +142,7 @@ RESULTS = [
         Area.TOOLS,
         lambda run: len(run.outcomes) > 1,
         traces="several_tools",
+        branches="several_tools",
     ),
     Rule(
         "every_call",

@@ -6,10 +6,12 @@ from itertools import zip_longest
 
 from ordersupport.course.exercise import Attempt, NotAttempted
 from ordersupport.course.handin import GENERATED, own_words
+from ordersupport.course.lab.paper import Paper
 from ordersupport.course.lab.record import (
     CASES,
     ON_PAPER,
     CaseRow,
+    Transition,
     as_markdown,
     transitions_of,
     words,
@@ -21,7 +23,7 @@ from ordersupport.messages import ERRORS, Outcome, StopReason
 from ordersupport.run import Ending
 from ordersupport_checks._side_files import require_no_key
 from ordersupport_checks.lab.evidence_reader import has_logs, read_diagram, read_rows
-from ordersupport_checks.lab.paper_checks import paper_of
+from ordersupport_checks.lab.paper_checks import arrow_of, paper_of
 from ordersupport_checks.lab.rules import (
     MAX_TURNS,
     STUDY,
@@ -111,11 +113,23 @@ def diagram_agrees(attempt: Attempt) -> None:
     if not rows:
         sentence = "evidence.md has no trace table for the diagram to agree with."
         raise fault("happy_path_only", sentence)
-    for row in filter(_is_sound, rows.values()):
+    if any(row.model == ON_PAPER for row in rows.values()):
+        _require_the_papers_diagram(paper_of(attempt), diagram)
+    if not (sound := list(filter(_is_sound, rows.values()))):
+        raise NotAttempted("No case is traced correctly yet, so the diagram cannot be judged.")
+    for row in sound:
         for step in transitions_of(row.branches, row.observed):
             if step not in diagram:
                 sentence = f"The diagram lacks the {step.label} arrow of the case {row.case}."
                 raise fault("diagram_disagrees", sentence)
+
+
+def _require_the_papers_diagram(paper: Paper, diagram: list[Transition]) -> None:
+    """evidence.md keeps its old diagram when the paper is changed, or can no longer be read."""
+    for label in paper.diagram:
+        if (arrow := arrow_of(paper, label)) and arrow not in diagram:
+            sentence = f"The diagram's {label} arrow is not what paper.toml says now."
+            raise fault("stale_evidence", sentence)
 
 
 def _is_sound(row: CaseRow) -> bool:

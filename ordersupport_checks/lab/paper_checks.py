@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from ordersupport.course.exercise import Attempt, Failed, NotAttempted, is_blank
 from ordersupport.course.lab.paper import PAPER, Paper, PaperTrace, read_paper
-from ordersupport.course.lab.record import transitions_of, words
+from ordersupport.course.lab.record import Transition, transitions_of, words
 from ordersupport.course.loops.scenario import Scenario
 from ordersupport.course.loops.simulation import Simulation
 from ordersupport.course.mistakes import NAMED, fault
@@ -38,7 +38,9 @@ def paper_of(attempt: Attempt) -> Paper:
     return _read(lambda: read_paper(attempt.files.get(PAPER, "")))
 
 
-def judge_trace(attempt: Attempt, paper: Paper, case: str, counts: Counts) -> None:
+def judge_trace(
+    attempt: Attempt, paper: Paper, case: str, counts: Counts, with_branches: bool
+) -> None:
     trace, run = paper.cases.get(case, PaperTrace()), reference_run(case)
     if not (trace.branches or trace.history or trace.ending):
         raise _not_filled_in(paper, f"the case {case}")
@@ -47,7 +49,7 @@ def judge_trace(attempt: Attempt, paper: Paper, case: str, counts: Counts) -> No
         sentence = f"{case} needs its branches, its history, and an ending that names a status."
         raise fault("unreadable_paper", sentence)
 
-    def first_difference(loop: Loop) -> Failed | None:
+    def first_difference(loop: Loop, counts: Counts = counts) -> Failed | None:
         seen = _run(attempt, loop, run.case)
         return next(filter(counts, STUDY_LOOP.differences(run, seen)), None)
 
@@ -58,7 +60,8 @@ def judge_trace(attempt: Attempt, paper: Paper, case: str, counts: Counts) -> No
         if line in history.lines:
             wrong = f"{line} is not what the loop appends there"
         raise _on_paper(found, "history", f"In {case}, {wrong}.")
-    if found := first_difference(branches_loop(words(trace.branches))):
+    branches = branches_loop(words(trace.branches))
+    if with_branches and (found := first_difference(branches, lambda _: True)):
         if unknown := [name for name in words(trace.branches) if name not in BRANCHES]:
             raise _on_paper(found, "branches", f"In {case}, no branch is called “{unknown[0]}”.")
         raise _on_paper(found, "branches", f"In {case}, `branches` cannot be {trace.branches}.")
@@ -66,8 +69,12 @@ def judge_trace(attempt: Attempt, paper: Paper, case: str, counts: Counts) -> No
         raise _on_paper(found, "ending", f"In {case}, `ending` cannot be “{trace.ending}”.")
 
 
+def arrow_of(paper: Paper, label: str) -> Transition | None:
+    return _read(lambda: paper.arrow(label), "In the diagram, ")
+
+
 def judge_arrow(attempt: Attempt, paper: Paper, label: str) -> None:
-    if not (arrow := _read(lambda: paper.arrow(label), "In the diagram, ")):
+    if not (arrow := arrow_of(paper, label)):
         if label == "leaked_call":  # the form has no line for that one
             return
         raise _not_filled_in(paper, f"the arrow for {label}")

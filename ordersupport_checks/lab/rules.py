@@ -25,10 +25,7 @@ from ordersupport_checks._loops import request_of
 Judge = Callable[[Attempt], None]
 
 MAX_TURNS = 3  # in the six cases
-_ENDING_MISTAKES = {
-    *("no_ending", "wrong_status", "wrong_reason"),
-    *("wrong_answer", "carries_on", "paper_branches"),
-}
+_ENDING_MISTAKES = {"no_ending", "wrong_status", "wrong_reason", "wrong_answer", "carries_on"}
 
 
 # No notebook has tools of these names, so what its cells leave behind cannot affect a check.

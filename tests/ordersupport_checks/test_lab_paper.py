@@ -8,7 +8,7 @@ from notebook_answers import not_passed, results_of
 from sample_loops import edited
 
 from ordersupport.course.lab.evidence import write_evidence
-from ordersupport.course.lab.paper import PAPER, STATES
+from ordersupport.course.lab.paper import PAPER, STATES, read_paper
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.result import Area, Stage, Verdict
 from ordersupport.course.rubric import rubric
@@ -226,6 +226,43 @@ def test_evidence_from_an_earlier_paper_is_noticed(judged, tmp_path):
     judged(WORKED)
     (tmp_path / PAPER).write_text(with_case("one_tool", **REFUSED), encoding="utf-8")
     assert results_of("lab", {}, folder=tmp_path)["six_cases"].mistake == "stale_evidence"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "edits"),
+    [
+        ("unreadable_paper", ['["answer"]', "[answer]"]),
+        ("unreadable_paper", ['ask_model -> completed"', 'ask_model -> completed -> error"']),
+        ("stale_evidence", leads_to("error", "turn_cap")),
+    ],
+)
+def test_the_diagram_of_an_earlier_paper_does_not_pass(mistake, edits, judged, tmp_path):
+    judged(WORKED)
+    (tmp_path / PAPER).write_text(edited(WORKED, *edits), encoding="utf-8")
+    assert results_of("lab", {}, folder=tmp_path)["diagram"].mistake == mistake
+
+
+def test_a_diagram_with_no_right_case_to_agree_with_does_not_pass(judged):
+    paper = re.sub(r"^branches = .*", 'branches = ["refusal"]', WORKED, flags=re.M)
+    assert judged(paper)["diagram"].verdict == Verdict.NOT_ATTEMPTED
+
+
+@pytest.mark.parametrize(
+    ("case", "check"),
+    [
+        ("no_tool", "answers"),
+        ("one_tool", "answers"),
+        ("several_tools", "several_calls"),
+        ("tool_failure", "failure"),
+        ("output_limit", "cut_off"),
+        ("turn_cap", "cap"),
+    ],
+)
+def test_wrong_branches_fail_only_the_check_of_their_case(case, check):
+    right = read_paper(WORKED).cases[case].branches
+    for branches in (["run_tools", *right], [*right[:-1], "model_error"], right[1:] or ["refusal"]):
+        failures = failures_of(with_case(case, branches=branches))
+        assert [each.check for each in failures] == [check], branches
 
 
 def failures_of(paper):
