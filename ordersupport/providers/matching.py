@@ -16,6 +16,7 @@ from ordersupport.storage.reasoning_fields import (
     without_redacted_reasoning,
 )
 from ordersupport.storage.redaction import passwords_in, without_keys, without_passwords
+from ordersupport.storage.token_fields import without_tokens
 
 STREAM_FIELDS = ("stream", "stream_options")
 ARGUMENT_FIELDS = ("arguments", "input", "partial_json")
@@ -55,7 +56,7 @@ class RequestIndex:
 
 
 def stored_form(request: Any) -> Any:
-    safe = without_keys(with_history(request, hide_reasoning))
+    safe = without_keys(with_history(request, lambda parts: hide_reasoning(without_tokens(parts))))
     return without_passwords(safe, passwords_in(_history(request)), "request")
 
 

@@ -26,10 +26,9 @@ from ordersupport.providers.recording_format import (
     RecordedStream,
     Recording,
 )
-from ordersupport.providers.stream_redaction import redact_events
+from ordersupport.providers.reply_redaction import ReplyRedactor
 from ordersupport.providers.streams import is_stream, read_events, write_event
 from ordersupport.storage.jsonfile import parse_json
-from ordersupport.storage.redaction import passwords_in, redact, without_keys, without_passwords
 from ordersupport.tracing import advance_clock
 
 Arrivals = list[tuple[float, bytes]]  # each chunk of a body, with the seconds since the request
@@ -94,14 +93,14 @@ class ReplayTransport(httpx.BaseTransport):
         if not response.is_success:
             return response
         path, status, sent = request.url.path, response.status_code, json.loads(request.content)
-        kind, passwords = response.headers.get("content-type", ""), passwords_in(sent)
+        kind, redactor = response.headers.get("content-type", ""), ReplyRedactor(sent, asked)
 
         def keep(arrivals: Arrivals) -> None:
             try:
                 if is_stream(kind):
-                    body, (stream, had_secret) = None, _stream(path, kind, arrivals, passwords)
+                    body, stream = None, _stream(path, kind, arrivals, redactor)
                 else:
-                    stream, (body, had_secret) = None, _body(arrivals, passwords)
+                    body, stream = redactor.body(_body(arrivals)), None
             except ValueError:
                 return  # a failure that is kept would be replayed long after its cause was fixed
             exchange = RecordedExchange(
@@ -111,7 +110,7 @@ class ReplayTransport(httpx.BaseTransport):
                 response=body,
                 seconds=arrivals[-1][0],
                 stream=stream,
-                had_secret=had_secret or without_keys(sent) != sent,
+                had_secret=redactor.had_secret,
             )
             self._file.add(exchange)
 
@@ -138,19 +137,18 @@ class _TimedCopy(httpx.SyncByteStream):
         self.keep(self.arrivals)
 
 
-def _body(arrivals: Arrivals, passwords: list[str]) -> tuple[Any, bool]:
-    """A whole reply, redacted, and whether it had a secret. Raises ValueError for a failure."""
+def _body(arrivals: Arrivals) -> Any:
+    """A whole reply. Raises ValueError for a failure."""
     text = b"".join(chunk for _, chunk in arrivals).decode(errors="replace")
     if error_in(body := parse_json(text, strict=True)):
         raise ValueError("the body is an error")
-    safe = without_passwords(redact(body), passwords, "response")
-    return safe, without_keys(body) != body
+    return body
 
 
 def _stream(
-    path: str, content_type: str, arrivals: Arrivals, passwords: list[str]
-) -> tuple[RecordedStream, bool]:
-    """The same for a streamed reply. One that is not complete is a failure."""
+    path: str, content_type: str, arrivals: Arrivals, redactor: ReplyRedactor
+) -> RecordedStream:
+    """A streamed reply, redacted. One that is not complete is a failure too."""
     adapters = [each for each in ADAPTERS.values() if path.endswith(each.path)]
     now, times, events = 0.0, [], []
 
@@ -166,9 +164,9 @@ def _stream(
         times.append(now)
         events.append(event)
         if any(each.is_last(event) for each in adapters):
-            safe, had_secret = redact_events(events, passwords)
+            safe = redactor.events(events)
             timed = [RecordedEvent(seconds=s, data=d) for s, d in zip(times, safe, strict=True)]
-            return RecordedStream(content_type=content_type, events=timed), had_secret
+            return RecordedStream(content_type=content_type, events=timed)
     raise ValueError("the stream has an error, or no end marker")
 
 

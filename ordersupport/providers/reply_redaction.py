@@ -1,4 +1,4 @@
-"""Redaction for the events of a stream, where a key or inline reasoning can span many of them."""
+"""Redaction for a reply that is recorded. In a stream, a secret can span many events."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from ordersupport.storage.reasoning_fields import hide_inline_reasoning
-from ordersupport.storage.redaction import redact, redact_keys, without_keys, without_passwords
+from ordersupport.storage.redaction import (
+    passwords_in,
+    redact,
+    redact_keys,
+    without_keys,
+    without_passwords,
+)
+from ordersupport.storage.token_fields import spelt_by_tokens, without_tokens
 
 # The fields that arrive in pieces, in all four APIs. Those for reasoning are redacted whole.
 _TEXT = re.compile(
@@ -18,7 +25,32 @@ _ARGUMENTS = re.compile(r".*(function\.arguments|partial_json|_arguments\.delta\
 Piece = tuple[str, dict[str, Any], str]  # its text, and the object and field that it goes back in
 
 
-def redact_events(events: list[Any], passwords: list[str]) -> tuple[list[Any], bool]:
+class ReplyRedactor:
+    """Makes the reply to one request safe to store, and notes whether either had a secret."""
+
+    def __init__(self, sent: Any, stored_request: Any) -> None:
+        sent = without_tokens(sent)
+        self.passwords, self.had_secret = passwords_in(sent), without_keys(sent) != sent
+        self._request_is_whole = without_tokens(stored_request) == sent
+
+    def body(self, received: Any) -> Any:
+        plain = without_tokens(received)
+        self.had_secret |= without_keys(plain) != plain
+        safe = without_passwords(redact(plain), self.passwords, "response")
+        return received if safe == plain and self._may_keep_tokens(received) else safe
+
+    def events(self, received: list[Any]) -> list[Any]:
+        plain = without_tokens(received)
+        safe, had_secret = _redact_events(plain, self.passwords)
+        self.had_secret |= had_secret
+        return received if safe == plain and self._may_keep_tokens(received) else safe
+
+    def _may_keep_tokens(self, received: Any) -> bool:
+        spelt = {"text": spelt_by_tokens(received)}
+        return self._request_is_whole and redact(spelt) == spelt
+
+
+def _redact_events(events: list[Any], passwords: list[str]) -> tuple[list[Any], bool]:
     """The events that may be stored, and whether a text or an argument has lost a secret."""
     safe: list[Any] = without_passwords(redact(events), passwords, "events")
     fields: dict[str, list[Piece]] = defaultdict(list)

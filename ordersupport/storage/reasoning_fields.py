@@ -33,18 +33,25 @@ def hide_reasoning(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     kind = str(value.get("type"))
-    if value.get("role") in _APPLICATION_ROLES or kind == "function_call_output":
-        return value
     by_type = (fields for start, fields in _FIELDS_BY_TYPE.items() if kind.startswith(start))
     hidden, safe = _FIELDS.union(*by_type), dict(value)
-    for name, item in value.items():
+    for name, item in fields_from_the_model(value):
         if name in hidden:
             safe[name] = hide_all(item)
         elif name in _TEXT_FIELDS and isinstance(item, str):
             safe[name] = hide_inline_reasoning(item)
-        elif name not in _APPLICATION_FIELDS and (kind, name) != ("tool_use", "input"):
+        else:
             safe[name] = hide_reasoning(item)
     return safe
+
+
+def fields_from_the_model(part: dict[str, Any]) -> list[tuple[str, Any]]:
+    """A message's or block's fields, without those that hold the application's or user's data."""
+    kind = part.get("type")
+    if part.get("role") in _APPLICATION_ROLES or kind == "function_call_output":
+        return []
+    skipped = {*_APPLICATION_FIELDS, "input"} if kind == "tool_use" else _APPLICATION_FIELDS
+    return [(name, item) for name, item in part.items() if name not in skipped]
 
 
 def hide_inline_reasoning(text: str) -> str:

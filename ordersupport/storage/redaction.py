@@ -14,6 +14,7 @@ from urllib.parse import quote
 
 from ordersupport.storage.jsonfile import parse_json
 from ordersupport.storage.reasoning_fields import REDACTED, hide_reasoning
+from ordersupport.storage.token_fields import without_tokens
 
 # Local servers take any word as a key. Redacting "none" or "anything" would only garble text.
 SHORTEST_KEY = 8
@@ -92,8 +93,8 @@ def remember_key(key: str) -> None:
 
 
 def redact(value: Any) -> Any:
-    """A copy of a run's or a server's data, with no secret and no hidden reasoning."""
-    return without_keys(hide_reasoning(value))
+    """A copy of a run's or a server's data, with no secret, hidden reasoning or tokens."""
+    return without_keys(hide_reasoning(without_tokens(value)))
 
 
 def without_keys(value: Any) -> Any:

@@ -1,16 +1,22 @@
 import json
 import re
+from copy import deepcopy
+from datetime import date
 
 import httpx
 import pytest
 from mock_server import APIS, QUESTION, ok, serving, streamed
+from mock_streams import encoded, events_of
 
-from ordersupport import Assistant, recorded
+from ordersupport import Assistant, recorded, save_run
 from ordersupport.providers.recording import tape
+from ordersupport.providers.recording_format import Recording, read_recording
+from ordersupport.providers.replay import ReplayTransport
 from ordersupport.providers.settings import BadSetting
 from ordersupport.shop.store import Store
 from ordersupport.storage.folders import data_folder
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport.storage.redaction import remember_key
 
 KEY = "planted-key-in-a-recording"
 REASONING = {
@@ -230,3 +236,63 @@ def test_a_miss_names_the_first_difference(api, path, tmp_path):
     assert re.search("a setting.*1024, now 9", miss(model=recorded(path, max_output_tokens=9)))
     other = "anthropic" if api == "ollama" else "ollama"
     assert "It has no request to /" in miss(model=recorded(path, other))
+
+
+def with_logprobs(api, stream, written, **parts):
+    """A reply that also reports each token that the model has `written`, as its text and bytes."""
+    pieces = [written[start : start + 20] for start in range(0, len(written), 20)]
+    steps = [{"token": each, "bytes": [*each.encode()], "logprob": -0.5} for each in pieces]
+    steps = [step | {"top_logprobs": [step]} for step in steps]
+    response = ok(api, **parts)
+    if stream:  # a step in each event, so that no event has a whole secret
+        events = list(events_of(api, response["body"], 4))
+        empty = {"ollama": {"message": {"content": ""}}, "openai": {"choices": [{"delta": {}}]}}
+        shell = empty.get(api, {"type": "response.output_text.delta", "delta": ""})
+        events[:0] = [with_steps(api, deepcopy(shell), [step]) for step in steps]
+        chunks = [encoded(api, event) for event in events]
+        return streamed(api, response) | {"chunks": chunks}
+    return {"body": with_steps(api, response["body"], steps)}
+
+
+def with_steps(api, body, steps):
+    if api == "openai":
+        body["choices"][0]["logprobs"] = {"content": steps}
+    elif "output" in body:
+        next(item for item in body["output"] if "role" in item)["content"][0]["logprobs"] = steps
+    else:
+        body["logprobs"] = steps
+    return body
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("api", ["ollama", "openai", "openai-responses"])
+@pytest.mark.parametrize("hidden", ["key", "field", "inline", "only in the tokens", "nothing"])
+def test_tokens_are_stored_only_if_they_spell_nothing_hidden(api, stream, hidden, path, tmp_path):
+    thought = "<think>private musing</think>Done."
+    text, written, extra = {
+        "key": (f"It is {KEY}.", f"It is {KEY}.", None),
+        "field": ("Done.", "private musing Done.", REASONING[api]),
+        "inline": (thought, thought, None),
+        "only in the tokens": ("Done.", thought, None),
+        "nothing": ("-" * 20, "-" * 20, None),  # alone, it looks like a secret called `token`
+    }[hidden]
+    first = with_logprobs(api, stream, written, text=text, extra=extra, calls=[LOOKUP])
+    last = streamed(api, ok(api, "Shipped.")) if stream else ok(api, "Shipped.")
+    run, _ = record_from(path, api, first, last, on_text=print if stream else None)
+
+    stored = path.read_text(encoding="utf-8")
+    assert ('"bytes"' in stored, f'"token":"{written[:20]}"' in stored) == (
+        hidden == "nothing",
+    ) * 2
+    assert '"bytes"' not in save_run(run, tmp_path / "run.json").read_text(encoding="utf-8")
+    assert run.answer == Assistant(recorded(path)).ask(QUESTION).answer == "Shipped."
+
+
+def test_the_tokens_of_a_prompt_with_a_key_are_not_stored(path):
+    pieces = {"tokens": [{"id": 7, "piece": KEY[:9]}, {"id": 8, "piece": KEY[9:]}]}
+    remember_key(KEY)
+    with serving({"body": pieces}) as server:
+        recording = Recording(model="demo", date=date.today())
+        client = httpx.Client(transport=ReplayTransport(path, recording, httpx.HTTPTransport()))
+        assert client.post(f"{server.url}/tokenize", json={"content": KEY}).json() == pieces
+    assert [each.response for each in read_recording(path).exchanges] == [{"tokens": []}]
