@@ -13,8 +13,8 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from ordersupport.storage.folders import COURSE_ROOT
+from ordersupport_classroom.destination import replacing
 from ordersupport_classroom.site.contents import refuse_answers, write_contents
-from ordersupport_classroom.site.destination import replacing
 from ordersupport_classroom.site.downloads import PINS, fetch, program, run
 from ordersupport_classroom.site.python import from_npm, write_python
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from ordersupport_classroom.destination import replacing
 from ordersupport_classroom.release import read_notebook, source_of
 from ordersupport_classroom.site import downloads
 from ordersupport_classroom.site.build import build_site, default_cache
 from ordersupport_classroom.site.contents import refuse_answers, write_contents
-from ordersupport_classroom.site.destination import MANIFEST, replacing
 from ordersupport_classroom.workspace import FOLDERS, course_files
 
 ROOT = Path(__file__).parents[3]
@@ -114,7 +114,7 @@ def test_a_new_build_replaces_its_own_files_and_keeps_yours(tmp_path):
     (folder / "CNAME").write_text("course.example")
     publish(folder, page="second")
     found = everything_in(folder)
-    assert found.keys() == {".git", ".git/refs", "CNAME", "page", MANIFEST}
+    assert found.keys() == {".git", ".git/refs", "CNAME", "page", "ordersupport-site.json"}
     assert (found["page"], found["CNAME"]) == (b"second", b"course.example")
     with pytest.raises(FileExistsError, match="CNAME"):
         publish(folder, CNAME="ours")

@@ -1,9 +1,9 @@
-"""Replaces a site in one step, and keeps what its owner has added, such as CNAME or .git."""
+"""Replaces a site or a book in one step, and keeps what its owner added, such as CNAME or .git."""
 
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Literal
@@ -13,30 +13,33 @@ from ordersupport.storage.jsonfile import read_json, write_json
 from ordersupport_classroom.workspace import FOLDERS
 
 VERSION = 1
-MANIFEST = "ordersupport-site.json"
+MANIFEST = "ordersupport-{kind}.json"
+
+Kind = Literal["site", "book"]
 
 
 @dataclass
-class SiteManifest:
-    format: Literal["ordersupport.site"] = "ordersupport.site"
+class Manifest:
+    format: Literal["ordersupport.site", "ordersupport.book"]
     version: Literal[1] = 1
     files: list[str] = field(default_factory=list)  # what the build wrote, and so may replace
 
 
 @contextmanager
-def replacing(folder: Path, course: Path) -> Iterator[Path]:
-    """Yields the path for a new site, in a scratch folder. On success it becomes `folder`."""
+def replacing(folder: Path, course: Path, kind: Kind = "site") -> Iterator[Path]:
+    """Yields the path for a new build, in a scratch folder. On success it becomes `folder`."""
     folder = folder.resolve()
-    _check(folder, course.resolve())
-    ours = _written_by_a_build(folder)
+    _check(folder, course.resolve(), kind)
+    ours = _written_by_a_build(folder, kind)
     folder.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(mkdtemp(dir=folder.parent, prefix=".site-build-"))
-    new, old = scratch / "site", scratch / "earlier-site"
+    scratch = Path(mkdtemp(dir=folder.parent, prefix=f".{kind}-build-"))
+    new, old = scratch / kind, scratch / f"earlier-{kind}"
     try:
         yield new
-        write_json(new / MANIFEST, asdict(SiteManifest(files=_files_in(new))))
+        manifest = {"format": f"ordersupport.{kind}", "version": VERSION, "files": _files_in(new)}
+        write_json(new / MANIFEST.format(kind=kind), manifest)
         if folder.exists():
-            _copy_additions(folder, new, ours)
+            _copy_additions(folder, new, ours, kind)
             folder.rename(old)
         new.rename(folder)
     finally:
@@ -45,9 +48,9 @@ def replacing(folder: Path, course: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _check(folder: Path, course: Path) -> None:
+def _check(folder: Path, course: Path, kind: Kind) -> None:
     if folder.exists() and not folder.is_dir():
-        raise NotADirectoryError(f"{folder} is a file. Name a folder for the site.")
+        raise NotADirectoryError(f"{folder} is a file. Name a folder for the {kind}.")
     if Path.cwd().resolve().is_relative_to(folder):
         raise ValueError(f"The build replaces {folder}. Run it from outside that folder.")
     own_folders = [*FOLDERS, *(package.name for package in PACKAGES)]
@@ -55,16 +58,17 @@ def _check(folder: Path, course: Path) -> None:
         raise ValueError(f"{folder} is among the course's own files. Name another folder.")
 
 
-def _written_by_a_build(folder: Path) -> set[str]:
-    if (folder / MANIFEST).exists():
-        manifest = read_json(folder / MANIFEST, SiteManifest, "a site's list of files", VERSION)
-        return {MANIFEST, *manifest.files}
+def _written_by_a_build(folder: Path, kind: Kind) -> set[str]:
+    name = MANIFEST.format(kind=kind)
+    if (folder / name).exists():
+        manifest = read_json(folder / name, Manifest, f"a {kind}'s list of files", VERSION)
+        return {name, *manifest.files}
     if any(not path.name.startswith(".") for path in folder.glob("*")):
-        raise ValueError(f"{folder} holds files that are not a site. Name a new or empty folder.")
+        raise ValueError(f"{folder} holds files that are not a {kind}. Name a new or empty folder.")
     return {".nojekyll"}
 
 
-def _copy_additions(folder: Path, new: Path, ours: set[str]) -> None:
+def _copy_additions(folder: Path, new: Path, ours: set[str], kind: Kind) -> None:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder).as_posix()
         if path.is_dir() and not path.is_symlink():
@@ -72,7 +76,7 @@ def _copy_additions(folder: Path, new: Path, ours: set[str]) -> None:
                 (new / name).mkdir(parents=True, exist_ok=True)
         elif name not in ours:
             if (new / name).exists():
-                raise FileExistsError(f"The site needs the name of your file {path}. Rename it.")
+                raise FileExistsError(f"The {kind} needs the name of your file {path}. Rename it.")
             (new / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, new / name, follow_symlinks=False)
 
