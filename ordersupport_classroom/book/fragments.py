@@ -22,7 +22,15 @@ STYLES = {
     *("background-color", "border", "border-bottom", "border-collapse", "border-left"),
     *("border-radius", "border-top", "clear", "color", "display", "float", "font-family"),
     *("font-size", "font-style", "font-weight", "height", "line-height", "margin", "margin-left"),
-    *("max-width", "min-width", "opacity", "padding", "text-align", "text-decoration"),
+    *(
+        "max-height",
+        "max-width",
+        "min-width",
+        "opacity",
+        "padding",
+        "text-align",
+        "text-decoration",
+    ),
     *("vertical-align", "white-space", "width", "word-wrap"),
 }
 _COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
@@ -56,9 +64,18 @@ class Fragment:
 
     def __init__(self, html: str) -> None:
         self.soup = BeautifulSoup(_cleaner.clean(_without_inline_svg(html)), "html.parser")
-        for tag in self.soup.find_all(["table", "img", "math"]):
-            if tag.name != "math" or tag.get("display") == "block":
-                self._let_scroll(tag)
+        for tag in self.soup.find_all(True):
+            if not tag.get("class"):
+                del tag["class"]
+            if tag.name == "a" and not tag.attrs.keys() & {"href", "id", "name"}:
+                tag.name = "div"  # JupyterLab's scrolling box. A page shows all that is in it.
+                tag.attrs = {}
+            elif tag.name == "img":
+                self._let_scroll(tag, "picture")
+            elif "max-height" in (style := str(tag.get("style", ""))):
+                tag["style"] = re.sub("max-height:[^;]*;?", "", style)
+            if tag.name == "table" or (tag.name == "math" and tag.get("display") == "block"):
+                self._let_scroll(tag, tag.name)
 
     def __html__(self) -> str:
         return str(self.soup)
@@ -66,14 +83,10 @@ class Fragment:
     def __bool__(self) -> bool:
         return bool(self.soup.get_text().strip() or self.soup.find(["img", "hr"]))
 
-    def _let_scroll(self, tag: Tag) -> None:
+    def _let_scroll(self, tag: Tag, kind: str) -> None:
         """A wide thing scrolls in a box of its own, so that the page does not."""
-        kind = "picture" if tag.name == "img" else tag.name
-        tag.wrap(
-            self.soup.new_tag(
-                "span" if tag.find_parent("p") else "div", attrs={"class": f"scrolls {kind}"}
-            )
-        )
+        name = "span" if tag.find_parent("p") else "div"
+        tag.wrap(self.soup.new_tag(name, attrs={"class": f"scrolls {kind}"}))
 
 
 def data_address(media_type: str, content: bytes) -> str:

@@ -12,6 +12,7 @@ from bs4 import Tag
 
 from ordersupport_classroom.book.fragments import data_address
 from ordersupport_classroom.book.pages import Cell, Page, anchor_for, read_page
+from ordersupport_classroom.syllabus import CONTENTS
 
 SVG = "image/svg+xml"
 BITMAPS = {"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
@@ -69,7 +70,9 @@ class Linker:
         suffix = PurePosixPath(source).suffix.lower()
         content = self._files.get(source)
         is_listed = suffix in LISTED and len(content or b"") <= MAX_LISTED_BYTES
-        if content is not None and (suffix in (".ipynb", ".md") or is_listed):
+        if source == CONTENTS and content:
+            link["href"] = page.link_to("index.html")
+        elif content is not None and (suffix in (".ipynb", ".md") or is_listed):
             target = self._page(source)
             link["href"] = page.link_to(target.address) + _place_in(target, unquote(anchor))
         elif content is not None and suffix in COPIED:

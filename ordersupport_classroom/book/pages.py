@@ -100,6 +100,13 @@ def anchor_for(text: str) -> str:
     return re.sub(r"[\W_]+", "-", re.sub("['’]", "", text.lower())).strip("-") or "section"
 
 
+def term_of(tag: Tag) -> str:
+    """The term that a table's row defines, as in the glossary: its first cell starts in bold."""
+    cell = tag.td if tag.name == "tr" else None
+    start = next(cell.children, None) if cell else None
+    return start.get_text() if isinstance(start, Tag) and start.name == "strong" else ""
+
+
 def _cells_of(notebook: SavedNotebook) -> Iterator[Cell]:
     language = notebook.metadata.language_info.name
     is_answer = False
@@ -120,11 +127,11 @@ def _cells_of(notebook: SavedNotebook) -> Iterator[Cell]:
 
 
 def _name_anchors(page: Page) -> None:
-    """Give each heading an id, and make every id unique. The templates' own ids start with _."""
+    """Give each heading and term an id, and make every id unique. The templates' own ids start with _."""
     taken: set[str] = set()
     for fragment in page.fragments():
         for tag in fragment.soup.find_all(True):
-            name = tag.attrs.pop("name", None) or tag.get("id")
+            name = tag.attrs.pop("name", None) or tag.get("id") or term_of(tag)
             if name or tag.name in HEADINGS:
                 plain = anchor_for(str(name or tag.get_text()))
                 names = (f"{plain}-{number}" if number else plain for number in count())

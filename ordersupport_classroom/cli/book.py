@@ -1,0 +1,28 @@
+"""ordersupport book"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ordersupport_classroom.cli import common
+
+
+def command(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A new folder, or an earlier book.")
+    ],
+    course_file: common.CourseFile = None,
+    browser_edition: Annotated[
+        str,
+        typer.Option(metavar="URL", help="The browser edition's address. Lessons then link to it."),
+    ] = "",
+) -> None:
+    """Write the course as static pages and slides, from the notebooks' saved outputs."""
+    from ordersupport_classroom.book.build import build_book
+    from ordersupport_classroom.syllabus import load_course
+
+    folder = folder.expanduser()  # Windows shells leave a ~ as it is
+    for note in build_book(folder, load_course(course_file), browser_edition):
+        common.say(note)
+    common.say(f"Open {folder.resolve() / 'index.html'}, or put its folder on a web server.")
