@@ -4,6 +4,7 @@ import typer
 
 from ordersupport_classroom.cli import (
     ask,
+    book,
     check,
     doctor,
     eval,
@@ -27,6 +28,7 @@ app = typer.Typer(
 )
 # Each command imports what it needs when it runs, so that none slows the others' start.
 app.command("ask")(ask.command)
+app.command("book")(book.command)
 app.command("check")(check.command)
 app.command("doctor")(doctor.command)
 app.command("eval")(eval.command)
