@@ -12,7 +12,7 @@ from bs4 import Tag
 
 from ordersupport_classroom.book.fragments import data_address
 from ordersupport_classroom.book.pages import Cell, Page, anchor_for, read_page
-from ordersupport_classroom.syllabus import CONTENTS
+from ordersupport_classroom.workspace import CONTENTS
 
 SVG = "image/svg+xml"
 BITMAPS = {"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}

@@ -127,7 +127,7 @@ def _cells_of(notebook: SavedNotebook) -> Iterator[Cell]:
 
 
 def _name_anchors(page: Page) -> None:
-    """Give each heading and term an id, and make every id unique. The templates' own ids start with _."""
+    """Give each heading and term an id. Each is unique: the templates' own start with _."""
     taken: set[str] = set()
     for fragment in page.fragments():
         for tag in fragment.soup.find_all(True):
