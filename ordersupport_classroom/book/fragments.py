@@ -8,6 +8,7 @@ import nh3
 from bs4 import BeautifulSoup, Tag
 from pygments.token import STANDARD_TYPES
 
+LONG_CELL = 40  # characters
 MATHML = {
     *("math", "menclose", "mfrac", "mi", "mn", "mo", "mover", "mpadded", "mphantom", "mroot"),
     *("mrow", "mspace", "msqrt", "mstyle", "msub", "msubsup", "msup", "mtable", "mtd", "mtext"),
@@ -68,14 +69,13 @@ class Fragment:
             if not tag.get("class"):
                 del tag["class"]
             if tag.name == "a" and not tag.attrs.keys() & {"href", "id", "name"}:
-                tag.name = "div"  # JupyterLab's scrolling box. A page shows all that is in it.
-                tag.attrs = {}
-            elif tag.name == "img":
-                self._let_scroll(tag, "picture")
-            elif "max-height" in (style := str(tag.get("style", ""))):
+                tag.name, tag.attrs = "div", {}  # JupyterLab's scrolling box: a page shows it all
+            if tag.name != "img" and "max-height" in (style := str(tag.get("style", ""))):
                 tag["style"] = re.sub("max-height:[^;]*;?", "", style)
-            if tag.name == "table" or (tag.name == "math" and tag.get("display") == "block"):
-                self._let_scroll(tag, tag.name)
+            if tag.name == "table":
+                _label_cells(tag)
+            if tag.name in ("img", "table") or tag.get("display") == "block":
+                self._let_scroll(tag)
 
     def __html__(self) -> str:
         return str(self.soup)
@@ -83,9 +83,10 @@ class Fragment:
     def __bool__(self) -> bool:
         return bool(self.soup.get_text().strip() or self.soup.find(["img", "hr"]))
 
-    def _let_scroll(self, tag: Tag, kind: str) -> None:
+    def _let_scroll(self, tag: Tag) -> None:
         """A wide thing scrolls in a box of its own, so that the page does not."""
         name = "span" if tag.find_parent("p") else "div"
+        kind = "picture" if tag.name == "img" else tag.name
         tag.wrap(self.soup.new_tag(name, attrs={"class": f"scrolls {kind}"}))
 
 
@@ -98,6 +99,17 @@ def svg_image(svg: str, alt: str) -> str:
     if "xmlns=" not in svg:  # optional inside HTML, but not in a picture of its own
         svg = svg.replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"', 1)
     return f'<img alt="{escape(alt)}" src="{data_address("image/svg+xml", svg.encode())}">'
+
+
+def _label_cells(table: Tag) -> None:
+    """On a phone, a column of sentences must stay wide, or else each row becomes a block."""
+    headings = [each.get_text() for each in table.select("thead th")]
+    for row in table.find_all("tr"):
+        for column, cell in enumerate(row.find_all(["th", "td"], recursive=False)):
+            if len(cell.get_text()) > LONG_CELL:
+                cell["class"] = "long"
+            if cell.name == "td" and column < len(headings):
+                cell["data-heading"] = headings[column]
 
 
 def _without_inline_svg(html: str) -> str:

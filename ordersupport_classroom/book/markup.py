@@ -37,7 +37,10 @@ def _highlighted(text: str, language: str) -> str:
         lexer = get_lexer_by_name(language)
     except ClassNotFound:
         lexer = TextLexer()
-    return str(highlight(text, lexer, _formatter))
+    # Most tokens have no colour. Without their tags, a page is smaller and quicker to build.
+    return re.sub(
+        r'<span class="(?:n|nn|o|p|w)">([^<]*)</span>', r"\1", highlight(text, lexer, _formatter)
+    )
 
 
 def _mathml(latex: str, display: str) -> str:

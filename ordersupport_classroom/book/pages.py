@@ -15,8 +15,10 @@ from ordersupport_classroom.book import markup
 from ordersupport_classroom.book.fragments import Fragment
 from ordersupport_classroom.book.outputs import has_prediction, outputs_of
 from ordersupport_classroom.book.saved import SavedCell, SavedNotebook, decode_notebook
+from ordersupport_classroom.syllabus.fitting import MAP_CELL
 
 HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
+_IMPORTS = re.compile(r"(?:(?:from [\w.]+ )?import (?:\([^()]*\)|[\w., *]+)(?:\n\s*+|\Z))+")
 
 
 @dataclass
@@ -31,6 +33,15 @@ class Cell:
     @property
     def tags(self) -> list[str]:
         return self.saved.metadata.tags
+
+    @property
+    def only_imports(self) -> bool:
+        return self.is_code and not self.outputs and bool(_IMPORTS.fullmatch(self.saved.source))
+
+    @property
+    def only_asks(self) -> bool:
+        """Whether its code is one call of `predict`, which tells a reader nothing."""
+        return self.is_prediction and bool(re.fullmatch(r"predict\(.*\)\s*", self.saved.source))
 
     @property
     def hides_body(self) -> bool:
@@ -116,7 +127,7 @@ def _cells_of(notebook: SavedNotebook) -> Iterator[Cell]:
             body = markup.code(text, "ipython3" if language == "python" else language)
             cell = Cell(True, body, outputs_of(outputs), saved, has_prediction(outputs))
         elif saved.cell_type == "markdown":
-            cell = Cell(False, markup.markdown(text), saved=saved)
+            cell = Cell(False, markup.markdown(_for_the_book(saved)), saved=saved)
         else:
             cell = Cell(False, markup.printed(text), saved=saved)
         # As in the notebook, a prediction's answer reaches to the next heading.
@@ -124,6 +135,14 @@ def _cells_of(notebook: SavedNotebook) -> Iterator[Cell]:
         cell.is_answer = is_answer and not ends_answer
         is_answer = cell.is_answer or cell.is_prediction
         yield cell
+
+
+def _for_the_book(cell: SavedCell) -> str:
+    """The map's long table says what the contents page says, so it is folded."""
+    if MAP_CELL not in cell.metadata.tags:
+        return cell.source
+    folded = r"<details><summary>All the lessons</summary>\n\n\g<0>\n</details>\n"
+    return re.sub(r"(?m)(?:^\|.*\n?)+", folded, cell.source)
 
 
 def _name_anchors(page: Page) -> None:
