@@ -24,7 +24,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unittest.mock import patch
 
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -294,6 +294,18 @@ class Term(RuleBasedStateMachine):
             )
             self.save_sheet(SheetCopy(rows, copy.works))
 
+    @rule(person=people, value=st.sampled_from([3.0, 6.0]))
+    def override_with_no_maximum(self, person, value):
+        """In a sheet that is up to date. A student who has no row yet gets a new one."""
+        self.export(None)
+        copy = self.copies[-1]
+        rows = [dict(each) for each in copy.rows]
+        if not (row := next((each for each in rows if each["id"] == person), None)):
+            rows.append(row := dict.fromkeys(rows[0], "") | {"id": person})
+            self.shown |= {(person, "", "", column): [None] for column in [*VALUES, OUT_OF]}
+        row |= {"override": str(value), OUT_OF: ""}
+        self.save_sheet(SheetCopy(rows, {person: self.model.works_of(person)} | copy.works))
+
     @rule(pick=picks, loses_a_row=st.booleans())
     def restore_the_sheet(self, pick, loses_a_row):
         copy = self.copies[pick % len(self.copies)]
@@ -418,21 +430,30 @@ class Term(RuleBasedStateMachine):
 
     def read_sheet(self):
         """A value is newly typed unless that row has shown it before, or it counts already."""
-        typed = {}
+        typed, maxima = {}, []
         for row in self.on_disk.rows if self.on_disk else []:
             id_, works = row["id"], self.on_disk.works[row["id"]]
             for column, value in values_in(row).items():
                 shown = self.shown[id_, row.get("revision", ""), row["submission"], column]
-                if value not in shown and value != self.model.value(id_, column):
+                is_new = value not in shown and value != self.model.value(id_, column)
+                if column == "override" and value is not None:  # with its maximum, it is one mark
+                    most = number_in(row[OUT_OF])
+                    shown_most = self.shown[id_, row.get("revision", ""), row["submission"], OUT_OF]
+                    is_new |= most not in (None, *shown_most, self.model.value(id_, OUT_OF))
+                if is_new:
                     shown.append(value)
                     self.model.decide(id_, column, value, works)
                     typed[id_, column] = value is not None and works == self.model.works_of(id_)
                     if column == "override" and value is not None:
-                        self.model.decide(id_, OUT_OF, float(row[OUT_OF]), works)
+                        self.model.decide(id_, OUT_OF, most, works)
+                        maxima.append((self.model.decisions[id_, OUT_OF], shown_most))
         for id_, column in filter(typed.get, typed):  # it empties that cell of their other rows
             for other in self.model.ids_with(id_):
                 if (other, column) not in typed and self.model.value(other, column) is not None:
                     self.model.decide(other, column, None, ())
+        for each, shown_most in maxima:
+            each.value = each.value or self.model.maximum
+            shown_most.append(each.value)
 
     def read_record(self, table):
         with closing(sqlite3.connect(self.out / "record.sqlite")) as database:
@@ -473,15 +494,18 @@ class Term(RuleBasedStateMachine):
         for row in rows:
             for column, value in values_in(row).items():
                 assert value == self.model.value(row["id"], column), "the sheet is out of date"
+            for column in [*VALUES, OUT_OF]:
                 key = row["id"], row.get("revision", ""), row["submission"], column
-                self.shown.setdefault(key, [value])
+                self.shown.setdefault(key, [self.model.value(row["id"], column)])
 
 
 def values_in(row):
     texts = {column: row[HEADINGS.get(column, column)].removeprefix("'") for column in VALUES}
-    return {
-        c: (text if c == "comment" else float(text)) if text else None for c, text in texts.items()
-    }
+    return {c: (text or None) if c == "comment" else number_in(text) for c, text in texts.items()}
+
+
+def number_in(text):
+    return float(text) if text else None
 
 
 def run(number, examples, steps, **more):
@@ -502,6 +526,6 @@ if __name__ == "__main__":
     while time.monotonic() < end:
         number = int(sys.argv[2]) if sys.argv[2:] else secrets.randbits(32)
         print(f"Seed {number}. So far: {dict(seen)}", flush=True)
-        run(number, examples=20, steps=40)
+        run(number, examples=20, steps=40, phases=[Phase.generate])  # shrinking takes hours
         seen["terms"] += 20
     print(f"No fault found: {dict(seen)}")

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ordersupport.storage.tables import plain_number
 from ordersupport_classroom.intake.submission import Submission
@@ -35,10 +36,13 @@ class CannotUndo(Exception):
 
 
 class GradedClass:
-    """Opening a class adds to the record whatever was newly typed into the sheet."""
+    """Opening a class adds to the record whatever was newly typed into the sheet.
 
-    def __init__(self, record: Record) -> None:
-        self.record, self.path = record, record.path.parent
+    `maxima` has, by id, what an override in a sheet of an earlier release was out of.
+    """
+
+    def __init__(self, record: Record, maxima: Mapping[str, float] = {}) -> None:
+        self.record, self.path, self._maxima = record, record.path.parent, maxima
         self.sheet_notes: list[str] = []
         record.refresh()
         self._derive()
@@ -150,7 +154,7 @@ class GradedClass:
             rows = self.roster.rows.get(submission.id, [])
             student.gradebook_ids = list(map(self.roster.export.id_in, rows))
             student.owner_doubt = "" if rows else UNMATCHED
-        elif first_id := self.record.hand_ins[submission.id][0].first_id:
+        elif not is_absent and (first_id := self.record.hand_ins[submission.id][0].first_id):
             student.owner_doubt = (
                 "" if student.id in self.roster.owners else SAME_NAME.format(first_id)
             )
@@ -206,10 +210,9 @@ class GradedClass:
 
     def _entries_for(self, id_: str, values: dict[str, Value]) -> Iterator[Entry]:
         student = self._holders.get(id_)
-        if student and "override" in values:
-            values.setdefault(
-                OUT_OF, None if values["override"] in (None, "") else student.class_max
-            )
+        if "override" in values:
+            is_removed = values["override"] in (None, "")
+            values.setdefault(OUT_OF, None if is_removed else self._maximum(id_))
         for field, value in values.items():
             others = student.ids if student and field not in ABOUT_OWNERS else []
             for each in dict.fromkeys([id_, *others]):
@@ -223,6 +226,12 @@ class GradedClass:
             return student.version
         return self.record.hand_ins[id_][-1].version if id_ in self.record.hand_ins else "v"
 
+    def _maximum(self, id_: str, newly_marked: Iterable[QuestionId] = ()) -> float:
+        """What a new override is out of. Work that is set aside has the class's maximum."""
+        student = self._holders.get(id_) or self._student(Submission(id_, id_), is_absent=True)
+        counted = {*self._counted, *newly_marked}
+        return float(self._maxima.get(id_) or replace(student, counted=counted).class_max)
+
     def _merge_sheet(self) -> None:
         record, sheet = self.record, Sheet(self.path / SHEET, self._points)
         decided = [id_ for id_, fields in record.entries.items() if fields]
@@ -235,7 +244,7 @@ class GradedClass:
             entries += typed
             behind += [f"{id_} ({'; '.join(cells)})"] if cells else []
         if entries:
-            entries = [*self._replaced_in_other_rows(entries), *entries]
+            entries = [*self._replaced_in_other_rows(entries), *entries, *self._out_of(entries)]
             self._record(Change(what=f"Typed in {SHEET}", entries=entries))
         if hashlib.sha256(sheet.content).hexdigest() != record.sheet.sha256:
             self._note_edited_automatic()
@@ -250,6 +259,17 @@ class GradedClass:
             "row counts for nothing."
             for row in sheet.strays
         ]
+
+    def _out_of(self, entries: Sequence[Entry]) -> Iterator[Entry]:
+        """An override that was typed without a maximum gets the one that this sheet gives."""
+        stated = {each.student for each in entries if each.field == OUT_OF}
+        numbers = [each for each in entries if isinstance(each.value, float)]
+        marks = (e for e in numbers if e.field in self._questions and e.student in self._holders)
+        marked = {self._questions[each.field] for each in marks}
+        for each in numbers:
+            if each.field == "override" and each.student not in stated:
+                maximum = self._maximum(each.student, marked)
+                yield each.model_copy(update={"field": OUT_OF, "value": maximum, "unseen": None})
 
     def _replaced_in_other_rows(self, entries: Sequence[Entry]) -> Iterator[Entry]:
         """A student with work under two ids has two rows. Only one may show each decision."""
@@ -298,8 +318,8 @@ class GradedClass:
             remark = " (your entries are for earlier work)" if older else ""
             cells["automatic"] = _automatic_of(student) + remark
             cells["name"] = student.name
-            if cells["override"] is None or not cells[OUT_OF]:
-                cells[OUT_OF] = float(student.class_max)
+        if cells["override"] is None or not cells[OUT_OF]:
+            cells[OUT_OF] = self._maximum(id_)
         return cells
 
 

@@ -30,8 +30,8 @@ def merge_row(
     written_at = max(int(stamp[1]) if stamp else 0, record.upgraded_at)
     version = stamp[2] if stamp else row.submission or version
     revision = row.revision or version
-    typed: dict[str, Entry] = {}
-    behind = []
+    cells: dict[str, Entry] = {}
+    typed, behind = set(), {}
     for field, value in row.values.items():
         entries = record.entries[id_].get(field, [])
         before = [each.value for each in entries if each.number <= written_at]
@@ -40,18 +40,23 @@ def merge_row(
         shown = [before[-1] if before else None]
         shown += [each.value for each in since if each.revision == revision]
         now = entries[-1].value if entries else None
-        entry = Entry(student=id_, field=field, value=value, on=version, revision=revision)
+        cells[field] = Entry(student=id_, field=field, value=value, on=version, revision=revision)
         if field == OUT_OF and "override" in typed:
-            typed[field] = entry
+            typed.add(field)
         elif _is_same(value, now):
+            cells[field].value = now
             if now is not None and row.submission == "" and not since and field not in ABOUT_OWNERS:
-                typed[field] = entry.model_copy(update={"value": now})  # confirmed for this work
-        elif any(_is_same(value, each) for each in shown):
-            behind.append(f"{field} is {in_words(now)}, not {in_words(value)}")
+                typed.add(field)  # confirmed for this work
         else:
-            typed[field] = entry
-            entry.unseen = None if now in shown or field == OUT_OF else now
-    return list(typed.values()), behind
+            cells[field].unseen = None if now in shown else now
+            if any(_is_same(value, each) for each in shown):
+                behind[field] = f"{field} is {in_words(now)}, not {in_words(value)}"
+            else:  # an override and its maximum are one decision
+                typed |= {field, "override"} if field == OUT_OF else {field}
+    return (
+        [entry for field, entry in cells.items() if field in typed],
+        [words for field, words in behind.items() if field not in typed],
+    )
 
 
 def _is_same(typed: Value, known: Value) -> bool:

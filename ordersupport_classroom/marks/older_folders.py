@@ -19,7 +19,6 @@ from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.intake.lms_names import from_lms_name
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.marks import events, exports
-from ordersupport_classroom.marks.decisions import OUT_OF
 from ordersupport_classroom.marks.folder import FEEDBACK_ZIP, RECORD, RESULTS, SHEET, is_older
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.record import Record
@@ -65,15 +64,9 @@ def _upgrade(path: Path, record: Record, exercises: Sequence[Exercise]) -> None:
     record.add(*(events.Checked(student=id_, marking=m) for id_, m in markings.items() if m))
     record.add(_settings(path, record, totals, exercises))
     record.add(*_earlier_changes(path, record, totals), events.Upgraded())
-    GradedClass(record)  # which reads the sheet
     maxima = _read(path / ".assignment.json").get("maxima", {})
     maxima |= {id_: each["max_score"] for id_, each in totals.items()}
-    missing = [  # the oldest sheet did not say what an override was out of
-        events.Entry(student=id_, field=OUT_OF, value=maxima[id_], on=override.on)
-        for id_ in maxima
-        if (override := record.latest(id_, "override")) and not record.latest(id_, OUT_OF)
-    ]
-    record.add(events.Change(what="Upgraded", entries=missing))
+    GradedClass(record, maxima)  # which reads the sheet
     if totals:
         record.add(_last_export(GradedClass(record), totals), events.Reported())
     record.add(events.Upgraded())

@@ -74,6 +74,42 @@ def folder(empty):
     return empty
 
 
+@pytest.mark.parametrize("id_", ["1001", "1002"], ids=["an emptied cell", "an added row"])
+def test_an_override_with_no_maximum_is_out_of_the_one_when_it_was_typed(folder, id_):
+    write(folder.path, {"private.py": ""})
+    with (folder.out / "your_marks.csv").open("a") as sheet:
+        sheet.write("1002" + "," * 10 + "\n")
+    enter(folder.out, id_, override=3, override_out_of="")
+    folder.grade(checks=[folder.path / "private.py"])  # which raises the maximum from 6 to 8
+    assert folder.marks[["1001", "1002"].index(id_)] == "50"
+
+
+@pytest.mark.parametrize(("newer_work", "mark"), [(None, "50"), (work(5), "")])
+def test_an_override_and_its_maximum_are_one_decision(folder, newer_work, mark):
+    sheet = folder.out / "your_marks.csv"
+    out_of_6 = sheet.read_bytes()
+    write(folder.path, {"private.py": ""})
+    folder.grade(NEWER_ANN if newer_work else ANN, newer_work, checks=[folder.path / "private.py"])
+    folder.decide("1001", override=3.0)  # of 8
+    sheet.write_bytes(out_of_6)
+    enter(folder.out, "1001", override=3)
+    folder.grade()
+    assert folder.marks[0] == mark and reasons_in(folder.out)["1001"]
+
+
+def test_an_override_on_work_that_is_set_aside_keeps_its_maximum(folder):
+    folder.grade("late.ipynb", work(1))
+    folder.decide("late", belongs_to="nobody")
+    (folder.out / "your_marks.csv").unlink()
+    folder.grade()
+    enter(folder.out, "late", override=3)
+    write(folder.path, {"private.py": ""})
+    folder.grade(checks=[folder.path / "private.py"])
+    folder.decide("late", belongs_to="1002")
+    folder.grade()
+    assert folder.marks[1] == "50"
+
+
 @pytest.mark.parametrize("names", [("late.ipynb",) * 2, ("a/kim.ipynb", "b/kim.ipynb")])
 def test_a_second_file_of_the_same_name_is_another_hand_in(empty, names):
     for name, score in zip(names, (6, 2), strict=True):
