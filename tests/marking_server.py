@@ -35,11 +35,9 @@ def serving(out):
     session, started = MarkingSession(out), Future()
 
     async def run():
-        server, address = serve(session, 0)
-        started.set_result((address, asyncio.get_running_loop(), stop := asyncio.Event()))
-        await stop.wait()
-        server.stop()
-        await server.close_all_connections()
+        async with serve(session, 0) as address:
+            started.set_result((address, asyncio.get_running_loop(), stop := asyncio.Event()))
+            await stop.wait()
 
     thread = Thread(target=asyncio.run, args=[run()])
     thread.start()

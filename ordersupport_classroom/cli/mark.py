@@ -96,9 +96,9 @@ async def _serve(session: "MarkingSession", port: int, opener: Path | None) -> N
 
     from ordersupport_classroom.marking_page.server import serve
 
-    _, address = serve(session, port)
-    common.say(f"Marking {session.path}. Stop with Ctrl-C.\n{address}")
-    if opener:  # as Jupyter does, since other users could read the token on a command line
-        opener.write_text(f'<meta http-equiv="refresh" content="0;url={address}">', "utf-8")
-        Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
-    await asyncio.Event().wait()
+    async with serve(session, port) as address:
+        common.say(f"Marking {session.path}. Stop with Ctrl-C.\n{address}")
+        if opener:  # as Jupyter does, since other users could read the token on a command line
+            opener.write_text(f'<meta http-equiv="refresh" content="0;url={address}">', "utf-8")
+            Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
+        await asyncio.Event().wait()

@@ -7,8 +7,8 @@ Requests are answered one at a time, which is why nothing here needs a lock of i
 
 import asyncio
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 from zlib import crc32
 
@@ -157,8 +157,9 @@ class DownloadHandler(GuardedHandler):
         self.finish(content)
 
 
-def serve(session: MarkingSession, port: int) -> tuple[HTTPServer, str]:
-    """Listen in the running event loop; with port 0, on a free one. Also return the address."""
+@asynccontextmanager
+async def serve(session: MarkingSession, port: int) -> AsyncIterator[str]:
+    """Listen, with port 0 on a free one, and give the page's address."""
     token = secrets.token_hex(24)
     application = web.Application(
         [
@@ -192,7 +193,12 @@ def serve(session: MarkingSession, port: int) -> tuple[HTTPServer, str]:
         sockets = bind_sockets(0, HOST)
     server = HTTPServer(application, max_body_size=MAX_REQUEST_BYTES)
     server.add_sockets(sockets)
-    return server, f"http://{HOST}:{sockets[0].getsockname()[1]}/?token={token}"
+    try:
+        with session.record.connected():
+            yield f"http://{HOST}:{sockets[0].getsockname()[1]}/?token={token}"
+    finally:
+        server.stop()
+        await server.close_all_connections()
 
 
 def _try_to_write_sheet(session: MarkingSession) -> None:

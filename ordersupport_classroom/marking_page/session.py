@@ -44,7 +44,7 @@ class MarkingSession:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Lock the folder for one request only, so that `grade` can run while the page is open."""
-        with locked(self.path), self.record.connected():
+        with locked(self.path):
             if not (self._is_whole and self.graded.is_current):
                 self._load()
             yield

@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 
@@ -51,14 +51,13 @@ class Record:
     @contextmanager
     def connected(self) -> Iterator[sqlite3.Connection]:
         """The transactions inside share one connection, since opening it costs more than most."""
-        if self._connection:
-            yield self._connection
-            return
-        with self._connect() as self._connection:
+        outer = self._connection
+        with self._clear_errors(), nullcontext(outer) if outer else self._connect() as database:
+            self._connection = database
             try:
-                yield self._connection
+                yield database
             finally:
-                self._connection = None
+                self._connection = outer
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -99,7 +98,7 @@ class Record:
 
     def content(self, sha256: str) -> bytes:
         """It has a connection of its own, because the grader's threads call it."""
-        with self._connect() as database:
+        with self._clear_errors(), self._connect() as database:
             found = database.execute("SELECT content FROM files WHERE sha256 = ?", [sha256])
             return bytes(found.fetchone()[0])
 
@@ -117,11 +116,15 @@ class Record:
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self.path, timeout=60)) as database:
+            # Making and deleting a journal for each mark takes longer than the mark itself.
+            database.execute("PRAGMA journal_mode = PERSIST")
+            yield database
+
+    @contextmanager
+    def _clear_errors(self) -> Iterator[None]:
         try:
-            with closing(sqlite3.connect(self.path, timeout=60)) as database:
-                # Making and deleting a journal for each mark takes longer than the mark itself.
-                database.execute("PRAGMA journal_mode = PERSIST")
-                yield database
+            yield
         except sqlite3.OperationalError as error:
             advice = "Check that the disk has room and that you may write there, and try again."
             raise OSError(f"{self.path} cannot be used ({error}). {advice}") from None

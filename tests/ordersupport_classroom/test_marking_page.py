@@ -259,6 +259,13 @@ def test_a_mark_that_cannot_be_written_is_not_shown_as_saved(tab, out, monkeypat
     assert "Comment: Mine" in tab.words
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not replace an open file")
+def test_a_mark_is_not_saved_into_a_record_that_has_been_replaced(tab, out):
+    answer(tab, "safe")
+    Path(shutil.copy(out / "record.sqlite", out / "backup")).replace(out / "record.sqlite")
+    assert tab.send("mark", give="2").status == 503 and column(out, MARK) == {}
+
+
 def test_grade_runs_while_the_page_is_open(tab, out, monkeypatch):
     answer(tab, "sure").send("mark", give="2", comment="Good")
     answer(tab, "safe")
