@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from ordersupport.storage.folders import COURSE_ROOT
+from ordersupport_classroom.book.decks import deck_of
 from ordersupport_classroom.book.links import Linker
 from ordersupport_classroom.book.pages import Page
 from ordersupport_classroom.book.rendering import render
@@ -48,6 +49,11 @@ def build_book(folder: Path, course: Course, browser_edition: str = "") -> list[
 def _files_of(course: Course, linker: Linker, browser_edition: str) -> Iterator[tuple[str, bytes]]:
     pages = linker.pages
     decks: dict[str, str] = {}  # each lesson's path in a workspace, and its deck's address
+    for lesson in (pages[entry.lesson] for entry in course.entries if entry.lesson):
+        address = f"{lesson.address.removesuffix('.html')}.slides.html"
+        if deck := deck_of(lesson, address, course.title):
+            decks[lesson.source] = address
+            yield address, deck
     places = _places(course, pages, decks)
     shared = {"course": course, "glossary": pages[GLOSSARY]}
     for page in pages.values():

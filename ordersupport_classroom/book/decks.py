@@ -1,0 +1,153 @@
+"""A lesson's deck: its title and aims, its tagged cells, its predictions and its key points."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from bs4 import Tag
+from markupsafe import Markup
+
+from ordersupport_classroom.book.pages import HEADINGS, Cell, Page
+from ordersupport_classroom.book.rendering import render
+from ordersupport_classroom.book.slide_parts import (
+    Part,
+    check_found,
+    code_parts,
+    html_of,
+    prose_parts,
+)
+from ordersupport_classroom.book.slide_tags import WHOLE, SlideTags, slide_tags_of
+
+# The sections with these headings need no tag.
+AIMS, DECISION, KEY_POINTS = "You will learn", "A decision", "Key points"
+
+
+@dataclass
+class Option:
+    text: Markup
+    why: Markup
+    is_right: bool
+
+
+@dataclass
+class Slide:
+    kind: str  # opening, cells, question, answer, decision or closing
+    title: str
+    parts: list[Part] = field(default_factory=list)
+    options: list[Option] = field(default_factory=list)
+    notes: list[Markup] = field(default_factory=list)
+
+
+def deck_of(page: Page, address: str, course_title: str) -> bytes | None:
+    """The deck's file, or None if no cell is tagged. `address` is in the page's folder."""
+    slides = slides_of(page)
+    if not slides:
+        return None
+    return render("deck.html", address, page=page, slides=slides, course_title=course_title)
+
+
+def slides_of(page: Page) -> list[Slide]:
+    deck, is_tagged = _Deck(page.title), False
+    for number, cell in enumerate(page.cells, start=1):
+        try:
+            tags = slide_tags_of(cell)
+            deck.add(cell, tags)
+        except ValueError as error:
+            start = cell.saved.source.strip().partition("\n")[0][:50]
+            raise ValueError(f"{page.source}, cell {number} ({start!r}): {error}") from None
+        is_tagged = is_tagged or bool(tags.parts)
+    return deck.slides if is_tagged else []
+
+
+class _Deck:
+    """Takes a notebook's cells in order. The prose of a section becomes its slides' notes."""
+
+    def __init__(self, title: str) -> None:
+        self.slides = [Slide("opening", title)]
+        self._heading = title
+        self._notes = self.slides[0].notes  # where the next prose goes
+
+    def add(self, cell: Cell, tags: SlideTags) -> None:
+        if cell.is_prediction:
+            self._ask(cell, tags.title or "Predict")
+        elif cell.is_code:
+            parts = list(code_parts(cell, tags.parts))
+            check_found(cell, tags.parts, parts)
+            self._show(parts, tags)
+        else:
+            self._add_prose(cell, tags)
+
+    def _add_prose(self, cell: Cell, tags: SlideTags) -> None:
+        found: list[Part] = []
+        for heading, blocks in _sections_of(cell):
+            if heading:
+                self._heading, self._notes = heading, []
+            parts = list(prose_parts(blocks, tags.parts))
+            if not self._show_by_heading(heading, blocks):
+                # The title and slide-join apply to the cell's first slide only.
+                self._show(parts, SlideTags() if found else tags)
+            found += parts
+            self._notes += map(html_of, blocks)
+        if WHOLE in tags.parts and not found:  # a heading alone divides the deck
+            self._start(Slide("cells", tags.title or self._heading))
+        else:
+            check_found(cell, tags.parts, found)
+
+    def _show_by_heading(self, heading: str, blocks: list[Tag]) -> bool:
+        opening = self.slides[0]
+        first = [Part("prose", html_of(block)) for block in blocks[:1]]
+        if heading == AIMS:
+            opening.parts += [Part("aims", Markup("<h2>{}</h2>").format(AIMS)), *first]
+        elif heading.startswith(DECISION):
+            self._start(Slide("decision", heading, first))
+        elif heading == KEY_POINTS:
+            self._start(Slide("closing", heading, first))
+        else:
+            if self._notes is opening.notes and not opening.parts and blocks:
+                opening.parts += first if blocks[0].name == "p" else []
+            return False
+        return True
+
+    def _show(self, parts: list[Part], tags: SlideTags) -> None:
+        if parts and tags.joins and self.slides[-1].kind == "cells":
+            self.slides[-1].parts += parts
+        elif parts:
+            self._start(Slide("cells", tags.title or self._heading, parts))
+
+    def _ask(self, cell: Cell, title: str) -> None:
+        """The saved card has a line with the question, and then a fold for each option."""
+        for output in cell.outputs:
+            if folds := output.soup.select("details:has(> div)"):
+                question = folds[0].find_previous_siblings("div")[:1]
+                parts = [Part("asked", _after_label(each)) for each in question]
+                options = list(map(_option_in, folds))
+                self._start(Slide("question", title, parts, options))
+                self._start(Slide("answer", title, parts, options))
+
+    def _start(self, slide: Slide) -> None:
+        if self._notes is not self.slides[-1].notes:  # the section's first slide
+            slide.notes += self._notes
+        self.slides.append(slide)
+        self._notes = slide.notes
+
+
+def _sections_of(cell: Cell) -> Iterator[tuple[str, list[Tag]]]:
+    """Each heading with the blocks under it. What continues an earlier section has no heading."""
+    heading, blocks = "", list[Tag]()
+    for block in cell.body.soup.find_all(True, recursive=False):
+        if block.name in HEADINGS:
+            yield heading, blocks
+            heading, blocks = " ".join(block.get_text().split()), []
+        else:
+            blocks.append(block)
+    yield heading, blocks
+
+
+def _option_in(fold: Tag) -> Option:
+    text, verdict = fold.find_all(True, recursive=False)[:2]
+    is_right = "Correct" in verdict.find_all("span")[0].get_text()
+    return Option(Markup(text.decode_contents()), _after_label(verdict), is_right)
+
+
+def _after_label(line: Tag) -> Markup:
+    """A line's HTML without its first element, which says "Predict." or "Correct"."""
+    return Markup(line.decode_contents().replace(str(line.find(True)), "", 1).strip())
