@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ordersupport.course.feedback import result_text, rubric_text
-from ordersupport.course.registry import exercise_names, load_exercise
+from ordersupport.course.registry import checks_file, exercise_names, load_exercise
 from ordersupport.course.result import Result
 from ordersupport.course.rubric import rubric
 from ordersupport.storage.jsonfile import read_json, write_json
 from ordersupport_classroom.batch import Grader
 from ordersupport_classroom.execution.sandbox import find_sandbox
 from ordersupport_classroom.intake.archives import files_in
+from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.marks.results import VERSION
 from ordersupport_classroom.marks.totals import Student
 
-SETTINGS = "autograder.json"
+SETTINGS, HANDOUT = "autograder.json", "handout"
 NOT_MARKED = (
     "NOT MARKED. Gradescope needs a number, so it shows 0. Fix what is named below and hand it "
     "in again, or tell your instructor."
@@ -34,13 +35,19 @@ def main(root: Path) -> None:
     source = root / "source"
     settings = read_json(source / SETTINGS, AutograderSettings, "an autograder's settings", VERSION)
     private = [source / name for name in settings.checks]
-    grader = Grader(find_sandbox(private), settings.exercises, private, settings.seed)
+    grader = Grader(
+        find_sandbox(private),
+        settings.exercises,
+        private,
+        settings.seed,
+        handout=Handout({each.name: _files_in(each) for each in source.glob(f"{HANDOUT}/*")}),
+    )
     with files_in(root / "submission") as files:
         student = Student(Submission("", ""), grader.mark(files), grader.wanted)
     lines = [NOT_MARKED if student.score is None else "", *student.problems]
     tests = []
     for exercise, mark in student.parts:
-        public = _public_checks(exercise.name) or {each.id for each in exercise.checks}
+        public = _public_checks(exercise.name, source) or {each.id for each in exercise.checks}
         tests += [_test(result, result.check in public) for result in mark.results]
         shown = [result for result in mark.results if result.check in public]
         lines += [*mark.notes, rubric_text(rubric(shown))]
@@ -54,8 +61,15 @@ def main(root: Path) -> None:
     write_json(root / "results" / "results.json", results)
 
 
-def _public_checks(name: str) -> set[str]:
-    """The ids of the course's own checks. An instructor's own exercise has none."""
+def _files_in(folder: Path) -> dict[str, bytes]:
+    paths = filter(Path.is_file, folder.rglob("*"))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def _public_checks(name: str, source: Path) -> set[str]:
+    """The ids of the checks that students have. An exercise from --checks alone has none."""
+    if (path := source / HANDOUT / name / checks_file(name)).is_file():
+        return {each.id for each in load_exercise(name, [path]).checks}
     return {each.id for each in load_exercise(name).checks} if name in exercise_names() else set()
 
 

@@ -20,6 +20,7 @@ from ordersupport_classroom.execution.marking import mark_work
 from ordersupport_classroom.execution.sandbox import Sandbox
 from ordersupport_classroom.execution.worker_process import CannotStart, WorkerProcess
 from ordersupport_classroom.intake.archives import File
+from ordersupport_classroom.intake.handout import NOTHING, Handout, with_handout
 from ordersupport_classroom.intake.layout import lay_out
 from ordersupport_classroom.intake.notebook import ParsedNotebooks
 from ordersupport_classroom.intake.starters import EXERCISES, course_data
@@ -41,13 +42,14 @@ class Grader:
     private: Sequence[Path] = ()
     seed: int = GRADING_SEED
     jobs: int = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    handout: Handout = NOTHING
     notebooks: ParsedNotebooks = field(default_factory=ParsedNotebooks)
     started: list[WorkerProcess] = field(default_factory=list)  # by `starting_workers`
 
     @cached_property
     def exercises(self) -> dict[str, Exercise]:
         """They load on first use, so that the workers can start before that."""
-        return {each.name: each for each in all_exercises(self.private)}
+        return {each.name: with_handout(each, self.handout) for each in all_exercises(self.private)}
 
     @cached_property
     def wanted(self) -> list[Exercise]:
@@ -118,6 +120,8 @@ class Grader:
         starters = sorted(filter(Path.is_file, EXERCISES.rglob("*")))
         for path in [*package_files(), *starters, *self.private]:
             digest.update(path.read_bytes())
+        for files in self.handout.files.values():
+            digest.update(b"".join(files.values()))
         return digest.hexdigest()
 
     def _find_work(

@@ -20,6 +20,7 @@ from ordersupport.model import Model
 from ordersupport.providers.settings import DEFAULT_OLLAMA_MODEL, DEFAULT_URLS, default_url, setting
 from ordersupport.storage.folders import COURSE_ROOT, data_folder
 from ordersupport.storage.redaction import redact_keys, without_credentials
+from ordersupport_classroom.syllabus.course import FULL
 from ordersupport_classroom.workspace import course_files, read_manifest
 
 QUESTION = "Where is my order 1042?"
@@ -118,8 +119,9 @@ def _course() -> Assessment:
     if folder == COURSE_ROOT:
         hint = "`ordersupport new DIR` makes a copy to work in"
         return "ok", f"the course's own files, in {folder}; {hint}"
-    read_manifest(folder)
-    if missing := [name for name in course_files() if not (folder / name).exists()]:
+    manifest = read_manifest(folder)
+    expected = course_files() if manifest.course in ("", FULL) else manifest.files
+    if missing := [name for name in expected if not (folder / name).exists()]:
         lacks = f"{wording.counted(len(missing), 'file')}, such as {missing[0]}"
         return "warning", f'The workspace lacks {lacks}. Run: ordersupport new "{folder}"'
     return "ok", f"a workspace, in {folder}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import COURSE_ROOT, PACKAGES_FOLDER
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport_classroom.autograder import SETTINGS
+from ordersupport_classroom.autograder import HANDOUT, SETTINGS
 from ordersupport_classroom.batch import Grader, package_files
 from ordersupport_classroom.diagnosis import required_packages
 from ordersupport_classroom.marks.results import VERSION
@@ -47,6 +47,8 @@ def _contents(grader: Grader) -> Iterator[tuple[str, str | bytes]]:
     yield "requirements.txt", "".join(f"{name}=={metadata.version(name)}\n" for name in needed)
     private = {f"checks/{number}.py": path for number, path in enumerate(grader.private)}
     yield from ((name, path.read_bytes()) for name, path in private.items())
+    for lesson, files in grader.handout.files.items():
+        yield from ((f"{HANDOUT}/{lesson}/{name}", content) for name, content in files.items())
     exercises = [each.name for each in grader.wanted]
     settings = {"exercises": exercises, "checks": list(private), "seed": grader.seed}
     yield SETTINGS, json.dumps({"version": VERSION, **settings})

@@ -68,6 +68,12 @@ def release(solutions: Path, exercises: Path, names: list[str] | None = None) ->
         (name, exercise_from(solutions / f"{name}.ipynb"), templates_from(solutions / name))
         for name in names
     ]
+    for name, _, templates in made:
+        if binary := [path for path, text in templates.items() if "\0" in text]:
+            raise BadFile(
+                f"{solutions / name / binary[0]} is not text, so it cannot be released. "
+                "Move it beside the exercise, and list it in the course file's `files`."
+            )
     report = []
     for name, notebook, templates in made:
         report.append(_write_notebook(exercises / f"{name}.ipynb", notebook))

@@ -36,6 +36,9 @@ from ordersupport_classroom.marks.saved_exercises import outline_of
 from ordersupport_classroom.marks.totals import Student, handed_in_by_most
 from ordersupport_classroom.pages.outputs import Written, write_outputs
 from ordersupport_classroom.similarity.saved import save_similar_work, similar_work_notes
+from ordersupport_classroom.syllabus import Course, load_course
+from ordersupport_classroom.syllabus.exercises import checks_of, handout, solution_folders
+from ordersupport_classroom.workspace.history import sha256
 
 SAVE_SECONDS = 2  # results wait this long to be saved together, since each save waits for the disk
 
@@ -64,6 +67,7 @@ def grade_class(
     due: datetime | None = None,
     solutions: Path | str | None = None,
     checks: Sequence[Path | str] = (),
+    course: Path | str | None = None,
     seed: int | None = None,
     jobs: PositiveInt | None = None,
     sandbox: bool = True,
@@ -83,9 +87,10 @@ def grade_class(
     inputs = [source, _path(gradebook)] if gradebook else [source]
     check_destination(out, inputs)
     record, private = None, [_path(each).resolve() for each in checks]
+    syllabus = None if course is None else load_course(course)
     if is_graded(out):
         with locked(out):
-            record = open_record(out, private)
+            record = open_record(out, checks_of(syllabus, private) if syllabus else private)
     old = record.settings if record else Settings()
 
     new = options.updated(
@@ -93,6 +98,7 @@ def grade_class(
         out,
         forget,
         checks=dict.fromkeys(map(str, private), ""),
+        course=syllabus.source if syllabus else None,
         seed=seed,
         groups=read_groups(_path(groups)) if groups else None,
         due=due,
@@ -102,6 +108,7 @@ def grade_class(
     given: dict[str, object] = {
         "exercise": exercises,
         "checks": checks,
+        "course": course,
         "seed": seed is not None,
         "due": due,
     }
@@ -119,10 +126,13 @@ def grade_class(
 
     in_checkout = COURSE_ROOT / "solutions"
     answers = Path(new.solutions or (in_checkout if in_checkout.is_dir() else "solutions"))
-    private = list(map(Path, new.checks))
-    found = choose_sandbox([*inputs, out, answers, *private], wanted=not new.no_sandbox)
+    syllabus = syllabus or _remembered_course(out, new.course)
+    private, own_answers = checks_of(syllabus, map(Path, new.checks)), solution_folders(syllabus)
+    new.course_checks = [sha256(p.read_bytes()) for p in private if str(p) not in new.checks]
+    hidden = [*inputs, out, answers, *own_answers.values(), *private]
+    found = choose_sandbox(hidden, wanted=not new.no_sandbox)
     seed = GRADING_SEED if new.seed is None else new.seed
-    grader = Grader(found, exercises, private, seed, jobs or Grader.jobs)
+    grader = Grader(found, exercises, private, seed, jobs or Grader.jobs, handout(syllabus))
 
     with grader.starting_workers(), files_in(source, leave_out=out) as files:
         download = sort_download(files, grader.exercises, source.name)
@@ -131,9 +141,12 @@ def grade_class(
             advice = "Give the LMS download, or notebooks."
             raise BadFile(f"{source} contains no submission{only}. {advice}")
         grader = _choose_exercises(out, new, download.submissions, grader)
-        if not (checks or new.checks or "checks" in forget):
+        if not (new.checks or new.course or {"checks", "course"} & set(forget)):
             _refuse_lost_checks(out, old, grader)
-        new.outlines = [outline_of(e, answers, old.outlines) for e in grader.exercises.values()]
+        new.outlines = [
+            outline_of(each, own_answers.get(name, answers), old.outlines)
+            for name, each in grader.exercises.items()
+        ]
         with locked(out):
             record = record or open_record(out)
             record.refresh()
@@ -150,7 +163,7 @@ def grade_class(
             newly_marked = _mark(everybody, record, grader, again, progress)
             notes += _notes_on(download, everybody, again)
             graded = GradedClass(record)
-            save_similar_work(graded, answers)
+            save_similar_work(graded, lambda name: own_answers.get(name, answers))
             notes += similar_work_notes(graded)
 
             def run_of(written: Written) -> ClassRun:
@@ -164,6 +177,18 @@ def grade_class(
 
 def _path(given: Path | str) -> Path:
     return Path(given).expanduser()
+
+
+def _remembered_course(out: Path, source: str) -> Course:
+    try:
+        return load_course(source or None)
+    except BadFile as error:
+        if not source:
+            raise
+        advice = (
+            f"{out} was graded with that course. If you want it no longer, give --forget course."
+        )
+        raise BadFile(f"{error} {advice}") from None
 
 
 def _refuse_lost_checks(out: Path, old: Settings, grader: Grader) -> None:
@@ -185,7 +210,9 @@ def _choose_exercises(
     """Set which exercises count, and return a grader for them. Refuse another assignment."""
     named, own = [each.name for each in grader.wanted], set(settings.exercises)
     if unknown := sorted(own - set(grader.exercises)):
-        raise BadFile(f"{out} has the marks of {unknown[0]}. Give its --checks file too.")
+        raise BadFile(
+            f"{out} has the marks of {unknown[0]}. Give its --checks file or --course too."
+        )
     found = handed_in_by_most(map(grader.exercises_in, handed_in))
     is_other = bool(named or found) and own.isdisjoint(named or found)
     # Next week's zips of whole workspaces hold this week's exercise too.

@@ -42,11 +42,16 @@ def all_exercises(private: Iterable[Path] = ()) -> list[Exercise]:
     return [_find(name, own) for name in dict.fromkeys([*_known_names(own), *extended])]
 
 
+def exercises_in(checks: Path) -> list[str]:
+    """The names of the exercises that an instructor's file defines."""
+    return list(_load(checks).exercises)
+
+
 def _find(name: str, own: Sequence[_ChecksFile]) -> Exercise:
     if name not in (known := _known_names(own)):
         raise ValueError(
             f"There is no exercise {name!r}. Choose one of: {', '.join(known)}. For one of your"
-            f' own, name its file: --checks own.py, or check("{name}", "own.py", ...).'
+            f' own, give --course, or name its file: --checks own.py, or check("{name}", "own.py").'
         )
     found = next((file for file in own if name in file.exercises), None)
     exercise = (found or _load(_course_modules()[name])).exercises[name]

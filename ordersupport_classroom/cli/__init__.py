@@ -6,6 +6,7 @@ from ordersupport_classroom.cli import (
     ask,
     book,
     check,
+    course,
     doctor,
     eval,
     exam,
@@ -30,6 +31,7 @@ app = typer.Typer(
 app.command("ask")(ask.command)
 app.command("book")(book.command)
 app.command("check")(check.command)
+app.command("course")(course.command)
 app.command("doctor")(doctor.command)
 app.command("eval")(eval.command)
 app.command("exam")(exam.command)

@@ -18,6 +18,7 @@ def command(
         str | None, typer.Option(metavar="STEM", help="Such as 06_turn_cap, if it is in doubt.")
     ] = None,
     checks: PrivateChecks = None,
+    course_file: common.CourseFile = None,
     seed: Seed = None,
     no_sandbox: NoSandbox = False,
 ) -> None:
@@ -28,14 +29,24 @@ def command(
     from ordersupport_classroom.execution.sandbox import choose_sandbox, find_sandbox
     from ordersupport_classroom.marks.results import GRADING_SEED, VERSION
     from ordersupport_classroom.one_notebook import check_notebook, is_users_own
+    from ordersupport_classroom.syllabus import load_course
+    from ordersupport_classroom.syllabus.exercises import checks_of, handout
 
-    private = [path.expanduser() for path in checks or []]
+    # Never the course that a workspace names: it may be a hand-in, and checks have no sandbox.
+    course = load_course(course_file)
+    named = [entry.sources.private_checks for entry in course.entries]
+    has_private = all(path.is_file() for path in named if path)
+    if not has_private:
+        common.say("The course has private checks too, which are not here to run.", error=True)
+    private = checks_of(course, map(Path.expanduser, checks or []), private=has_private)
     if is_users_own(notebook.expanduser()) and not no_sandbox:
         sandbox = find_sandbox(private)
     else:
         sandbox = choose_sandbox(private, wanted=not no_sandbox)
     only = [exercise] if exercise else []
-    grader = Grader(sandbox, only, private, GRADING_SEED if seed is None else seed)
+    grader = Grader(
+        sandbox, only, private, GRADING_SEED if seed is None else seed, handout=handout(course)
+    )
     mark = check_notebook(notebook.expanduser(), grader)
     report = Report(mark.results, mark.written, rubric(mark.results))
     if as_json:

@@ -9,6 +9,7 @@ import typer
 from ordersupport_classroom.cli import common
 
 if TYPE_CHECKING:
+    from ordersupport_classroom.exam.folder import ExamFolder
     from ordersupport_classroom.exam.papers import Paper
 
 MOST_NAMED = 10
@@ -32,44 +33,62 @@ def command(
     practice: Annotated[
         bool, typer.Option("--practice", help="Make one paper for yourself, with no roster.")
     ] = False,
+    course_file: common.CourseFile = None,
 ) -> None:
     """Write a different paper for each student, with its key. Run it again to add a student."""
     if practice and (roster or marks or column):
-        raise ValueError("--practice takes only --out and --seed. Leave out the rest.")
-    if practice:
-        _practice(out.expanduser(), seed)
-    elif roster:
-        _for_a_class(roster.expanduser(), out.expanduser(), seed, marks, column)
-    else:
+        raise ValueError("--practice takes only --out, --seed and --course. Leave out the rest.")
+    if not (practice or roster):
         raise ValueError("Give a roster, or --practice to make one paper for yourself.")
+    folder = _folder(out.expanduser(), seed, course_file)
+    if roster:
+        _for_a_class(roster.expanduser(), folder, seed, marks, column)
+    else:
+        _practice(folder)
 
 
-def _practice(out: Path, seed: int | None) -> None:
-    from ordersupport_classroom.exam.folder import KEYS, PAPERS, ExamFolder
-    from ordersupport_classroom.exam.papers import make_paper
+def _folder(out: Path, seed: int | None, course_file: str | None) -> "ExamFolder":
+    """With no course file, a new exam is for the course of the workspace that we are in."""
+    from ordersupport.storage.folders import data_folder
+    from ordersupport_classroom.exam.folder import ExamFolder
+    from ordersupport_classroom.syllabus import course_of, load_course
 
     folder = ExamFolder(out, seed)
+    if course_file is not None or folder.is_new:
+        course = (
+            course_of(data_folder().parent) if course_file is None else load_course(course_file)
+        )
+        folder.cover([each.name for each in course.entries if not each.is_optional])
+    return folder
+
+
+def _practice(folder: "ExamFolder") -> None:
+    from ordersupport_classroom.exam.folder import KEYS, PAPERS
+    from ordersupport_classroom.exam.papers import make_paper
+
     candidate = folder.next_practice()
-    folder.add([make_paper(candidate, folder.seed)])
+    folder.add([make_paper(candidate, folder.seed, folder.lessons)])
     files = folder.files_of(candidate)
     common.say(f"Open {files[PAPERS]} in a browser. The answers are in {files[KEYS]}.")
     common.say("Run this again for another paper.")
 
 
 def _for_a_class(
-    path: Path, out: Path, seed: int | None, marks: Path | None, column: str | None
+    path: Path, folder: "ExamFolder", seed: int | None, marks: Path | None, column: str | None
 ) -> None:
     from ordersupport.display.wording import counted
-    from ordersupport_classroom.exam.folder import KEYS, PAPERS, SEED_FILE, ExamFolder
+    from ordersupport_classroom.exam.folder import KEYS, PAPERS, SEED_FILE
     from ordersupport_classroom.exam.own_work import HOW_MANY, oral_questions_in
     from ordersupport_classroom.exam.papers import make_paper
     from ordersupport_classroom.exam.roster import candidates_in
     from ordersupport_classroom.gradebooks.reading import read_roster
 
-    roster, folder = read_roster(path, column), ExamFolder(out, seed)
+    roster, out = read_roster(path, column), folder.path
     candidates = candidates_in(roster)
     oral = oral_questions_in(marks.expanduser(), roster, folder.seed) if marks else {}
-    papers = [make_paper(each, folder.seed, oral=oral.get(each.id, ())) for each in candidates]
+    papers = [
+        make_paper(each, folder.seed, folder.lessons, oral.get(each.id, ())) for each in candidates
+    ]
     written = folder.add(papers)
 
     common.say(

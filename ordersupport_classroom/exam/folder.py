@@ -1,7 +1,7 @@
 """An exam's folder. No file in it is ever replaced, because a paper may be printed already."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from ordersupport.storage.files import write_file
 from ordersupport.storage.jsonfile import BadFile, read_json, write_json
-from ordersupport_classroom.exam.papers import Paper
+from ordersupport_classroom.exam.papers import ALL_LESSONS, Paper, kinds_for
 from ordersupport_classroom.exam.roster import Candidate
 from ordersupport_classroom.pages.rendering import file_name, render
 
@@ -24,6 +24,7 @@ class SavedSeed(BaseModel):
     format: Literal["ordersupport.exam"] = "ordersupport.exam"
     version: int = VERSION
     seed: int
+    lessons: list[str] = sorted(ALL_LESSONS)  # those that the papers ask about
 
 
 @dataclass
@@ -37,9 +38,11 @@ class Written:
 class ExamFolder:
     def __init__(self, path: Path, seed: int | None = None) -> None:
         """Nothing is written yet. With no seed, it has the folder's own, or a new secret one."""
-        self.path = path
-        if (path / SEED_FILE).exists():
-            self.seed = read_json(path / SEED_FILE, SavedSeed, "an exam's seed", VERSION).seed
+        self.path, self.lessons = path, sorted(ALL_LESSONS)
+        self.is_new = not (path / SEED_FILE).exists()
+        if not self.is_new:
+            saved = read_json(path / SEED_FILE, SavedSeed, "an exam's seed", VERSION)
+            self.seed, self.lessons = saved.seed, saved.lessons
             if seed not in (None, self.seed):
                 raise BadFile(
                     f"The papers in {path} have another seed. Leave out --seed to add to them, "
@@ -52,6 +55,16 @@ class ExamFolder:
             )
         else:
             self.seed = secrets.randbits(SECRET_BITS) if seed is None else seed
+
+    def cover(self, lessons: Collection[str]) -> None:
+        """Ask only about these. The papers of one folder all have the same kinds of question."""
+        asked = sorted({kind.lesson for kind in kinds_for(lessons)})
+        if asked != self.lessons and not self.is_new:
+            raise BadFile(
+                f"The papers in {self.path} ask about {', '.join(self.lessons)}, and this course "
+                "has other lessons. Choose another --out, or leave out --course to add to them."
+            )
+        self.lessons = asked
 
     def files_of(self, candidate: Candidate) -> dict[str, Path]:
         return {name: self.path / name / file_name(candidate.id) for name in (KEYS, PAPERS)}
@@ -88,7 +101,8 @@ class ExamFolder:
 
         if not (self.path / SEED_FILE).exists():
             # As text, because other programs round a long number in JSON.
-            saved = SavedSeed(seed=self.seed).model_dump() | {"seed": str(self.seed)}
+            saved = SavedSeed(seed=self.seed, lessons=self.lessons).model_dump()
+            saved["seed"] = str(self.seed)
             write_json(self.path / SEED_FILE, saved, overwrite=False)
         for at, content in missing.items():
             write_file(at, content, overwrite=False)

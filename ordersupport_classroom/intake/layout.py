@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from ordersupport.course.handin import MAX_SIDE_FILE_BYTES
 from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import COPY_MARK, File
+from ordersupport_classroom.intake.handout import handout_of
 from ordersupport_classroom.intake.starters import course_data, course_file_names
 from ordersupport_classroom.intake.work import Work
 
@@ -19,13 +20,17 @@ def lay_out(work: Work) -> Work:
     """Fill in the work's `on_disk`, `modules` and `unread`."""
     side_names = {PurePosixPath(name).name.lower() for name in work.exercise.side_files}
     files = [file for file in work.others if file.plain_name not in side_names]
-    used = named_in(work.code, files)
+    used, handout = named_in(work.code, files), handout_of(work.exercise)
     work.unread = [
         file.path
         for file in files
         if file not in used
-        if file.plain_name not in course_file_names()
+        if file.plain_name not in course_file_names() and file.plain_name not in handout.file_names
     ]
+    for path, content in handout.files.get(work.exercise.name, {}).items():
+        if not path.endswith(".ipynb"):  # the data beside an instructor's own exercise
+            work.on_disk[path] = content
+            work.on_disk[re.sub("^exercises", NOTEBOOK_FOLDER, path)] = content
     if re.search(r"\bdata\b", work.code):  # some exercises read ../data
         work.on_disk |= course_data()
     placed: dict[str, dict[File, bytes]] = {}

@@ -10,7 +10,7 @@ from threading import Lock
 from ordersupport.course.exercise import PLACEHOLDER
 from ordersupport_classroom.intake.hosted import is_for_a_service
 from ordersupport_classroom.intake.notebook import Cell, names_defined
-from ordersupport_classroom.intake.starters import starter_of
+from ordersupport_classroom.intake.starters import starter_for
 from ordersupport_classroom.intake.work import Work
 
 MAX_CHARACTERS = 20_000
@@ -21,9 +21,10 @@ _PARSING = Lock()  # neither the parser nor the warning filters are safe on seve
 
 def stray_prose(work: Work) -> str:
     """The student's own sentences that are not part of an answer in code."""
-    exercise, starter = work.exercise, starter_of(work.exercise.name)
+    exercise, starter = work.exercise, starter_for(work.exercise)
     questions = {each.name for each in exercise.written}
     answers = set(exercise.answer_names) - questions
+    given = _given_phrases(frozenset(starter.sources))
     passages = []
     for cell in work.cells:
         defined = names_defined(cell.source)
@@ -35,7 +36,7 @@ def stray_prose(work: Work) -> str:
         for passage in _passages(cell):
             lines = [line for line in passage.split("\n") if line.strip() not in starter.lines]
             own = "\n".join(lines).replace(PLACEHOLDER, "").strip()
-            if len(_words(own)) >= fewest and _is_new(own, exercise.name):
+            if len(_words(own)) >= fewest and _is_new(own, given):
                 passages.append(f"*From cell {cell.number}:* {own}")
     return "\n\n".join(passages)[:MAX_CHARACTERS]
 
@@ -56,14 +57,14 @@ def _passages(cell: Cell) -> Iterator[str]:
     yield from (value for value in constants if isinstance(value, str))
 
 
-def _is_new(text: str, exercise: str) -> bool:
+def _is_new(text: str, given: set[tuple[str, ...]]) -> bool:
     phrases = _phrases(text)
-    return len(phrases - _given_phrases(exercise)) >= LEAST_NEW * len(phrases)
+    return len(phrases - given) >= LEAST_NEW * len(phrases)
 
 
 @cache
-def _given_phrases(exercise: str) -> set[tuple[str, ...]]:
-    return _phrases("\n".join(starter_of(exercise).sources))
+def _given_phrases(sources: frozenset[str]) -> set[tuple[str, ...]]:
+    return _phrases("\n".join(sorted(sources)))
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

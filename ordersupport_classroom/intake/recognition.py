@@ -1,14 +1,15 @@
 """This module tells from a notebook's content which exercise or lesson it is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ordersupport.course.exercise import Exercise
 from ordersupport_classroom.intake.archives import File
+from ordersupport_classroom.intake.handout import NOTHING, handout_of
 from ordersupport_classroom.intake.notebook import Cell, Notebook
-from ordersupport_classroom.intake.starters import code_of, lessons, starter_of
+from ordersupport_classroom.intake.starters import Starter, code_of, lessons_with, starter_for
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Candidate:
             return f"{self.file.path} is exercise {self.exercise.name}"
         if self.lesson:
             return f"{self.file.path} is the lesson {self.lesson}, not the exercise"
+        if _checked_in("\n".join(cell.source for cell in self.notebook.cells if cell.is_code)):
+            return f"{self.file.path} is no exercise that we know (an instructor's needs --course)"
         return f"{self.file.path} is no exercise that we know"
 
     @cached_property
@@ -34,7 +37,7 @@ class Candidate:
         if self.notebook.is_as_released or not self.exercise:
             return False
         names = set(self.exercise.answer_names)
-        given = starter_of(self.exercise.name).code_cells
+        given = starter_for(self.exercise).code_cells
         own = (code for code in map(code_of, self.notebook.cells) if code not in given)
         return any(names.intersection(re.findall(r"\w+", " ".join(code))) for code in own)
 
@@ -44,8 +47,10 @@ def candidate_for(
 ) -> Candidate:
     """The code decides; else code in text cells, the file's name, or the one wanted exercise."""
     code = [line for cell in notebook.cells for line in code_of(cell)]
-    if lesson := _lesson_in(code):  # a lesson may use an answer's name, so only additions count
-        added = [line for line in code if line not in lessons()[lesson].code_lines]
+    lessons = lessons_with(handout_of(known[0]) if known else NOTHING)
+    if lesson := _lesson_in(code, lessons):
+        # A lesson may use an answer's name, so only additions count.
+        added = [line for line in code if line not in lessons[lesson].code_lines]
         return Candidate(file, notebook, _recognised(added, known, wanted), lesson)
     named = (each for each in known if file.plain_name == f"{each.name}.ipynb".lower())
     exercise = (
@@ -56,13 +61,13 @@ def candidate_for(
     return Candidate(file, notebook, exercise)
 
 
-def _lesson_in(code: Sequence[str]) -> str:
+def _lesson_in(code: Sequence[str], lessons: Mapping[str, Starter]) -> str:
     lines = set(code)
     if any(line.startswith("check(") for line in lines):  # only exercises call it
         return ""
     shares = {
         name: len(lines & lesson.code_lines) / len(lesson.code_lines)
-        for name, lesson in lessons().items()
+        for name, lesson in lessons.items()
         if lesson.code_lines
     }
     return next((name for name, share in shares.items() if share > 2 / 3), "")

@@ -13,10 +13,12 @@ from ordersupport.course.exercise import Exercise
 from ordersupport.course.handin import read_side_files
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport.storage.text import decode
+from ordersupport_classroom.intake.handout import Handout, handout_of
 from ordersupport_classroom.intake.notebook import Cell, names_defined, read_notebook
 from ordersupport_classroom.merging.notebooks import Note
 from ordersupport_classroom.release import exercise_from, templates_from
-from ordersupport_classroom.workspace.history import RELEASES
+from ordersupport_classroom.workspace.history import CONTENTS, RELEASES
 
 EXERCISES, LESSONS = COURSE_ROOT / "exercises", COURSE_ROOT / "notebooks"
 SOLUTIONS = COURSE_ROOT / "solutions"
@@ -74,9 +76,25 @@ def _code_lines(source: str) -> tuple[str, ...]:
 
 @cache
 def starter_of(name: str) -> Starter:
-    """The blank exercise. An instructor's own exercise has none."""
+    """Our blank exercise. An instructor's own exercise has none."""
     notes = [Cell(0, False, note.value) for note in Note]  # an update of a workspace adds these
     return Starter(_blank_cells(name), [*_earlier_cells(name), *notes])
+
+
+def starter_for(exercise: Exercise) -> Starter:
+    """The blank exercise as students got it, which may be from a course file."""
+    return _own_starters(handout_of(exercise)).get(exercise.name) or starter_of(exercise.name)
+
+
+@lru_cache(maxsize=2)
+def _own_starters(handout: Handout) -> dict[str, Starter]:
+    own = handout.exercises.items()
+    return {name: Starter(cells, starter_of(name).given) for name, cells in own}
+
+
+@lru_cache(maxsize=2)
+def lessons_with(handout: Handout) -> dict[str, Starter]:
+    return lessons() | {name: Starter(cells) for name, cells in handout.lessons.items()}
 
 
 @cache
@@ -90,6 +108,11 @@ def lessons() -> dict[str, Starter]:
 
 def templates_of(exercise: Exercise) -> dict[str, str]:
     """In a clone, exercises/ may have been worked in, so these come from the solution."""
+    handout = handout_of(exercise)
+    if exercise.name in handout.exercises:
+        given = handout.files[exercise.name]
+        own = {name: given.get(f"exercises/{exercise.name}/{name}") for name in exercise.side_files}
+        return {name: decode(raw, name).text for name, raw in own.items() if raw is not None}
     return _templates_in(SOLUTIONS / exercise.name) or read_side_files(
         exercise, EXERCISES / exercise.name
     )
@@ -102,7 +125,7 @@ _templates_in = cache(templates_from)
 def course_file_names() -> set[str]:
     """A zip of a whole workspace has these files besides the student's work."""
     folders = (EXERCISES, LESSONS, COURSE_ROOT / "data")
-    return {path.name.lower() for folder in folders for path in folder.rglob("*")}
+    return {CONTENTS, *(path.name.lower() for folder in folders for path in folder.rglob("*"))}
 
 
 @cache

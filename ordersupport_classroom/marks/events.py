@@ -78,6 +78,8 @@ class Settings(Event):
     seen: list[str] = []  # all that most of a download ever had
     outlines: list[SavedExercise] = []
     checks: dict[str, str] = {}  # each file's digest, by its path
+    course: str = ""  # as --course takes it
+    course_checks: list[str] = []  # the digests of the checks that it names
     seed: int | None = None
     gradebook: str = ""  # the digest of the LMS's export, which is among the record's files
     gradebook_name: str = ""

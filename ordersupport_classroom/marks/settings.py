@@ -13,6 +13,7 @@ from ordersupport_classroom.marks.record import Record
 OPTIONS = {
     "exercise": ["are_named"],
     "checks": ["checks"],
+    "course": ["course", "course_checks"],
     "seed": ["seed"],
     "gradebook": ["gradebook", "gradebook_name", "column"],
     "column": ["column"],
@@ -67,6 +68,7 @@ def _described(settings: Settings) -> dict[str, str]:
     texts = {
         "--exercise": ", ".join(settings.exercises) if settings.are_named else "",
         "--checks": ", ".join(settings.checks),
+        "--course": settings.course,
         "--seed": "" if settings.seed is None else str(settings.seed),
         "--gradebook": settings.gradebook_name,
         "--column": settings.column,
@@ -87,3 +89,5 @@ def _differences(old: Settings, new: Settings) -> Iterator[str]:
             yield f"{option} was {before[option]}, and is now {now.get(option, 'not given')}."
         elif name in ("checks", "gradebook", "groups") and getattr(old, name) != getattr(new, name):
             yield f"The content of {option} has changed."
+        elif name == "course" and old.course_checks != new.course_checks:
+            yield "The checks that --course names have changed."

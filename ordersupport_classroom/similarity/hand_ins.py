@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from itertools import chain
 from pathlib import Path
 
@@ -41,15 +41,18 @@ class SimilarWork(BaseModel):
 
 
 def find_similar(
-    students: Sequence[Student], solutions: Path, groups: Mapping[str, str]
+    students: Sequence[Student], solutions: Callable[[str], Path], groups: Mapping[str, str]
 ) -> list[SimilarWork]:
-    """`groups` has each group member's group, by id. They are expected to share their work."""
+    """`groups` has each group member's group, by id. They are expected to share their work.
+
+    `solutions` gives the folder of an exercise's solution.
+    """
     found = []
     for exercise in exercises_of(students):
         authors = [
             (s, mark) for s in students for _, mark in s.parts if mark.exercise == exercise.name
         ]
-        solution, starter = parts.solution_of(exercise, solutions)
+        solution, starter = parts.solution_of(exercise, solutions(exercise.name))
         answers = [parts.answers_in(each.submission.files, mark) for each, mark in authors]
         for numbers, same in compare(exercise, [solution, *answers], starter).items():
             members = [authors[number - 1][0].submission for number in numbers if number]

@@ -1,5 +1,6 @@
 """`grade` compares the hand-ins and keeps what it finds, so that the pages need not read them."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -16,7 +17,7 @@ _AS_JSON = TypeAdapter(list[SimilarWork])
 Found = list[tuple[SimilarWork, list[Student]]]
 
 
-def save_similar_work(graded: GradedClass, solutions: Path) -> None:
+def save_similar_work(graded: GradedClass, solutions: Callable[[str], Path]) -> None:
     found = find_similar(graded.students, solutions, _groups_of(graded))
     graded.record.put_aside(KEY, _AS_JSON.dump_json(found).decode())
 

@@ -38,6 +38,7 @@ class Entry:
     lead_in: str
     task: str
     map_boxes: tuple[str, ...]
+    is_ours: bool
     sources: Sources
 
     @property

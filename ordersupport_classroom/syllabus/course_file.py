@@ -82,7 +82,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     """The nearest of `choices`, or else all of them."""
     choices = list(choices)
     starts = [each for each in choices if word and each.startswith(word)]  # "07" for a lesson
-    nearest = starts or difflib.get_close_matches(word.lower(), choices, n=1)
+    nearest = starts or difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.55)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
 
 

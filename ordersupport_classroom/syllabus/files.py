@@ -2,34 +2,41 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from ordersupport.course.registry import checks_file, exercise_names
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile, read_bytes
 from ordersupport.storage.text import read_text
 from ordersupport_classroom.release import Notebook, as_released, read_notebook, source_of
 from ordersupport_classroom.syllabus import fitting, writing
 from ordersupport_classroom.syllabus.course import GLOSSARY, MAP, PRIMER, Course
-from ordersupport_classroom.syllabus.private import PrivateFiles, refuse_answers
-from ordersupport_classroom.syllabus.sources import files_in, source_files
+from ordersupport_classroom.syllabus.private import refuse_answers, refuse_private
+from ordersupport_classroom.syllabus.sources import own_files, source_files
 from ordersupport_classroom.workspace import CONTENTS
 
 MAX_TOTAL_BYTES = 200_000_000
 CONTENTS_CELL = "course-contents"
 # Jupyter asks for a kernel if a notebook names none.
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
+_CHECK_CALL = re.compile(r"""^check\(\s*["']([\w-]+)["'](?:,\s*["']([^"']+))?""", re.M)
 
 
 def student_files(course: Course) -> dict[str, bytes]:
     """By their paths in a workspace. Raises BadFile rather than give a solution or a dead link."""
+    # These come first, because a solution in their place would cause other, misleading errors.
+    named = (path for e in course.entries for path in (e.sources.notebook, e.sources.exercise))
+    refuse_private(course, [path for path in named if path and _is_own(path)])
     sources = source_files(course)
     if sum(path.stat().st_size for path in sources.values()) > MAX_TOTAL_BYTES:
         limit = MAX_TOTAL_BYTES // 10**6
         raise BadFile(f"{course.file} hands out over {limit} MB. Shorten its `files`.")
     files = {name: read_bytes(path, "a course") for name, path in sources.items()}
-    own = {name: path for name, path in sources.items() if path != COURSE_ROOT / name}
-    _refuse_private(course, own, files)
+    own = {name: path for entry in course.entries for name, path in own_files(course, entry)}
+    refuse_private(course, own.values())
+    for entry in course.entries:
+        refuse_answers(entry)
 
     lessons = {PRIMER, *(entry.lesson for entry in course.entries if entry.lesson)}
     exercises = {entry.exercise for entry in course.entries if entry.exercise}
@@ -50,7 +57,7 @@ def student_files(course: Course) -> dict[str, bytes]:
         ).encode()
         files[CONTENTS] = notebook_bytes(_contents(course))
     for name in own.keys() & (lessons | exercises):
-        _refuse_dead_links(own[name], name, json.loads(files[name])["cells"], files)
+        _refuse_dead_links(own[name], name, files)
     return dict(sorted(files.items()))
 
 
@@ -59,13 +66,10 @@ def notebook_bytes(notebook: Notebook) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _refuse_private(course: Course, own: dict[str, Path], files: dict[str, bytes]) -> None:
-    private = PrivateFiles(course)
-    checks = {entry.sources.checks for entry in course.entries}
-    for name, path in own.items():
-        private.refuse(path, files[name], is_checks=path in checks)
-    for exercise in filter(None, (entry.sources.exercise for entry in course.entries)):
-        refuse_answers(exercise, list(files_in(exercise.with_suffix(""))))
+def _is_own(path: Path) -> bool:
+    return (
+        path.parent not in (COURSE_ROOT / "notebooks", COURSE_ROOT / "exercises") and path.is_file()
+    )
 
 
 def _left_out(course: Course, files: Collection[str]) -> set[str]:
@@ -91,21 +95,22 @@ def _contents(course: Course) -> Notebook:
     return empty | {"cells": [cell]}
 
 
-def _refuse_dead_links(
-    path: Path, page: str, cells: Iterable[Notebook], files: Collection[str]
-) -> None:
-    for cell in cells:
+def _refuse_dead_links(path: Path, page: str, files: Mapping[str, bytes]) -> None:
+    def refuse(target: str, advice: str) -> None:
+        if target not in files and not any(name.startswith(f"{target}/") for name in files):
+            raise BadFile(
+                f"{path} becomes {page} in a workspace. It refers to {target}, "
+                f"which students would not have. {advice}"
+            )
+
+    for cell in json.loads(files[page])["cells"]:
         if cell["cell_type"] == "markdown":
-            targets = list(fitting.linked_files(source_of(cell), page))
-        else:  # as in check("refunds", "own.py")
-            named = re.findall(r"""\bcheck\(\s*["'][\w-]+["'],\s*["']([^"']+)""", source_of(cell))
-            targets = [fitting.path_of(each, page) or each for each in named]
-        for target in targets:
-            if target not in files and not any(name.startswith(f"{target}/") for name in files):
-                advice = "Add it to the lesson's `files`, or correct the link."
-                if cell["cell_type"] != "markdown":
+            for target in fitting.linked_files(source_of(cell), page):
+                refuse(target, "Add it to the lesson's `files`, or correct the link.")
+        elif cell["cell_type"] == "code":
+            for name, given in _CHECK_CALL.findall(source_of(cell)):
+                if given:
                     advice = "Remove it from the call: check() finds the file named in `checks`."
-                raise BadFile(
-                    f"{path} becomes {page} in a workspace. It refers to {target}, "
-                    f"which students would not have. {advice}"
-                )
+                    refuse(fitting.path_of(given, page) or given, advice)
+                elif page.startswith("exercises/") and name not in exercise_names():
+                    refuse(checks_file(name), f"Give [lessons.{name}] its `checks`.")

@@ -9,7 +9,6 @@ from urllib.parse import unquote, urlsplit
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
-from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_classroom.release import Notebook, source_of
 from ordersupport_classroom.syllabus import writing
 from ordersupport_classroom.syllabus.course import Course
@@ -76,14 +75,15 @@ def _note_on_mentions(text: str, course: Course, page: str) -> str:
     """Our lessons say "as in lesson 07". A note corrects that, and leaves their sentences whole."""
     numbers = {number for found in _MENTION.findall(text) for number in re.findall(r"\d\d", found)}
     pages, usual = [e.page for e in course.entries], [e.page for e in course.known]
-    is_ours = (COURSE_ROOT / page).is_file()  # a lecturer writes for their own order
+    # A lecturer writes for their own order.
+    is_ours = any(each.is_ours and each.page == page for each in course.entries)
     absent: list[str] = []
     later: list[str] = []
     earlier: list[str] = []
-    for entry in (entry for entry in course.known if entry.number in numbers):
+    for entry in (each for each in course.known if each.is_ours and each.number in numbers):
         if entry.page not in pages:
             absent.append(entry.number)
-        elif page in pages and is_ours:
+        elif is_ours:
             is_later = pages.index(entry.page) > pages.index(page)
             if is_later != (usual.index(entry.page) > usual.index(page)):
                 (later if is_later else earlier).append(entry.number)
@@ -97,4 +97,9 @@ def _note_on_mentions(text: str, course: Course, page: str) -> str:
         ]
         if found
     ]
-    return f"*This notebook mentions other lessons. {' '.join(sentences)}*" if sentences else ""
+    if sentences:
+        sentences.insert(0, "This notebook mentions other lessons.")
+    has_no_exercise = any(each.page == page and not each.exercise for each in course.entries)
+    if is_ours and has_no_exercise and re.search(r"\b[Tt]he exercise\b", text):
+        sentences.append("The exercise that it mentions is not in your course.")
+    return f"*{' '.join(sentences)}*" if sentences else ""

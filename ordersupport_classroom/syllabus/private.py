@@ -1,11 +1,12 @@
 """Refuses to hand out a solution or private checks, under whatever name they were given."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport.storage.text import decode, read_text
+from ordersupport.storage.text import read_text
 from ordersupport_classroom.release import (
     MANIFEST,
     SOLUTION_ONLY,
@@ -14,55 +15,88 @@ from ordersupport_classroom.release import (
     read_notebook,
     released_digests,
 )
-from ordersupport_classroom.syllabus.course import Course
+from ordersupport_classroom.syllabus.course import Course, Entry
+from ordersupport_classroom.syllabus.sources import files_in
 
-_SOLUTION = re.compile(rf'(#|<!--) *BEGIN SOLUTION|\S +# SOLUTION\b|"{SOLUTION_ONLY}"')
-_PRIVATE_CHECKS = re.compile(r"^\s*EXTRA_CHECKS\b|\bmodel_answer\s*=", re.M)
-_CHECKS = re.compile(r"^\s*EXERCISE\b", re.M)
+_SOLUTION = re.compile(rf'(#|<!--) *BEGIN SOLUTION| # SOLUTION\b|"{SOLUTION_ONLY}"')
+_PRIVATE_CHECKS = re.compile(r"^ *EXTRA_CHECKS\b|\bmodel_answer *=", re.M)
+_CHECKS = re.compile(r"^ *EXERCISE *[:=]", re.M)
+_MOVE_IT = "and keep it out of the folders in `files`."
 
 
-class PrivateFiles:
-    def __init__(self, course: Course) -> None:
-        sources = [entry.sources for entry in course.known]
-        solutions = [each.solution for each in sources if each.solution]
-        files = solutions + [each.private_checks for each in sources if each.private_checks]
-        self.contents = {path.read_bytes() for path in files if path.is_file()}
-        folders = [COURSE_ROOT / "solutions", course.file.parent / "solutions"]
-        folders += [path.with_suffix("") for path in solutions]
-        self.places = [path.resolve() for path in [*files, *folders]]
-
-    def refuse(self, path: Path, content: bytes, *, is_checks: bool = False) -> None:
-        text = decode(content, path).text if b"\0\0" not in content else ""  # or it is no text
-        is_in_place = any(path.resolve().is_relative_to(place) for place in self.places)
-        if is_in_place or content in self.contents or _SOLUTION.search(text):
+def refuse_private(course: Course, paths: Iterable[Path]) -> None:
+    """Each is judged by where it is, by what the course file says of it, and by its content."""
+    sources = [entry.sources for entry in course.known]
+    solutions = [each.solution for each in sources if each.solution]
+    named = solutions + [each.private_checks for each in sources if each.private_checks]
+    copies = {_characters(path) for path in named if path.is_file()}
+    folders = [course.file.parent / "solutions", course.file.parent / "rubrics"]
+    folders += [COURSE_ROOT / "solutions", *(path.with_suffix("") for path in solutions)]
+    places = [path.resolve() for path in [*named, *folders]]
+    for path in paths:
+        text = _characters(path)
+        if (
+            any(map(path.resolve().is_relative_to, places))
+            or text in copies
+            or _SOLUTION.search(text)
+        ):
             raise BadFile(
-                f"{path} is a solution or holds private checks, and students would get it. Name it "
-                "only in `solution` or `private_checks`, and keep it out of the folders in `files`."
+                f"Students would get {path}, which is a solution or private, or is in a folder of "
+                f"those. Name such a file only in `solution` or `private_checks`, {_MOVE_IT}"
             )
-        if path.suffix != ".ipynb" and _PRIVATE_CHECKS.search(text):
+        if _PRIVATE_CHECKS.search(text):
             raise BadFile(
-                f"{path} has EXTRA_CHECKS or a model_answer, and students would get it. Move extra "
+                f"Students would get {path}, which has EXTRA_CHECKS or a model_answer. Move extra "
                 "checks to the file in `private_checks`, and model answers to the solution."
             )
-        if path.suffix == ".py" and not is_checks and _CHECKS.search(text):
+        if _CHECKS.search(text) and path not in (each.checks for each in sources):
             raise BadFile(
-                f"{path} holds checks, and students would get it. Name it only in `checks` or "
-                "`private_checks`, and keep it out of the folders in `files`."
+                f"Students would get {path}, which holds checks. Name it only in `checks` or "
+                f"`private_checks`, {_MOVE_IT}"
             )
+        if path.suffix == ".ipynb" and "ordersupport" in read_notebook(path).get("metadata", {}):
+            _refuse_worked_in([] if is_untouched(read_notebook(path)) else [path])
 
 
-def refuse_answers(exercise: Path, side_files: list[Path]) -> None:
+def refuse_answers(entry: Entry) -> None:
     """An instructor who has tried an exercise in place would otherwise hand out the answers."""
+    exercise, solution = entry.sources.exercise, entry.sources.solution
+    if not exercise:
+        return
+    if solution and solution.is_file():
+        refuse_unmarked(solution)
     worked = [] if is_untouched(read_notebook(exercise)) else [exercise]
     folder = exercise.with_suffix("")
-    is_installed = folder.parent == COURSE_ROOT / "exercises" and not (folder / MANIFEST).exists()
-    if not is_installed:  # a wheel has no list of released files, and nobody works in it
+    is_installed = entry.is_ours and folder.parent == COURSE_ROOT / "exercises"
+    # A wheel has no list of released files, and nobody works in it.
+    if (folder / MANIFEST).exists() or not is_installed:
         digests = released_digests(folder)
-        for path in side_files:
-            if digests.get(path.relative_to(folder).as_posix()) != digest_of(read_text(path)):
+        for path in files_in(folder):
+            released = digests.get(path.relative_to(folder).as_posix())
+            is_data = not released and any(map(path.is_relative_to, entry.sources.files))
+            if not is_data and released != digest_of(read_text(path)):
                 worked.append(path)
-    if names := ", ".join(map(str, worked)):
+    _refuse_worked_in(worked)
+
+
+def refuse_unmarked(solution: Path) -> None:
+    paths = [solution, *files_in(solution.with_suffix(""))]
+    if not any(_SOLUTION.search(_characters(path)) for path in paths):
+        raise BadFile(
+            f"{solution} marks no answer, so its exercise would show them all. "
+            "Put each answer between the lines # BEGIN SOLUTION and # END SOLUTION."
+        )
+
+
+def _refuse_worked_in(paths: list[Path]) -> None:
+    if names := ", ".join(map(str, paths)):
         raise BadFile(
             f"These files are not as released, and may hold answers: {names}. "
             "Move them out, run `ordersupport release` (with --course for your own), and try again."
         )
+
+
+def _characters(path: Path) -> str:
+    """Enough of any file to find ASCII words in it, also if it is UTF-16."""
+    content = path.read_bytes().translate(None, b"\0\r").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    return content.decode("latin-1")

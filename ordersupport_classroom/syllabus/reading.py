@@ -99,6 +99,11 @@ def _entry(name: str, table: LessonTable, folder: Path, our_names: Sequence[str]
             "has no notebook and no exercise, and is not one of ours. For a lesson of your own, "
             f'add notebook = "PATH". For one of ours: {suggestion(name, our_names)}'
         )
+    for key, path in (("exercise", sources.exercise), ("solution", sources.solution)):
+        if path and path.stem != name:  # hand-ins and side folders are known by this name
+            raise BadFile(f"has the {key} {path.name}. Call it {name}.ipynb, as the lesson is.")
+    if sources.solution and not isinstance(table.exercise, str) and sources.exercise:
+        raise BadFile(f'has its own solution, so add exercise = "exercises/{name}.ipynb".')
     if not table.title:
         raise BadFile('has no title. Add one, as in title = "Refunds".')
     if table.lead_in and table.lead_in.count("{link}") != 1:
@@ -115,6 +120,7 @@ def _entry(name: str, table: LessonTable, folder: Path, our_names: Sequence[str]
         table.lead_in,
         table.task,
         tuple(table.map),
+        name in our_names,
         sources,
     )
     if entry.map_boxes and not entry.number:

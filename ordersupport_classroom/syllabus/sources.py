@@ -18,7 +18,7 @@ def source_files(course: Course) -> dict[str, Path]:
     found = {path.relative_to(COURSE_ROOT).as_posix(): path for path in shared}
     taken = {name.casefold(): path for name, path in found.items()}  # as on Windows and macOS
     for entry in course.entries:
-        for name, path in own_files(course, entry):
+        for name, path in files_of(course, entry):
             if taken.setdefault(name.casefold(), path) != path:
                 raise BadFile(
                     f"{path} and {taken[name.casefold()]} would both be {name} in a workspace. "
@@ -31,6 +31,14 @@ def source_files(course: Course) -> dict[str, Path]:
 
 
 def own_files(course: Course, entry: Entry) -> Iterator[tuple[str, Path]]:
+    """Those of an entry's files that do not come with the package."""
+    for name, path in files_of(course, entry):
+        is_listed = any(path.is_relative_to(each) for each in entry.sources.files)
+        if is_listed or not (entry.is_ours and path == COURSE_ROOT / name):
+            yield name, path
+
+
+def files_of(course: Course, entry: Entry) -> Iterator[tuple[str, Path]]:
     """What belongs to one entry. Each of its `files` keeps its place beside its notebook."""
     sources = entry.sources
     beside = {}
@@ -62,12 +70,14 @@ def existing(course: Course, entry: Entry, key: str, path: Path) -> Path:
     if path.is_file() or (key == "files" and path.is_dir()):
         return path
     others = [each.name for each in path.parent.glob(f"*{path.suffix}") if each != path]
-    advice = f"Paths start from the course file's folder. {suggestion(path.name, others[:20])}"
+    advice = "Paths start from the course file's folder."
+    if others:
+        advice += f" {suggestion(path.name, others[:20])}"
     if key == "exercise" and entry.sources.solution and entry.sources.solution.is_file():
         advice = f"Make it with `ordersupport release --course {course.file}`."
     raise BadFile(
         f"{course.file}: `{key}` in [lessons.{entry.name}] names {path}, "
-        f"and there is no such file. {advice.removesuffix(' Choose from: .')}"
+        f"and there is no such file. {advice}"
     )
 
 

@@ -6,7 +6,13 @@ from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.syllabus.course import FULL, Course
 from ordersupport_classroom.syllabus.files import CONTENTS_CELL, student_files
 from ordersupport_classroom.syllabus.reading import load_course, ready_courses
-from ordersupport_classroom.workspace import CONTENTS, Outcome, read_manifest, write_workspace
+from ordersupport_classroom.workspace import (
+    CONTENTS,
+    FOLDERS,
+    Outcome,
+    read_manifest,
+    write_workspace,
+)
 
 
 def course_of(folder: Path) -> Course:
@@ -22,6 +28,9 @@ def course_of(folder: Path) -> Course:
 
 def make_workspace(folder: Path, course: Course | None = None) -> dict[str, Outcome]:
     course = course or course_of(folder)
-    if folder.resolve() == course.file.parent:  # an update would write over the course's sources
+    # An update would write over the lecturer's files, or hand out the workspace itself.
+    place, listed = folder.resolve(), [path for e in course.entries for path in e.sources.files]
+    is_around = any(course.file.is_relative_to(place / name) for name in FOLDERS)
+    if place == course.file.parent or is_around or any(map(place.is_relative_to, listed)):
         raise ValueError(f"{folder} contains the course's own files. Name a folder somewhere else.")
     return write_workspace(folder, student_files(course), source=course.source)
