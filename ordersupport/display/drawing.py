@@ -13,6 +13,7 @@ from ordersupport.display.view import View, render
 
 WIDTH, MARGIN, LINE = 760, 12, 15
 NARROW = 720  # below this many pixels, a picture with two layouts shows its narrow one
+NARROWEST = 380  # and below this many, that layout shrinks as a whole
 MAX_ALT_TEXT = 900
 INK, SOFT_INK, FAINT, WASH, PAPER = "#1c2430", "#566070", "#c3c9d2", "#f3f5f8", "#ffffff"
 COLOURS = {
@@ -40,17 +41,17 @@ IN_THE_DARK = {
 Point = tuple[float, float]
 
 
-def image(svg: str, alt: str, width: int, fluid_height: float | None = None) -> Markup:
+def image(svg: str, alt: str, width: int, fluid_size: Point | None = None) -> Markup:
     """The SVG as an <img>, which an untrusted notebook shows, and in which no script can run."""
     encoded = base64.b64encode(wording.printable(svg).encode()).decode()
-    return render("picture", encoded=encoded, alt=alt, width=width, fluid_height=fluid_height)
+    return render("picture", encoded=encoded, alt=alt, width=width, fluid_size=fluid_size)
 
 
 class Drawing:
     """A picture that is drawn in pixels, from the top left.
 
-    A narrow page shrinks a drawing as a whole. A `fluid` one keeps its size of text instead, and
-    has two layouts: see `layout`.
+    A narrow page shrinks a drawing as a whole. A `fluid` one keeps its size of text for as long
+    as that fits, and has two layouts: see `layout`.
     """
 
     def __init__(self, height: float, footnote: str = "", *, fluid: bool = False) -> None:
@@ -137,12 +138,12 @@ class Drawing:
             "drawing",
             drawing=self,
             shapes=Markup("".join(self._parts)),
-            sizes={"width": WIDTH, "narrow": NARROW},
+            sizes={"width": WIDTH, "narrow": NARROW, "narrowest": NARROWEST},
             paper=PAPER,
             dark=IN_THE_DARK,
         )
         alt = wording.shorten(text, MAX_ALT_TEXT)
-        return View(image(svg, alt, WIDTH, self.height if self.fluid else None), text)
+        return View(image(svg, alt, WIDTH, (NARROWEST, self.height) if self.fluid else None), text)
 
     def _across(self, pixels: float) -> float | str:
         return f"{pixels / WIDTH:.2%}" if self._stretching else pixels
