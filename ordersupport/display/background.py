@@ -119,12 +119,16 @@ def later(seconds: float, callback: Callable[[], object]) -> None:
         callback()
 
 
+def set_timer(seconds: float, callback: Callable[[], object]) -> None:
+    """Call `callback` after `seconds`, with or without threads. Only a kernel has timers."""
+    if loop := _kernel_loop():
+        loop.call_later(seconds, callback)
+
+
 def when(condition: Callable[[], bool], callback: Callable[[], object]) -> None:
     """Watch for a change that another process makes. This needs a kernel outside a browser."""
-    if has_threads() and (loop := _kernel_loop()):
-        loop.call_later(
-            WATCH_SECONDS, lambda: callback() if condition() else when(condition, callback)
-        )
+    if has_threads():
+        set_timer(WATCH_SECONDS, lambda: callback() if condition() else when(condition, callback))
 
 
 class CellThread:

@@ -33,11 +33,12 @@ def number_box(
     return widgets.BoundedIntText(value, 1, maximum, description=label, style=style, layout=layout)
 
 
-def choice(options: Sequence[str], label: str = "") -> widgets.ToggleButtons:
-    """Buttons, not a drop-down, whose arrow and letter keys JupyterLab takes for its own."""
+def choice(options: Sequence[object], label: str = "") -> widgets.ToggleButtons:
+    """Buttons. JupyterLab takes a drop-down's keys for its own, and a slider can have no label."""
     return widgets.ToggleButtons(
         options=options,
         description=label,
+        tooltips=[label] * len(options),  # a screen reader does not get the description
         style={"button_width": "auto"},
         layout=BESIDE_ITS_LABEL if label else {},
     )

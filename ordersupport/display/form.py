@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 import ipywidgets as widgets
 
@@ -28,8 +29,8 @@ from ordersupport.display.live import LiveView
 from ordersupport.display.model_picker import ModelPicker
 from ordersupport.display.progress import Progress, ProgressPanel
 from ordersupport.display.run_panel import RunPanel
-from ordersupport.display.view import notice, render
-from ordersupport.guardrails.approval import ApprovalRequest
+from ordersupport.display.view import announced, notice, render
+from ordersupport.guardrails.approval import ApprovalRequest, Decision
 from ordersupport.run import Limits, Run
 from ordersupport.shop.assistant import Assistant
 
@@ -179,18 +180,28 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
         card = ApprovalCard(request, self._decided)
         self._show_data()
         self.cards.children += (card,)
-        self._progress.doing = "Waiting for your decision."
+        self._progress.requests.append(request)
         if self.job:
             self.job.about_to_wait()
         background.wait_for_click(request.wait)
-        self._progress.doing = "Waiting for the tools."
         card.draw()
 
-    def _decided(self, card: ApprovalCard) -> None:
+    def _pause(self, card: ApprovalCard, progress: Progress) -> None:
+        """No thread waits for this card, so timers count its seconds and end it."""
+
+        def tick() -> None:
+            if progress.needs_decision:
+                self.progress.show(progress)
+                background.set_timer(1, tick)
+
+        self._is_paused = True
+        background.set_timer(card.request.seconds, partial(card.decide, Decision.TIMED_OUT))
+        tick()
+
+    def _decided(self) -> None:
         self._asked = []  # so that the next click on Ask is not taken for a double click
-        if self._is_paused and card is self.cards.children[-1]:
+        if self._is_paused:
             self._is_paused = False
-            card.draw()
             self._start_job()
 
     def _cancel(self) -> None:
@@ -200,9 +211,11 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
     def _finish(self, outcome: Run | BaseException) -> None:
         """Show the run, or the exception that came in its place."""
         if isinstance(outcome, Paused):
-            self._is_paused = True
+            self._pause(self.cards.children[-1], self._progress)
             return
         try:
+            for card in self.cards.children:  # a loop can end while one of its calls still waits
+                card.decide(Decision.CANCELLED)
             self._connection.close()
             self.progress.show(None)
             if isinstance(outcome, Run):
@@ -259,7 +272,7 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
             self.data.value = show_data().html
 
     def _say(self, text: str, tone: str = "plain") -> None:
-        if (line := str(notice(text, tone))) not in self.notice.value:
+        if (line := str(announced(notice(text, tone)))) not in self.notice.value:
             self.notice.value += line
 
     def _warn(self, text: str) -> None:

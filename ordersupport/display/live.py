@@ -12,6 +12,8 @@ from IPython.display import publish_display_data
 
 from ordersupport.display.view import View, render
 
+SILENCE_SECONDS = 10  # a form that hears nothing for this long stops showing its run as under way
+
 
 @dataclass(frozen=True, repr=False)
 class LiveView(View):
@@ -23,7 +25,7 @@ class LiveView(View):
         style = widgets.HTML(layout={"display": "none"})
         live = widgets.VBox([style, self.widget])
         live.add_class(f"live-{live.model_id}")
-        style.value = render("live", id=live.model_id)
+        style.value = render("live", id=live.model_id, silence=SILENCE_SECONDS)
         # An untrusted notebook shows no widget, and takes the empty HTML instead.
         widget = {**live._repr_mimebundle_(), "text/html": ""}
         del widget["text/plain"]

@@ -36,8 +36,7 @@ class LiveProgress:
             clock.join()
             self._show(
                 f"Your change is not in the recording, so it went to [{label}]. "
-                "The lesson's text describes the recording, and may not fit this result.",
-                tone="model",
+                "The lesson's text describes the recording, and may not fit this result."
             )
 
     def _count_seconds(self, label: str, done: Event) -> None:
@@ -50,12 +49,13 @@ class LiveProgress:
             f"Not in the recording. Call {self._calls} to [{label}]: {seconds:.0f} s in all."
         )
 
-    def _show(self, text: str, tone: str = "waiting") -> None:
+    def _show(self, text: str) -> None:
+        """It has no moving bar, which would go on moving if the kernel ended during the call."""
         from IPython.display import display
 
         from ordersupport.display.view import View, render
 
-        view = View(render("notice", text=text, tone=tone), text)
+        view = View(render("notice", text=text, tone="model"), text)
         if self._notice:
             self._notice.update(view)
         else:

@@ -8,7 +8,7 @@ import ipywidgets as widgets
 from ordersupport.display import background
 from ordersupport.display.controls import COLUMN, button, row, show_if
 from ordersupport.display.live import LiveView
-from ordersupport.display.view import notice, render
+from ordersupport.display.view import announced, notice, render
 from ordersupport.providers import builtin
 
 TITLE = "A real model."
@@ -70,9 +70,9 @@ class DownloadPanel(widgets.VBox):  # type: ignore[misc]
     def _draw(self) -> None:
         show_if(self._bytes, self.stop)  # installing the server cannot be interrupted
         if self._stopping.is_set():
-            self.status.value = notice("Stopping.", "waiting")
+            self._say("Stopping.", "waiting")
         elif self._bytes is None:
-            self.status.value = notice("Preparing. This can take a few minutes.", "waiting")
+            self._say("Preparing. This can take a few minutes.", "waiting")
         else:
             done, total = (size // 10**6 for size in self._bytes)
             self.status.value = render("download", done=done, total=total)
@@ -81,8 +81,11 @@ class DownloadPanel(widgets.VBox):  # type: ignore[misc]
         self.download.disabled = False
         self.refresh()
         if isinstance(error, KeyboardInterrupt):
-            self.status.value = notice("Stopped. The next download continues from here.", "stopped")
+            self._say("Stopped. The next download continues from here.", "stopped")
         elif error:
             known = isinstance(error, builtin.SetupError)
             cause = str(error) if known else f"{type(error).__name__}: {error}."
-            self.status.value = notice(f"{cause} The course works without the model.", "error")
+            self._say(f"{cause} The course works without the model.", "error")
+
+    def _say(self, text: str, tone: str) -> None:
+        self.status.value = announced(notice(text, tone))

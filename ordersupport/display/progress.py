@@ -5,8 +5,10 @@ from time import monotonic
 
 import ipywidgets as widgets
 
+from ordersupport.display import background
 from ordersupport.display.timeline_chart import timeline
-from ordersupport.display.view import render
+from ordersupport.display.view import announced, notice, render
+from ordersupport.guardrails.approval import ApprovalRequest
 from ordersupport.messages import Message, Reply
 from ordersupport.model import Model, ModelInfo, ToolSpec, info_of
 from ordersupport.run import Limits, Run, Span, Status
@@ -21,6 +23,11 @@ class Progress:
         self.doing = "Starting."
         self.pieces: list[str] = []
         self.spans: list[Span] = []
+        self.requests: list[ApprovalRequest] = []
+
+    @property
+    def needs_decision(self) -> bool:
+        return any(request.decision is None for request in self.requests)
 
     def begin_turn(self, words: str) -> None:
         self.doing, self.pieces = words, []
@@ -51,11 +58,14 @@ class ProgressPanel(widgets.VBox):  # type: ignore[misc]
     """Each part is sent to the page only when it changes."""
 
     def __init__(self) -> None:
+        # Apart from the words, which change each second and would be read out each time.
+        self.doing = widgets.HTML().add_class("needs-run")
         self.words, self.timeline = widgets.HTML(), widgets.HTML()
         self._spans_drawn = 0
-        super().__init__([self.words, self.timeline])
+        super().__init__([self.doing, self.words, self.timeline])
 
     def show(self, progress: Progress | None) -> None:
+        self.doing.value = "" if progress is None else _doing(progress)
         self.words.value = "" if progress is None else _words(progress)
         count = len(progress.spans) if progress else 0
         if count != self._spans_drawn:
@@ -63,9 +73,17 @@ class ProgressPanel(widgets.VBox):  # type: ignore[misc]
             self.timeline.value = timeline(progress.as_run()).html if progress and count else ""
 
 
+def _doing(progress: Progress) -> str:
+    doing = "Waiting for your decision." if progress.needs_decision else progress.doing
+    return announced(notice(doing, "waiting"))
+
+
 def _words(progress: Progress) -> str:
     seconds = int(monotonic() - progress.started)
-    return render("progress", progress=progress, text="".join(progress.pieces), seconds=seconds)
+    # Without threads, nothing can be drawn during a call to the model.
+    is_ticking = background.has_threads() or progress.needs_decision
+    text = "".join(progress.pieces)
+    return render("progress", progress=progress, text=text, seconds=seconds, is_ticking=is_ticking)
 
 
 class AnnouncedModel:

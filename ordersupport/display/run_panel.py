@@ -7,12 +7,12 @@ from itertools import takewhile
 import ipywidgets as widgets
 
 from ordersupport.display import background, wording
-from ordersupport.display.controls import LABEL, choice, row, show_if
+from ordersupport.display.controls import choice, row, show_if
 from ordersupport.display.sequence import system_diagram
 from ordersupport.display.states import state_diagram
 from ordersupport.display.timeline_chart import timeline
 from ordersupport.display.transcript import conversation
-from ordersupport.display.view import View, notice, render
+from ordersupport.display.view import View, announced, notice, render
 from ordersupport.messages import Message
 from ordersupport.run import Run, Span
 
@@ -31,26 +31,28 @@ class RunPanel(widgets.VBox):  # type: ignore[misc]
         self.run: Run | None = None
         self.ending, self.body = widgets.HTML(), widgets.HTML()
         self.view = choice(["Timeline", STEPS, "States", "Sequence"])
-        self.turn = widgets.IntSlider(description="Turn", min=1, max=1, style=LABEL)
+        self.turn = choice([1], "Turn")
         self.view.observe(self._draw, "value")
         self.turn.observe(self._draw, "value")
-        choices = row(self.view, self.turn)
-        super().__init__([self.ending, choices, self.body], layout={"display": "none"})
+        self.turns = row(self.turn)
+        parts = [self.ending, row(self.view), self.turns, self.body]
+        super().__init__(parts, layout={"display": "none"})
 
     def show(self, run: Run | None, advice: str = "") -> None:
         """`advice` takes the place of the run's own message, which is then folded."""
-        self.run = None  # so that moving the slider draws nothing yet
+        self.run = None  # so that choosing a turn draws nothing yet
         show_if(run, self)
         # In a browser, only the message says which setting lets this page reach a server.
-        words = {"advice": advice, "unfolded": not background.has_threads()}
+        words = {"advice": advice, "unfolded": not background.has_threads(), "is_new": True}
         self.ending.value = render("run", run=run, timeline="", **words) if run else ""
-        self.turn.max = max(run.model_calls, 1) if run else 1
+        count = max(run.model_calls, 1) if run else 1
+        self.turn.tooltips, self.turn.options = ["Turn"] * count, range(1, count + 1)
         self.turn.value = 1
         self.run = _without_message(run) if run and advice else run
         self._draw()
 
     def _draw(self, _: object = None) -> None:
-        show_if(self.view.value == STEPS, self.turn)
+        show_if(self.view.value == STEPS, self.turns)
         if self.run is None:
             self.body.value = ""
         elif self.view.value == STEPS:
@@ -69,7 +71,7 @@ def _without_message(run: Run) -> Run:
 
 def _turn_html(run: Run, turn: int) -> str:
     history = conversation(replace(run, messages=history_after(run, turn))).html
-    return notice(what_happened(run, turn), "model") + history
+    return announced(notice(what_happened(run, turn), "model")) + history
 
 
 def history_after(run: Run, turn: int) -> list[Message]:

@@ -9,7 +9,7 @@ import ipywidgets as widgets
 from ordersupport.display.drawing import COLOURS, FAINT, INK, PAPER, SOFT_INK, WASH, WIDTH, Drawing
 from ordersupport.display.live import LiveView
 from ordersupport.display.tables import table
-from ordersupport.display.view import View, render
+from ordersupport.display.view import View, announced, render
 from ordersupport.shop.relevance import GateOutcome, ScoredQuestion, tally
 
 LEFT, RIGHT, TOP, ROW_HEIGHT = 120, WIDTH - 12, 34, 112
@@ -63,19 +63,24 @@ def threshold_slider(questions: Sequence[ScoredQuestion], threshold: float = 1) 
         threshold,
         max=max(_highest(questions), threshold),
         step=0.05,
-        description="Threshold",
         continuous_update=False,  # a drawing for each pixel of a drag would lag behind it
+        readout=False,
         layout={"width": f"{WIDTH}px", "max_width": "98%"},
     )
+    # ipywidgets gives a slider's handle no label, so a screen reader needs this box.
+    box = widgets.BoundedFloatText(
+        max=slider.max, step=slider.step, description="Threshold", layout={"width": "170px"}
+    )
+    widgets.link((slider, "value"), (box, "value"))
     start = _plot_and_mistakes(questions, threshold)
     panel = widgets.HTML(start.html)
 
     def redraw(_: object) -> None:
-        panel.value = _plot_and_mistakes(questions, round(slider.value, 2)).html
+        panel.value = announced(_plot_and_mistakes(questions, round(slider.value, 2)).html)
 
     slider.observe(redraw, "value")
     html = start.html + render("needs_kernel")
-    return LiveView(html, start.text, widgets.VBox([slider, panel]))
+    return LiveView(html, start.text, widgets.VBox([slider, box, panel]))
 
 
 def _plot_and_mistakes(questions: Sequence[ScoredQuestion], threshold: float) -> View:

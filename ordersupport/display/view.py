@@ -45,3 +45,11 @@ def render(template: str, **values: object) -> Markup:
 def notice(text: str, tone: str = "plain") -> Markup:
     """One line on a tinted card. The tone "waiting" adds a moving bar."""
     return render("notice", text=text, tone=tone)
+
+
+def announced(html: Markup) -> Markup:
+    """HTML that a screen reader reads out when a widget shows it.
+
+    A widget replaces all of its HTML at once, and of all the roles only a new alert is read then.
+    """
+    return Markup('<div role="alert">{}</div>').format(html)

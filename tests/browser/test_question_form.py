@@ -97,7 +97,7 @@ def test_a_conversation_by_keyboard_alone(form):
 
     button(form, "Turn by turn").press("Space")
     expect(form).to_contain_text("Turn 1 of 2")
-    form.get_by_role("slider").press("ArrowRight")
+    button(form, "2").press("Space")
     expect(form).to_contain_text("Turn 2 of 2")
 
     button(form, "C-200").press("Enter")

@@ -118,8 +118,8 @@ def test_with_no_model_a_cell_shows_one_line():
 def test_the_notice_counts_while_one_call_waits(monkeypatch):
     shown, has_counted = [], Event()
 
-    def show(text, tone="waiting"):
-        shown.append(tone)
+    def show(text):
+        shown.append(text)
         if len(shown) == 2:
             has_counted.set()
 
@@ -128,4 +128,4 @@ def test_the_notice_counts_while_one_call_waits(monkeypatch):
     progress._show = show
     with progress.showing("live: test"):
         assert has_counted.wait(60)
-    assert shown[:2] == ["waiting", "waiting"] and shown[-1] == "model"
+    assert "s in all" in shown[0] and "s in all" in shown[1] and "it went to" in shown[-1]

@@ -1,6 +1,8 @@
 """The forms in a kernel, with threads and without."""
 
-from threading import Event
+import asyncio
+from contextvars import copy_context
+from threading import Event, Thread
 from time import sleep
 
 import pytest
@@ -56,7 +58,7 @@ def test_with_no_threads_the_progress_still_shows(no_threads):
     seen = []
 
     def slow_answer(_):
-        seen.extend([form.progress.words.value, form.progress.timeline.value])
+        seen.extend([form.progress.doing.value, form.progress.timeline.value])
         sleep(background.REDRAW_SECONDS * 2)
         current_listener().hear("So far")
         seen.append(form.progress.words.value)
@@ -77,7 +79,7 @@ def test_with_no_threads_a_click_resumes_an_approval(no_threads):
     form.ask.click()
     form.cards.children[0].approve.click()
     assert "1 New Road" in form.data.value and not form.runs
-    assert "Waiting for your decision" in form.progress.words.value
+    assert "Waiting for your decision" in form.progress.doing.value
     form.cards.children[0].deny.click()  # a late click on the first card
     form.cards.children[1].deny.click()
     assert [str(result.outcome) for result in form.runs[0].results] == ["ok", "denied"]
@@ -87,6 +89,54 @@ def test_with_no_threads_a_click_resumes_an_approval(no_threads):
     form.ask.click()  # a repeat, about which nobody is asked
     assert len(form.runs) == 3 and form.data.value.count("124.50") == 1 and len(model.requests) == 7
     assert "1 New Road" in form.data.value and "CANCELLED" in form.data.value
+
+
+def assert_shows_as_over(form, words):
+    (card,) = form.cards.children
+    assert words in card.words.value and card.buttons.layout.display == "none"
+    assert not form.progress.doing.value and not form.ask.disabled
+
+
+@pytest.mark.parametrize("threads", [True, False])
+def test_an_approval_expires_with_no_click(request, threads):
+    if not threads:
+        request.getfixturevalue("no_threads")
+
+    async def in_the_kernel():
+        form = approval_widget(ScriptedModel(*CANCEL), "Cancel 1043.", seconds=0.01).widget
+        form.ask.click()
+        async with asyncio.timeout(PATIENCE):
+            while form.ask.disabled:
+                await asyncio.sleep(0.005)
+        return form
+
+    form = asyncio.run(in_the_kernel())
+    assert_shows_as_over(form, "Expired")
+    (wait,) = form.runs[0].spans_named("approval.wait")
+    assert wait.attributes["approval.outcome"] == "timed_out" and "CANCELLED" not in form.data.value
+
+
+def test_a_card_does_not_outlive_a_loop_that_left_its_call_waiting():
+    done = []
+
+    def hasty_loop(model, toolbox, messages, limits):
+        Thread(target=copy_context().run, args=[toolbox.run, ToolCall("a", "pay")]).start()
+        waiting_card(form)
+        return completed("Done.")
+
+    def make_agent(model, approver):
+        def pay() -> str:
+            done.append("paid")
+            return "Paid."
+
+        return Agent(model, [Tool(pay, gate=needs_approval(approver))], loop=hasty_loop)
+
+    form = question_widget(make_agent=make_agent, models={"s": ScriptedModel}, question="?").widget
+    form.ask.click()
+    assert form.job.done.wait(PATIENCE)
+    assert_shows_as_over(form, "The run was stopped")
+    form.cards.children[0].approve.click()
+    assert form.cards.children[0].request.decision == "cancelled" and not done
 
 
 def test_a_click_that_arrives_late_changes_nothing():
@@ -148,3 +198,4 @@ def test_stop_denies_a_call_that_is_waiting():
     form.stop.click()
     assert form.job.done.wait(PATIENCE)
     assert card.request.decision == "cancelled" and "CANCELLED" not in form.data.value
+    assert_shows_as_over(form, "The run was stopped")

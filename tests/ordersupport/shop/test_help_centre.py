@@ -137,9 +137,10 @@ def test_the_tally_says_what_the_gate_really_does():
 
 
 def test_the_slider_redraws_with_the_counts_that_the_lesson_quotes():
-    slider, panel = threshold_slider(scored_questions(CENTRE), threshold=1.55).widget.children
+    slider, box, panel = threshold_slider(scored_questions(CENTRE), threshold=1.55).widget.children
     assert "3 answered, wrong or no article; 2 escalated needlessly" in panel.value
     slider.value = 1.8
+    assert box.value == 1.8
     assert "1 answered, wrong or no article; 4 escalated needlessly" in panel.value
 
 
