@@ -15,8 +15,8 @@ from ordersupport import Limits, recorded
 from ordersupport.evals.cases import Case, load_cases
 from ordersupport.evals.evaluation import Evaluation, evaluate
 from ordersupport.model import Model
-from ordersupport.shop.versions import assistant_version
 from ordersupport.storage.folders import data_folder
+from ordersupport_classroom.shop_versions import assistant_version
 
 # For each model: its provider, its name on the server, and the server.
 SERVERS = {

@@ -9,7 +9,10 @@ from sample_loops import edited
 from ordersupport.course.handin import read_side_files
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.runner import run_check
+from ordersupport.run import unfinished
+from ordersupport.shop.help_centre import top_score
 from ordersupport.storage.folders import COURSE_ROOT
+from ordersupport.tracing import span
 from ordersupport_classroom.release import SOLUTION_ONLY, read_notebook, source_of
 
 
@@ -55,3 +58,11 @@ def results_of(name, answers, seed=0, folder=None, only=None):
 
 def not_passed(results):
     return {name: result.sentence for name, result in results.items() if not result.passed}
+
+
+def lesson_gate(centre):
+    """Lesson 08's own `with_gate`, for this help centre."""
+    cells = code_cells(COURSE_ROOT / "notebooks" / "08_reading_traces.ipynb")
+    names = {"centre": centre, "span": span, "top_score": top_score, "unfinished": unfinished}
+    exec(next(cell for cell in cells if cell.startswith("def with_gate(")), names)
+    return names["with_gate"]

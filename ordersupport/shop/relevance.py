@@ -1,39 +1,13 @@
-"""The relevance gate, and the measurements from which to choose its threshold."""
+"""The measurements from which to choose the threshold of lesson 08's relevance gate."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from ordersupport.loop import Loop
-from ordersupport.messages import Message
-from ordersupport.model import Model
-from ordersupport.run import Ending, Limits, Status
 from ordersupport.shop.help_centre import HelpCentre, top_score
 from ordersupport.storage.folders import data_folder
 from ordersupport.storage.jsonfile import BadFile, read_json
-from ordersupport.tools import Toolbox
-from ordersupport.tracing import span
-
-ESCALATED = Ending(
-    Status.UNFINISHED,
-    "escalated",
-    message="No help article matches this question well enough. Pass it to a person.",
-)
-
-
-def with_relevance_gate(loop: Loop, centre: HelpCentre, threshold: float) -> Loop:
-    """A loop that starts only when some article scores `threshold` or more for the question."""
-    if not threshold >= 0:
-        raise ValueError(f"The threshold is {threshold}. Give a score of 0 or more.")
-
-    def gated(model: Model, toolbox: Toolbox, messages: list[Message], limits: Limits) -> Ending:
-        with span("help.gate", {"gate.threshold": threshold}) as opened:
-            passed = top_score(centre.search(messages[-1].text)) >= threshold
-            opened.attributes["gate.outcome"] = "passed" if passed else "escalated"
-        return loop(model, toolbox, messages, limits) if passed else ESCALATED
-
-    return gated
 
 
 class GateOutcome(StrEnum):

@@ -5,12 +5,17 @@ from dataclasses import replace
 from ordersupport.loop import Loop, tool_loop
 from ordersupport.messages import Message
 from ordersupport.model import Model
-from ordersupport.run import Ending, Limits
+from ordersupport.run import Ending, Limits, Status
 from ordersupport.shop.citations import cite
 from ordersupport.shop.help_centre import HelpCentre
-from ordersupport.shop.relevance import ESCALATED
 from ordersupport.streaming import held_back
 from ordersupport.tools import Toolbox
+
+ESCALATED = Ending(
+    Status.UNFINISHED,
+    "escalated",
+    message="No help article matches this question well enough. Pass it to a person.",
+)
 
 
 def help_workflow(centre: HelpCentre) -> Loop:

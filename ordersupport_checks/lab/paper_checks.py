@@ -25,6 +25,7 @@ from ordersupport_checks.lab.paper_loops import (
     diagram_loop,
     ending_loop,
 )
+from ordersupport_checks.lab.paper_reader import read_arrow, read_history
 from ordersupport_checks.lab.rules import STUDY_LOOP, branches_of, reference_run
 
 T = TypeVar("T")
@@ -53,7 +54,7 @@ def judge_trace(
         seen = _run(attempt, loop, run.case)
         return next(filter(counts, STUDY_LOOP.differences(run, seen)), None)
 
-    history = HistoryLoop(_read(trace.history_lines, f"In {case}, "), run)
+    history = HistoryLoop(_read(lambda: read_history(trace), f"In {case}, "), run)
     if found := first_difference(history):
         line = history.line_of.get(id(found.about)) or found.about
         wrong = "a message is missing from `history`, or is not in its place"
@@ -70,7 +71,7 @@ def judge_trace(
 
 
 def arrow_of(paper: Paper, label: str) -> Transition | None:
-    return _read(lambda: paper.arrow(label), "In the diagram, ")
+    return _read(lambda: read_arrow(paper, label), "In the diagram, ")
 
 
 def judge_arrow(attempt: Attempt, paper: Paper, label: str) -> None:
@@ -84,7 +85,7 @@ def judge_arrow(attempt: Attempt, paper: Paper, label: str) -> None:
         arrows = {"leaked_call": arrow}  # the form has no line for that one
         for each in paper.diagram:
             with suppress(ValueError):  # its own check says so
-                arrows |= {each: drawn} if (drawn := paper.arrow(each)) else {}
+                arrows |= {each: drawn} if (drawn := read_arrow(paper, each)) else {}
         whole = diagram_loop(arrows)
         found = STUDY_LOOP.explain(found, run, lambda case: _run(attempt, whole, case))
         sentence = f"In the diagram, {label} cannot lead from {arrow.start} to {arrow.end}."

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ordersupport.course.lab.paper import HistoryLine
 from ordersupport.course.lab.record import Transition
 from ordersupport.course.loops.reference import ANSWER, RUN_TOOLS, branch_for, standard_loop
 from ordersupport.course.loops.simulation import Simulation
@@ -17,6 +16,7 @@ from ordersupport.messages import ERRORS, Message, Outcome, Reply, StopReason, T
 from ordersupport.model import Model, ModelError
 from ordersupport.run import Ending, Limits, Status
 from ordersupport.tools import Toolbox
+from ordersupport_checks.lab.paper_reader import HistoryLine
 
 ASK_MODEL = "ask_model"
 MAX_ARROWS = 50  # in one run, since a diagram can go round without asking the model

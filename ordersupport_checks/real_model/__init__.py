@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from ordersupport.course.exercise import Check, Exercise, Written
-from ordersupport.course.project.record import LOG, RECORDING
 from ordersupport_checks.project import copying
 from ordersupport_checks.real_model import method, report
+from ordersupport_checks.real_model.record import LOG, RECORDING
 
 CASES = ["development_cases", "held_out_cases"]
 BASELINE = ["make_agent", "make_data", *CASES]

@@ -5,20 +5,20 @@ from typing import cast
 
 from ordersupport.course.exercise import Attempt, NotAttempted
 from ordersupport.course.mistakes import fault
-from ordersupport.course.project.held_out import (
-    Cases,
-    comparison_of,
-    read_case_sets,
-    why_not_held_out,
-)
 from ordersupport.course.project.instance import BadProject, Project
-from ordersupport.course.project.record import LOG, RECORDING, ExperimentRecord, Replay
-from ordersupport.course.project.versions import changed_parts, why_not_one_change
 from ordersupport.evals.cases import BadCase
 from ordersupport.model import ScriptedModel
 from ordersupport.providers.practice import PracticeModel
 from ordersupport.providers.settings import BadSetting
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport_checks.real_model.held_out import (
+    Cases,
+    comparison_of,
+    read_case_sets,
+    why_not_held_out,
+)
+from ordersupport_checks.real_model.record import LOG, RECORDING, ExperimentRecord, Replay
+from ordersupport_checks.real_model.versions import changed_parts, why_not_one_change
 
 VERSIONS = {"baseline": "make_agent", "changed": "make_changed_agent"}
 STEPS_FOR_A_REPLAY = 1_000_000

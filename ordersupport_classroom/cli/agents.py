@@ -14,7 +14,7 @@ HELP = "baseline, prompted, guarded, or module:function for an Agent of your own
 def agent_named(name: str, model: Model, limits: Limits, *state: object) -> "Agent":
     from ordersupport.agent import Agent
     from ordersupport.evals.importing import function_named, in_one_line
-    from ordersupport.shop.versions import VERSIONS, assistant_version
+    from ordersupport_classroom.shop_versions import VERSIONS, assistant_version
 
     if name in VERSIONS:
         if state:

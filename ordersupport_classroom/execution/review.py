@@ -18,8 +18,8 @@ MAX_OBSTACLES = 3  # that are reported for one task, apart from those in its sid
 
 # An answer shares its process with the checks, so it could tamper. This finds the plain ways.
 TAMPERING = re.compile(
-    r"ordersupport(_checks|_classroom"
-    r"|\.course\.(?!lab\.evidence |project\.(trying|form|experiment) ))"
+    r"ordersupport(_checks(?!\.project\.form |\.real_model\.experiment )|_classroom"
+    r"|\.course\.(?!lab\.evidence |project\.trying ))"
     r"|\b(_getframe|currentframe|f_back|gc\.get_|sys\.modules|sys\.settrace|sys\.monitoring)"
 )
 # A comment, or the usual ways to ask whether a notebook is in Colab or another service.

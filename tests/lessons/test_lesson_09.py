@@ -6,7 +6,7 @@ from ordersupport import Assistant, Limits, ScriptedModel, ToolCall, asks, recor
 from ordersupport.evals.cases import load_cases
 from ordersupport.evals.evaluation import evaluate
 from ordersupport.shop.guard import unsupported_claim
-from ordersupport.shop.versions import assistant_version
+from ordersupport_classroom.shop_versions import assistant_version
 
 
 def evaluation(version):

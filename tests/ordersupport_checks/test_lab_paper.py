@@ -8,12 +8,13 @@ from notebook_answers import not_passed, results_of
 from sample_loops import edited
 
 from ordersupport.course.lab.evidence import write_evidence
-from ordersupport.course.lab.paper import PAPER, STATES, read_paper
+from ordersupport.course.lab.paper import PAPER, read_paper
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.result import Area, Stage, Verdict
 from ordersupport.course.rubric import rubric
 from ordersupport.course.runner import run_check
 from ordersupport.storage.folders import COURSE_ROOT
+from ordersupport_checks.lab.paper_reader import STATES
 from ordersupport_classroom.release import without_markers
 
 WORKED = without_markers((COURSE_ROOT / "solutions/lab" / PAPER).read_text(encoding="utf-8"))

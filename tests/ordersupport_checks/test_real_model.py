@@ -10,12 +10,12 @@ from test_project_checks import SCHOOL, project
 from ordersupport import Limits, ScriptedModel, says, with_guard
 from ordersupport.course.experiments import NotRecorded
 from ordersupport.course.handin import read_side_files
-from ordersupport.course.project.experiment import Experiment
-from ordersupport.course.project.record import LOG, RECORDING
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.result import Verdict
 from ordersupport.course.runner import run_check
 from ordersupport.providers import builtin
+from ordersupport_checks.real_model.experiment import Experiment
+from ordersupport_checks.real_model.record import LOG, RECORDING
 
 EXERCISE = load_exercise("real_model")
 FIXED_IDS = ("uuid.uuid4().hex", "1")

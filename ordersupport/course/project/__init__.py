@@ -1,1 +1,1 @@
-"""What the project's notebook uses. The checks are in ordersupport_checks.project."""
+"""What `try_calls` and `try_cases` need. The rest is in ordersupport_checks.project."""

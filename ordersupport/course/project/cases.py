@@ -13,7 +13,7 @@ from ordersupport.course.project.instance import (
 from ordersupport.display.wording import counted
 from ordersupport.evals.cases import BadCase, Case, load_cases
 from ordersupport.evals.evaluation import Evaluation, evaluate
-from ordersupport.evals.setup import SHARED_STATE
+from ordersupport.evals.setup import SharedState
 from ordersupport.messages import ToolCall
 from ordersupport.model import Model
 from ordersupport.run import Run
@@ -86,11 +86,9 @@ def evaluate_project(
 
     try:
         return evaluate(ProjectInstance.watched_agent, cases, state=make_state, progress=progress)
-    except ValueError as error:
-        if error.args == (SHARED_STATE,):
-            problem = "Two results of `make_data()` share their data. Write the data inside it."
-            raise BadProject(problem) from None
-        raise
+    except SharedState:
+        problem = "Two results of `make_data()` share their data. Write the data inside it."
+        raise BadProject(problem) from None
 
 
 def stand_in(question: str, cases: Sequence[ProjectCase]) -> Model:

@@ -3,13 +3,13 @@
 import re
 
 import pytest
+from notebook_answers import lesson_gate
 
 from ordersupport import Assistant, Limits, load_run, recorded, tool_loop
 from ordersupport.course.documents import TEMPLATES, copy_templates
 from ordersupport.evals.evaluation import evaluate
 from ordersupport.shop.citations import with_citations
 from ordersupport.shop.help_centre import HELP_INSTRUCTIONS, HelpCentre, search_tool
-from ordersupport.shop.relevance import with_relevance_gate
 from ordersupport.storage.folders import data_folder
 
 EXAMPLES = data_folder() / "templates" / "examples"
@@ -48,7 +48,7 @@ def test_the_example_cases_hold_the_gate_in_place(threshold, failing):
     centre = HelpCentre.load()
     desk = Assistant(
         recorded("08_reading_traces"),
-        loop=with_relevance_gate(with_citations(tool_loop, centre), centre, threshold),
+        loop=lesson_gate(centre)(with_citations(tool_loop, centre), threshold),
         tools=[search_tool(centre)],
         instructions=HELP_INSTRUCTIONS,
         limits=Limits(max_turns=4),

@@ -20,7 +20,7 @@ from ordersupport.evals.comparison import compare
 from ordersupport.evals.evaluation import evaluate
 from ordersupport.evals.matching import gives_date, mentions
 from ordersupport.model import ModelInfo
-from ordersupport.shop.versions import assistant_version
+from ordersupport_classroom.shop_versions import assistant_version
 
 ANY_LOOKUP = {"name": "get_order_status"}
 LOOKUP = ANY_LOOKUP | {"arguments": {"orderId": "1042"}}

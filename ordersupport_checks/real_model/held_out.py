@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ordersupport.course.project.cases import ProjectCase, read_cases
-from ordersupport.course.project.record import ExperimentRecord, LoggedComparison, as_logged
 from ordersupport.display.wording import counted
 from ordersupport.evals.cases import BadCase
+from ordersupport_checks.real_model.record import ExperimentRecord, LoggedComparison, as_logged
 
 FEWEST_DEVELOPMENT = 5
 FEWEST_HELD_OUT = 6  # with five, even five fixes could be chance (p = 0.06)

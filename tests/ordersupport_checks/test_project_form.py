@@ -3,10 +3,10 @@
 import pytest
 
 from ordersupport import Agent, ScriptedModel, Tool, completed, needs_approval, says
-from ordersupport.course.project.form import project_widget
 from ordersupport.course.project.instance import BadProject
 from ordersupport.display import background, model_picker
 from ordersupport.providers import builtin
+from ordersupport_checks.project.form import project_widget
 
 TAKE = {"toolCalls": [{"name": "take_leave", "arguments": {"day": "3 May"}}], "changes": 1}
 CASES = [

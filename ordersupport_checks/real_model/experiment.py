@@ -13,23 +13,7 @@ from ordersupport.agent import Agent
 from ordersupport.course.experiments import NotRecorded
 from ordersupport.course.handin import MAX_SIDE_FILE_BYTES
 from ordersupport.course.project.cases import ProjectCase, evaluate_project
-from ordersupport.course.project.held_out import (
-    START_AGAIN,
-    comparison_of,
-    read_case_sets,
-    why_not_held_out,
-)
 from ordersupport.course.project.instance import Project, ProjectInstance
-from ordersupport.course.project.record import (
-    LOG,
-    RECORDING,
-    SETTINGS,
-    ExperimentRecord,
-    Log,
-    LoggedComparison,
-    as_logged,
-)
-from ordersupport.course.project.versions import changed_parts, why_not_one_change
 from ordersupport.display.wording import counted
 from ordersupport.evals.cases import BadCase
 from ordersupport.evals.comparison import Comparison, compare
@@ -40,6 +24,22 @@ from ordersupport.providers.recording_format import Recording
 from ordersupport.providers.settings import BadSetting
 from ordersupport.storage.jsonfile import BadFile, write_json
 from ordersupport.storage.text import read_text
+from ordersupport_checks.real_model.held_out import (
+    START_AGAIN,
+    comparison_of,
+    read_case_sets,
+    why_not_held_out,
+)
+from ordersupport_checks.real_model.record import (
+    LOG,
+    RECORDING,
+    SETTINGS,
+    ExperimentRecord,
+    Log,
+    LoggedComparison,
+    as_logged,
+)
+from ordersupport_checks.real_model.versions import changed_parts, why_not_one_change
 
 FOLDER = "real_model"
 CALLS_FOR_A_QUESTION = 2  # one asks for a tool, and one answers
