@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import re
 import shutil
+from functools import cache
 
 from sample_loops import edited
 
@@ -66,3 +68,25 @@ def lesson_gate(centre):
     names = {"centre": centre, "span": span, "top_score": top_score, "unfinished": unfinished}
     exec(next(cell for cell in cells if cell.startswith("def with_gate(")), names)
     return names["with_gate"]
+
+
+@cache
+def _solved(name):
+    path = COURSE_ROOT / "solutions" / f"{name}.ipynb"
+    return answers_in(path), code_cells(path)
+
+
+def results_after(name, answer, *edits, source=None):
+    """The results for one answer of a solution, after these edits or with another `source`."""
+    solved, cells = _solved(name)
+    defines = re.compile(rf"^((async )?def|class) {answer}\b|^{answer} = ", re.M)
+    names, source = dict(solved), source or next(filter(defines.search, cells))
+    with contextlib.redirect_stdout(io.StringIO()):
+        exec(compile(edited(source, *edits), "<student>", "exec"), names)
+    return results_of(name, names, only=answer)
+
+
+def mistakes_in(results):
+    """For each check that was not passed, its mistake, or else its verdict."""
+    assert results
+    return [each.mistake or each.verdict for each in results.values() if not each.passed]

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from notebook_answers import answers_in, not_passed, results_of
+from notebook_answers import answers_in, mistakes_in, not_passed, results_after, results_of
 
 from ordersupport.storage.folders import COURSE_ROOT
 
@@ -46,19 +46,14 @@ OTHER_DESIGNS = [
 ]
 
 
-def results_after(answer, *edit):
-    return results_of(NAME, answers_in(SOLUTION, *edit, only=answer), only=answer)
-
-
 @pytest.mark.parametrize(("answer", "mistake", "old", "new"), WRONG)
 def test_a_wrong_answer_is_told_of_its_mistake(answer, mistake, old, new):
-    results = results_after(answer, old, new).values()
-    assert {result.mistake for result in results if not result.passed} == {mistake}
+    assert set(mistakes_in(results_after(NAME, answer, old, new))) == {mistake}
 
 
 @pytest.mark.parametrize(("answer", "old", "new"), OTHER_DESIGNS)
 def test_another_right_design_passes(answer, old, new):
-    assert not_passed(results_after(answer, old, new)) == {}
+    assert not_passed(results_after(NAME, answer, old, new)) == {}
 
 
 def test_the_starter_earns_nothing():
@@ -72,7 +67,7 @@ def test_the_solution_gets_full_marks_with_no_framework():
 import sys
 from pathlib import Path
 sys.modules.update(dict.fromkeys(["agents", "langchain", "openai", "pydantic_ai"]))
-from notebook_answers import answers_in, results_of
+from notebook_answers import answers_in, mistakes_in, not_passed, results_after, results_of
 results = results_of("{NAME}", answers_in(Path(sys.argv[1])))
 print(sum(each.passed for each in results.values()))
 """

@@ -1,12 +1,9 @@
 """Exercise 19: a wrong answer is told only of a mistake that it makes."""
 
 import pytest
-from notebook_answers import answers_in, not_passed, results_of
-
-from ordersupport.storage.folders import COURSE_ROOT
+from notebook_answers import mistakes_in, not_passed, results_after
 
 NAME = "19_long_tasks"
-SOLUTION = COURSE_ROOT / "solutions" / f"{NAME}.ipynb"
 WHOLE_WORD = 'wanted & set(row["product"].lower().split())'
 ANY_PART = 'any(word in row["product"].lower() for word in wanted)'
 IS_KNOWN = 'f"{any(i.item_id == item_id for o in desk.orders for i in o.items)}. Call'
@@ -26,16 +23,11 @@ OTHER_DESIGNS = [
 ]
 
 
-def results_after(answer, *edit):
-    return results_of(NAME, answers_in(SOLUTION, *edit, only=answer), only=answer)
-
-
 @pytest.mark.parametrize(("answer", "mistake", "old", "new"), WRONG)
 def test_a_wrong_answer_is_told_of_its_mistake(answer, mistake, old, new):
-    results = results_after(answer, old, new).values()
-    assert {result.mistake for result in results if not result.passed} == {mistake}
+    assert set(mistakes_in(results_after(NAME, answer, old, new))) == {mistake}
 
 
 @pytest.mark.parametrize(("answer", "old", "new"), OTHER_DESIGNS)
 def test_another_right_design_passes(answer, old, new):
-    assert not_passed(results_after(answer, old, new)) == {}
+    assert not_passed(results_after(NAME, answer, old, new)) == {}

@@ -7,12 +7,11 @@ from math import comb
 from statistics import mean
 
 import pytest
+from notebook_answers import mistakes_in, results_of
 
-from ordersupport.course.registry import load_exercise
-from ordersupport.course.runner import run_check
 from ordersupport.evals.statistics import paired_p_value, pass_hat_k
 
-EXERCISE = load_exercise("21_evaluating_conversations")
+NAME = "21_evaluating_conversations"
 
 
 def known(results):
@@ -107,6 +106,4 @@ ANSWERS = [
 @pytest.mark.parametrize(("mistake", "answer"), ANSWERS)
 def test_an_answer_is_told_its_mistake_and_no_other(mistake, answer):
     name = answer.__name__
-    checks = [check for check in EXERCISE.checks if name in check.needs]
-    results = [run_check(EXERCISE, check, {name: answer}, 0) for check in checks]
-    assert {result.mistake for result in results if not result.passed} == {mistake} - {None}
+    assert set(mistakes_in(results_of(NAME, {name: answer}, only=name))) == {mistake} - {None}

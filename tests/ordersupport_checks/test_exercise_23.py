@@ -1,13 +1,9 @@
 """Wrong answers get the hint that is true of them, and other right designs get full marks."""
 
 import pytest
-from notebook_answers import answers_in, code_cells, not_passed, results_of
-from sample_loops import edited
-
-from ordersupport.storage.folders import COURSE_ROOT
+from notebook_answers import mistakes_in, not_passed, results_after
 
 NAME = "23_retrieval"
-SOLUTION = COURSE_ROOT / "solutions" / f"{NAME}.ipynb"
 FOUND = "len(relevant & set(results[:k]))"
 MEAN = "sum(recalls) / len(recalls)"
 
@@ -50,19 +46,11 @@ def recall_at_k(cases, k):
 }
 
 
-def results(answer, source=None, *edits):
-    names = answers_in(SOLUTION)
-    source = source or next(cell for cell in code_cells(SOLUTION) if f"def {answer}(" in cell)
-    exec(compile(edited(source, *edits), "<student>", "exec"), names)
-    return results_of(NAME, names, only=answer)
-
-
 @pytest.mark.parametrize(("answer", "mistake", "old", "new"), WRONG)
 def test_a_wrong_answer_is_given_its_own_mistake(answer, mistake, old, new):
-    failed = [each for each in results(answer, None, old, new).values() if not each.passed]
-    assert {each.mistake for each in failed} == {mistake}, [each.sentence for each in failed]
+    assert set(mistakes_in(results_after(NAME, answer, old, new))) == {mistake}
 
 
 @pytest.mark.parametrize("answer", RIGHT)
 def test_another_right_design_passes(answer):
-    assert not_passed(results(answer, RIGHT[answer])) == {}
+    assert not_passed(results_after(NAME, answer, source=RIGHT[answer])) == {}

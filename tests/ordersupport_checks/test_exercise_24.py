@@ -1,9 +1,7 @@
 """Other right designs pass, and each named mistake is named. The answers are model-written."""
 
 import pytest
-
-from ordersupport.course.registry import load_exercise
-from ordersupport.course.runner import run_check
+from notebook_answers import mistakes_in, results_of
 
 
 def finder(counts=lambda message: True, forgets=True):
@@ -70,8 +68,5 @@ def runner(claims=True, stores=True, is_stored=lambda result: result is not None
     ],
 )
 def test_an_answer_gets_its_verdict(name, answer, mistake):
-    exercise = load_exercise("24_pause_and_resume")
-    checks = [check for check in exercise.checks if name in check.needs]
-    results = [run_check(exercise, check, {name: answer}) for check in checks]
-    named = [each.mistake for each in results if each.verdict != "passed"]
-    assert results and named[:1] == ([] if mistake is None else [mistake])
+    found = mistakes_in(results_of("24_pause_and_resume", {name: answer}, only=name))
+    assert found[:1] == ([mistake] if mistake else [])

@@ -1,10 +1,7 @@
 """Wrong answers get the hint that is true of them, and other right designs get full marks."""
 
 import pytest
-from notebook_answers import answers_in, code_cells, not_passed, results_of
-from sample_loops import edited
-
-from ordersupport.storage.folders import COURSE_ROOT
+from notebook_answers import mistakes_in, not_passed, results_after
 
 EXERCISE_OF = {
     **dict.fromkeys(["broken_pairs", "fit_to_budget", "clear_old_results"], "12_conversations"),
@@ -129,20 +126,11 @@ def extract(model, messages, read, tries=2):
 }
 
 
-def results(answer, source=None, *edits):
-    path = COURSE_ROOT / "solutions" / f"{EXERCISE_OF[answer]}.ipynb"
-    names = answers_in(path)
-    source = source or next(cell for cell in code_cells(path) if f" {answer}(" in cell)
-    exec(compile(edited(source, *edits), "<student>", "exec"), names)
-    return results_of(EXERCISE_OF[answer], names, only=answer)
-
-
 @pytest.mark.parametrize(("answer", "mistake", "old", "new"), WRONG)
 def test_a_wrong_answer_is_given_its_own_mistake(answer, mistake, old, new):
-    failed = [each for each in results(answer, None, old, new).values() if not each.passed]
-    assert {each.mistake for each in failed} == {mistake}, [each.sentence for each in failed]
+    assert set(mistakes_in(results_after(EXERCISE_OF[answer], answer, old, new))) == {mistake}
 
 
 @pytest.mark.parametrize("answer", RIGHT)
 def test_another_right_design_passes(answer):
-    assert not_passed(results(answer, RIGHT[answer])) == {}
+    assert not_passed(results_after(EXERCISE_OF[answer], answer, source=RIGHT[answer])) == {}

@@ -4,10 +4,9 @@ from copy import deepcopy
 from functools import partial
 
 import pytest
+from notebook_answers import mistakes_in, results_of
 
 from ordersupport import Limits, Outcome, ToolAnswer
-from ordersupport.course.registry import load_exercise
-from ordersupport.course.runner import run_check
 from ordersupport.model import ToolSpec
 
 OK, FAILED = Outcome.OK, Outcome.FAILED
@@ -111,8 +110,5 @@ CASES = [("15_mcp", *each) for each in MCP] + [("16_agents_as_tools", *each) for
     ("stem", "name", "answer", "mistake"), CASES, ids=[f"{each[1]}-{each[3]}" for each in CASES]
 )
 def test_an_answer_gets_its_verdict(stem, name, answer, mistake):
-    exercise = load_exercise(stem)
-    checks = [check for check in exercise.checks if name in check.needs]
-    results = [run_check(exercise, check, {name: answer}) for check in checks]
-    failures = [each for each in results if each.verdict != "passed"]
-    assert results and [each.mistake for each in failures][:1] == ([mistake] if mistake else [])
+    found = mistakes_in(results_of(stem, {name: answer}, only=name))
+    assert found[:1] == ([mistake] if mistake else [])

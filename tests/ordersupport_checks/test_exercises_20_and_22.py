@@ -5,10 +5,9 @@ from inspect import Parameter, Signature
 from uuid import uuid4
 
 import pytest
+from notebook_answers import mistakes_in, results_of
 
 from ordersupport import Outcome, ToolCall
-from ordersupport.course.registry import load_exercise
-from ordersupport.course.runner import run_check
 
 
 def carrier(stops=True, is_done=lambda report: report.ok):
@@ -136,8 +135,5 @@ CASES += [("22_code_as_action", *each) for each in CODE]
     ("stem", "name", "answer", "mistake"), CASES, ids=[f"{each[1]}-{each[3]}" for each in CASES]
 )
 def test_an_answer_gets_its_verdict(stem, name, answer, mistake):
-    exercise = load_exercise(stem)
-    checks = [check for check in exercise.checks if name in check.needs]
-    results = [run_check(exercise, check, {name: answer}) for check in checks]
-    failures = [each for each in results if each.verdict != "passed"]
-    assert results and [each.mistake for each in failures][:1] == ([mistake] if mistake else [])
+    found = mistakes_in(results_of(stem, {name: answer}, only=name))
+    assert found[:1] == ([mistake] if mistake else [])
