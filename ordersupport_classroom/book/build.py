@@ -102,7 +102,7 @@ def _check_address(address: str) -> None:
 
 
 def _in_browser(page: Page, edition: str) -> str:
-    if not edition:
+    if not (edition and page.source.endswith(".ipynb")):
         return ""
     folder = edition.removesuffix("index.html").rstrip("/")
     to_book = "../" * page.address.count("/") if edition.startswith(".") else ""

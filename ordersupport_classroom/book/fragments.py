@@ -106,7 +106,7 @@ def _label_cells(table: Tag) -> None:
     headings = [each.get_text() for each in table.select("thead th")]
     for row in table.find_all("tr"):
         for column, cell in enumerate(row.find_all(["th", "td"], recursive=False)):
-            if len(cell.get_text()) > LONG_CELL:
+            if len(cell.get_text()) > LONG_CELL and not cell.details:
                 cell["class"] = "long"
             if cell.name == "td" and column < len(headings):
                 cell["data-heading"] = headings[column]

@@ -15,7 +15,7 @@ from ordersupport_classroom.book import markup
 from ordersupport_classroom.book.fragments import Fragment
 from ordersupport_classroom.book.outputs import has_prediction, outputs_of
 from ordersupport_classroom.book.saved import SavedCell, SavedNotebook, decode_notebook
-from ordersupport_classroom.syllabus.fitting import MAP_CELL
+from ordersupport_classroom.syllabus.fitting import MAP_CELL, NEXT_CELL
 
 HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _IMPORTS = re.compile(r"(?:(?:from [\w.]+ )?import (?:\([^()]*\)|[\w., *]+)(?:\n\s*+|\Z))+")
@@ -138,11 +138,13 @@ def _cells_of(notebook: SavedNotebook) -> Iterator[Cell]:
 
 
 def _for_the_book(cell: SavedCell) -> str:
-    """The map's long table says what the contents page says, so it is folded."""
-    if MAP_CELL not in cell.metadata.tags:
-        return cell.source
-    folded = r"<details><summary>All the lessons</summary>\n\n\g<0>\n</details>\n"
-    return re.sub(r"(?m)(?:^\|.*\n?)+", folded, cell.source)
+    """Two generated cells repeat what the contents page and the Previous link say."""
+    if MAP_CELL in cell.metadata.tags:
+        folded = r"<details><summary>All the lessons</summary>\n\n\g<0>\n</details>\n"
+        return re.sub(r"(?m)(?:^\|.*\n?)+", folded, cell.source)
+    if NEXT_CELL in cell.metadata.tags:
+        return re.sub(r"\n\nPrevious: .*", "", cell.source)
+    return cell.source
 
 
 def _name_anchors(page: Page) -> None:

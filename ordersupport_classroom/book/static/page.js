@@ -1,14 +1,24 @@
-// Paper cannot be unfolded, so a printed page has every fold open, except a prediction's options.
+// Paper cannot be unfolded, so a printed page has its text and answers open.
+// The folds in an output, such as a prediction's options, print as the reader left them.
 {
   let opened = [];
   addEventListener("beforeprint", () => {
-    opened.push(...document.querySelectorAll("main details:not([open], .prediction details)"));
+    opened.push(...document.querySelectorAll("main details:not([open], .output details)"));
     for (const fold of opened) fold.open = true;
   });
   addEventListener("afterprint", () => {
     for (const fold of opened) fold.open = false;
     opened = [];
   });
+}
+
+// A picture that scrolls can also be seen whole, with smaller text.
+for (const picture of document.querySelectorAll(".picture")) {
+  const button = Object.assign(document.createElement("button"), { className: "fit", textContent: "Fit to screen" });
+  button.addEventListener("click", () => {
+    button.textContent = picture.classList.toggle("whole") ? "Enlarge" : "Fit to screen";
+  });
+  picture.after(button);
 }
 
 // The list at the side marks the section that is being read.
