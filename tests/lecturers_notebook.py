@@ -82,7 +82,7 @@ def lesson(elsewhere):
             attachments={"line.png": {"image/png": png}},
         ),
         markdown(
-            '<div style="background-color:#ffd">A tip, <span style="color:navy">in blue</span></div>'
+            '<div style="background-color:#ffd">Tip: <span style="color:navy">in blue</span></div>'
             f'<link rel="stylesheet" href="{elsewhere}/a.css"><script src="{elsewhere}/a.js">'
             f'</script><p style="background:url({elsewhere}/b.png)">{"unbroken" * 20}</p>'
         ),

@@ -37,9 +37,14 @@ def build_book(folder: Path, course: Course, browser_edition: str = "") -> list[
     """
     _check_address(browser_edition)
     with replacing(folder, COURSE_ROOT, "book") as book:
-        linker = Linker(student_files(course))
-        notebooks = (path for entry in course.entries for path in (entry.lesson, entry.exercise))
-        linker.read([*filter(None, notebooks), PRIMER, GLOSSARY])
+        titles = {
+            path: entry.title
+            for entry in course.entries
+            for path in (entry.lesson, entry.exercise)
+            if path
+        }
+        linker = Linker(student_files(course), titles)
+        linker.read([*titles, PRIMER, GLOSSARY])
         for address, content in _files_of(course, linker, browser_edition):
             (book / address).parent.mkdir(parents=True, exist_ok=True)
             (book / address).write_bytes(content)
@@ -104,6 +109,6 @@ def _check_address(address: str) -> None:
 def _in_browser(page: Page, edition: str) -> str:
     if not (edition and page.source.endswith(".ipynb")):
         return ""
-    folder = edition.removesuffix("index.html").rstrip("/")
+    folder = edition.removesuffix("/lab/index.html").removesuffix("index.html").rstrip("/")
     to_book = "../" * page.address.count("/") if edition.startswith(".") else ""
     return f"{to_book}{folder}/lab/index.html?path={quote(page.source)}"

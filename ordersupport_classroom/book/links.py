@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 
 from bs4 import Tag
 
+from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_classroom.book.fragments import data_address
 from ordersupport_classroom.book.pages import Cell, Page, anchor_for, read_page
 from ordersupport_classroom.workspace import CONTENTS
@@ -20,30 +21,31 @@ PICTURES = {".svg": SVG, ".jpeg": "image/jpeg"} | {end: kind for kind, end in BI
 LISTED = (".csv", ".json", ".py", ".toml", ".txt", ".yaml", ".yml")  # shown as a page of code
 MAX_LISTED_BYTES = 100_000
 COPIED = (".pdf", ".jpeg", *BITMAPS.values())
+# These suit both themes. Another picture can have black text on no background.
+OUR_PICTURES = {f"notebooks/images/{path.name}" for path in COURSE_ROOT.glob("notebooks/images/*")}
 
 
 class Linker:
     """Reads the pages that it is given, and every file of the course that they link to."""
 
-    def __init__(self, files: Mapping[str, bytes]) -> None:
-        self._files = files
+    def __init__(self, files: Mapping[str, bytes], titles: Mapping[str, str] | None = None) -> None:
+        self._files, self._titles = files, titles or {}
+        self._unlinked: list[Page] = []
         self.pages: dict[str, Page] = {}  # by their paths in a workspace
         self.copies: dict[str, bytes] = {}  # pictures and downloads, by their paths in the book
         self.notes: list[str] = []  # what the book had to leave out
 
     def read(self, sources: Iterable[str]) -> None:
-        waiting = [self._page(source) for source in sources]
-        done: set[str] = set()
-        while waiting:
-            page = waiting.pop(0)
-            if page.source not in done:
-                done.add(page.source)
-                self._link_page(page)
-                waiting += (each for each in self.pages.values() if each.source not in done)
+        for source in sources:
+            self._page(source)
+        while self._unlinked:
+            self._link_page(self._unlinked.pop(0))
 
     def _page(self, source: str) -> Page:
         if source not in self.pages:
-            self.pages[source] = read_page(source, self._address_of(source), self._files[source])
+            address, title = self._address_of(source), self._titles.get(source, "")
+            self.pages[source] = read_page(source, address, self._files[source], title)
+            self._unlinked.append(self.pages[source])
         return self.pages[source]
 
     def _address_of(self, source: str) -> str:
@@ -52,14 +54,12 @@ class Linker:
         return f"{stem}.html" if suffix == ".ipynb" or is_free else f"{source}.html"
 
     def _link_page(self, page: Page) -> None:
-        for cell in page.cells:
+        for cell in filter(None, [page.heading, *page.cells]):
             for fragment in (cell.body, *cell.outputs):
                 for link in fragment.soup.find_all("a", href=True):
                     self._link(page, link)
                 for picture in fragment.soup.find_all("img"):
                     self._picture(page, cell, picture)
-        for link in page.heading.find_all("a", href=True) if page.heading else ():
-            self._link(page, link)
 
     def _link(self, page: Page, link: Tag) -> None:
         href = str(link["href"])
@@ -79,7 +79,9 @@ class Linker:
             self.copies[source] = content
             link["href"] = page.link_to(source)
         else:
-            self.notes.append(f"{page.source}: the link to {href[:80]} is plain text in the book.")
+            self.notes.append(
+                f"{page.source}: the book has no {href[:80]}, so that link is plain text."
+            )
             link.unwrap()
 
     def _picture(self, page: Page, cell: Cell, picture: Tag) -> None:
@@ -88,12 +90,17 @@ class Linker:
         kind, content = self._content_of(page, cell, address)
         if content and kind == SVG:  # as a file, it could be opened alone and run a script
             picture["src"] = data_address(SVG, content)
+            if not (b"prefers-color-scheme" in content or _resolved(page, address) in OUR_PICTURES):
+                picture["class"] = "on-white"
         elif content and kind in BITMAPS:
             name = f"pictures/{hashlib.sha256(content).hexdigest()[:16]}{BITMAPS[kind]}"
             self.copies[name] = content
-            picture["src"] = page.link_to(name)
+            picture["src"], picture["class"] = page.link_to(name), "on-white"
         else:
-            self.notes.append(f"{page.source}: the picture {address[:80]} is not in the book.")
+            self.notes.append(
+                f"{page.source}: the picture {address[:80]} is left out. Attach a PNG, JPEG or SVG "
+                "file to the cell, or add one to the lesson's `files`."
+            )
             is_link = _is_on_the_web(address) and not picture.find_parent("a")
             picture.name = "a" if is_link else "span"
             picture.attrs = {"href": address} if is_link else {}

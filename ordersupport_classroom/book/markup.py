@@ -56,6 +56,8 @@ class _Renderer(IPythonRenderer):
         return _highlighted(code, (info or "").strip().partition(" ")[0])
 
     def inline_math(self, body: str) -> str:
+        if re.fullmatch(r"\d.*\s", body, re.S):  # two prices, as in "from $5 to $10"
+            return escape(f"${body}$")
         return _mathml(body, "inline")
 
     def block_math(self, body: str) -> str:

@@ -12,7 +12,7 @@ from ordersupport_classroom.book.fragments import Fragment, svg_image
 from ordersupport_classroom.book.saved import SavedOutput
 
 BITMAPS = ("image/png", "image/jpeg", "image/gif", "image/webp")
-RUN_IT = "Run the notebook to use this."
+INTERACTIVE = "<p>This output is interactive. Run the notebook to use it.</p>"
 NO_DESCRIPTION = "A picture that the code above draws"
 # The display package saves these sentences for a reader in JupyterLab.
 FOR_THE_BOOK = {
@@ -66,7 +66,7 @@ def _versions(data: Mapping[str, Any], metadata: Mapping[str, Any]) -> Iterator[
         return
     is_live = any(kind.startswith("application/") for kind in data)
     if is_live or re.search("<(script|iframe|video|audio)", html):
-        yield Fragment(f"<p><small>This output is interactive. {RUN_IT}</small></p>")
+        yield Fragment(INTERACTIVE)
     elif "text/plain" in data and not html:
         yield markup.printed(str(data["text/plain"]))
 

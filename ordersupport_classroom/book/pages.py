@@ -18,7 +18,7 @@ from ordersupport_classroom.book.saved import SavedCell, SavedNotebook, decode_n
 from ordersupport_classroom.syllabus.fitting import MAP_CELL, NEXT_CELL
 
 HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
-_IMPORTS = re.compile(r"(?:(?:from [\w.]+ )?import (?:\([^()]*\)|[\w., *]+)(?:\n\s*+|\Z))+")
+_IMPORTS = re.compile(r"(?:(?:from [\w.]+ )?import (?:\([^()]*\)|[\w., *]+)(?:[\r\n]\s*+|\Z))+")
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Page:
     address: str  # its path in the book, such as notebooks/02_single_tool.html
     title: str
     cells: list[Cell]
-    heading: Tag | None = None  # the title's own element, taken out of its cell
+    heading: Cell | None = None  # the title as its cell had it, with any code or mathematics
 
     def link_to(self, address: str) -> str:
         """The relative URL of another file of the book."""
@@ -91,7 +91,8 @@ class Page:
                 yield cell
 
 
-def read_page(source: str, address: str, content: bytes) -> Page:
+def read_page(source: str, address: str, content: bytes, title: str = "") -> Page:
+    """The file's first top heading becomes the page's title. `title` is for a file with none."""
     suffix = PurePosixPath(source).suffix.lower()
     if suffix == ".ipynb":
         cells = list(_cells_of(decode_notebook(content, source)))
@@ -99,10 +100,13 @@ def read_page(source: str, address: str, content: bytes) -> Page:
         cells = [Cell(False, markup.markdown(decode(content, source).text))]
     else:
         cells = [Cell(True, markup.code(decode(content, source).text, suffix[1:]))]
-    page = Page(source, address, PurePosixPath(source).name, cells)
+    page = Page(source, address, title or PurePosixPath(source).name, cells)
+    for cell in cells:
+        if (heading := cell.body.soup.h1) and (words := heading.get_text().split()):
+            page.title = " ".join(words)
+            page.heading = replace(cell, body=Fragment(heading.extract().decode_contents()))
+            break
     _name_anchors(page)
-    if cells and (heading := cells[0].body.soup.find("h1")):
-        page.heading, page.title = heading.extract(), " ".join(heading.get_text().split())
     return page
 
 

@@ -9,6 +9,7 @@ from bs4 import Tag
 
 from ordersupport_classroom.book.pages import Page, term_of
 
+MAX_NESTING = 100
 INLINE = {"a", "b", "code", "em", "i", "span", "strong", "sub", "sup"}
 # Folded text is searched, but a result never quotes it.
 KINDS = PROSE, CODE, FOLDED = "prose", "code", "folded"
@@ -46,12 +47,14 @@ def _sections_of(page: Page) -> list[Section]:
     return sections
 
 
-def _collect(parent: Tag, kind: str, sections: list[Section]) -> None:
+def _collect(parent: Tag, kind: str, sections: list[Section], depth: int = 0) -> None:
     """Add the text in `parent` to the last section. A heading or a term starts another."""
     for node in parent.children:
         own_kind = FOLDED if parent.name == "details" and node.name != "summary" else kind
         if not isinstance(node, Tag):
             sections[-1].texts[own_kind].append(str(node))
+        elif depth > MAX_NESTING:
+            sections[-1].texts[own_kind].append(node.get_text())
         elif own_kind == PROSE and node.name in ("h1", "h2", "h3"):
             sections.append(Section(str(node["id"]), node.get_text()))
         elif own_kind == PROSE and (term := term_of(node)):
@@ -59,6 +62,6 @@ def _collect(parent: Tag, kind: str, sections: list[Section]) -> None:
             sections.append(Section(str(node["id"]), term))
             sections[-1].texts[PROSE] += [each.get_text() for each in meaning]
         else:
-            _collect(node, own_kind, sections)
+            _collect(node, own_kind, sections, depth + 1)
             if node.name not in INLINE:
                 sections[-1].texts[own_kind].append(" ")

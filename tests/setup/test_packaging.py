@@ -99,6 +99,8 @@ def test_a_wheel_carries_the_course_and_works_from_any_folder(tmp_path):
     code = "from ordersupport.display import tables as t; print(ascii(t.__file__), t.table([]))"
     assert python("-c", code).startswith(ascii(str(site)).rstrip("'").encode())
     assert b"shipped" in python("-m", "ordersupport", "ask", "Where is my order 1042?")
+    python("-m", "ordersupport", "book", "book", "--course", "workshop")
+    assert (tmp_path / "book/static/page.css").is_file()
     python("-m", "ordersupport", "new", workspace)
     assert set(course_files(workspace)) == bundled - courses
     python("-m", "ordersupport", "new", workspace, "--course", "workshop")
