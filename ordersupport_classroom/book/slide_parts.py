@@ -25,13 +25,14 @@ SELECTORS = {
     "slide-picture": "p:has(img), .picture",
 }
 MAX_DIFF_LINES = 18
+MAX_WHOLE_LINE = 100  # characters. A longer printed line wraps, or its slide would be too small
 SENTENCE_END = re.compile(r"(?:(?<=[.?!])|(?<=[.?!]</em>))\s+(?=[A-Z<])")
-POINTS_BACK = re.compile(r"This|That|These|Such|It\b")
+POINTS_BACK = re.compile(r"^(This|That|These|Such|It)\b|^The \w+ is called|named them")
 
 
 @dataclass
 class Part:
-    kind: str  # a class of content.css: prose, code or output
+    kind: str  # its CSS classes, such as prose, code or output
     html: Markup
     tag: str = WHOLE  # the tag that asked for it
 
@@ -53,10 +54,10 @@ def code_parts(cell: Cell, wanted: Wanted) -> Iterator[Part]:
     if "slide-plain" in wanted:
         texts = (each.text or str(each.data.get("text/plain", "")) for each in cell.saved.outputs)
         for printed in filter(None, map(markup.printed, texts)):
-            yield Part("output", html_of(printed.soup), "slide-plain")
+            yield _output(printed.soup, "slide-plain")
     elif WHOLE in wanted or "slide-output" in wanted:
         for output in cell.outputs:
-            yield Part("output", html_of(_with_short_diff(output)), "slide-output")
+            yield _output(_with_short_diff(output), "slide-output")
 
 
 def prose_parts(blocks: list[Tag], wanted: Wanted) -> Iterator[Part]:
@@ -81,6 +82,11 @@ def check_found(cell: Cell, wanted: Wanted, parts: list[Part]) -> None:
             raise ValueError(f"it has nothing for {tag} to show. {fix}, or remove the tag.")
 
 
+def _output(soup: Tag, tag: str) -> Part:
+    fits = all(len(line) <= MAX_WHOLE_LINE for line in soup.get_text().split("\n"))
+    return Part("output whole-lines" if fits else "output", html_of(soup), tag)
+
+
 def _definitions(source: str, names: list[str]) -> str:
     """The source of the named functions, classes and variables."""
     lines = source.split("\n")
@@ -98,8 +104,12 @@ def _definitions(source: str, names: list[str]) -> str:
     for name in names:
         if name not in spans:
             raise ValueError(f"it does not define {name!r}. It has: {', '.join(spans) or 'none'}.")
-    chosen = sorted({spans[name] for name in names})
-    return "\n\n".join(textwrap.dedent("\n".join(lines[start:end])) for start, end in chosen)
+    pieces, previous_end = [], None
+    for start, end in sorted({spans[name] for name in names}):
+        gap = "" if previous_end in (None, start) else "\n"
+        pieces.append(gap + textwrap.dedent("\n".join(lines[start:end])))
+        previous_end = end
+    return "\n".join(pieces)
 
 
 def _with_short_diff(output: Fragment) -> Tag:
@@ -130,6 +140,6 @@ def _defining_sentences(paragraph: Tag, names: list[str]) -> Iterator[Markup]:
     for at, sentence in enumerate(sentences):
         terms = set(_terms_in(sentence))
         if terms & set(map(anchor_for, names)) if names else terms:
-            start = at - 1 if at - 1 > shown and POINTS_BACK.match(sentence.get_text()) else at
+            start = at - 1 if at - 1 > shown and POINTS_BACK.search(sentence.get_text()) else at
             yield Markup(" ").join(map(html_of, sentences[start : at + 1]))
             shown = at

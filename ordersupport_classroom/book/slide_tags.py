@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from ordersupport_classroom.book.pages import Cell
 
 WHOLE, JOIN = "slide", "slide-join"
+TITLE = "slide_title"  # in the cell's metadata, because a tag cannot have spaces
 FOR_CODE = ("slide-code", "slide-output", "slide-plain")
 FOR_MARKDOWN = ("slide-term", "slide-quote", "slide-table", "slide-list", "slide-picture")
 TAKE_A_NAME = ("slide-code", "slide-term")  # as in slide-code:run_call
@@ -24,9 +25,11 @@ class SlideTags:
 
 def slide_tags_of(cell: Cell) -> SlideTags:
     metadata = cell.saved.metadata.model_extra or {}
-    title = metadata.get("slide_title", "")
+    for key in get_close_matches(TITLE, metadata.keys() - {TITLE}, cutoff=0.8):
+        raise ValueError(f"its metadata has {key!r}. Write {TITLE}.")
+    title = metadata.get(TITLE, "")
     if not isinstance(title, str):
-        raise ValueError("its slide_title is not text. Put the title in double quotes.")
+        raise ValueError(f"its {TITLE} is not text. Put the title in double quotes.")
     read = SlideTags(title=title.strip())
     for tag in list(filter(_is_for_slides, cell.tags)) or _of_slide_type(metadata.get("slideshow")):
         kind, _, name = tag.partition(":")
@@ -35,16 +38,15 @@ def slide_tags_of(cell: Cell) -> SlideTags:
             read.joins = True
         else:
             read.parts.setdefault(kind, []).extend(filter(None, [name]))
-    if (read.joins or read.title) and not read.parts:
-        lone = JOIN if read.joins else "slide_title"
-        raise ValueError(f"it has {lone}, but no tag says what to show. Add one, such as {WHOLE}.")
+    if read.joins and not read.parts:
+        raise ValueError(f"it has {JOIN}, but no tag says what to show. Add one, such as {WHOLE}.")
     return read
 
 
 def _is_for_slides(tag: str) -> bool:
     """Also true of a misspelling, but not of other tools' tags, such as hide-output."""
     first_word = re.split("[^a-z]", tag.strip().lower())[0]
-    is_near = get_close_matches(first_word, [WHOLE, "slides"], cutoff=0.8) and _nearest(tag)
+    is_near = get_close_matches(first_word[: len(WHOLE)], [WHOLE], cutoff=0.8) and _nearest(tag)
     return first_word in (WHOLE, "slides") or bool(is_near)
 
 
