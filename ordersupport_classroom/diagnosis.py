@@ -20,8 +20,7 @@ from ordersupport.model import Model
 from ordersupport.providers.settings import DEFAULT_OLLAMA_MODEL, DEFAULT_URLS, default_url, setting
 from ordersupport.storage.folders import COURSE_ROOT, data_folder
 from ordersupport.storage.redaction import redact_keys, without_credentials
-from ordersupport_classroom.syllabus.course import FULL
-from ordersupport_classroom.workspace import course_files, read_manifest
+from ordersupport_classroom.workspace import CONTENTS, course_files, read_manifest
 
 QUESTION = "Where is my order 1042?"
 
@@ -119,8 +118,8 @@ def _course() -> Assessment:
     if folder == COURSE_ROOT:
         hint = "`ordersupport new DIR` makes a copy to work in"
         return "ok", f"the course's own files, in {folder}; {hint}"
-    manifest = read_manifest(folder)
-    expected = course_files() if manifest.course in ("", FULL) else manifest.files
+    given = read_manifest(folder).files
+    expected = given if CONTENTS in given else course_files()  # a shaped course has other files
     if missing := [name for name in expected if not (folder / name).exists()]:
         lacks = f"{wording.counted(len(missing), 'file')}, such as {missing[0]}"
         return "warning", f'The workspace lacks {lacks}. Run: ordersupport new "{folder}"'

@@ -67,7 +67,7 @@ def _questions(student: Student, random: Random) -> list[Oral]:
             cells = answers_in(student.submission.files, mark).cells
             work = HandedIn(mark.results, mark.written | mark.side_files, random)
             found += [
-                Oral(f"{exercise.title}: {each.question}", each.listen_for)
+                Oral(f"From “{exercise.title}”. {each.question}", each.listen_for)
                 for each in oral_questions(partial(_examiner, mark, cells), work)
             ]
     return list(dict.fromkeys(found))[:HOW_MANY]

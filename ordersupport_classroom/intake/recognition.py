@@ -52,6 +52,11 @@ def candidate_for(
         # A lesson may use an answer's name, so only additions count.
         added = [line for line in code if line not in lessons[lesson].code_lines]
         return Candidate(file, notebook, _recognised(added, known, wanted), lesson)
+    # An instructor's own exercise may use the names of our answers. It is still not ours.
+    checked = _checked_in("\n".join(line for line in code if line.startswith("check(")))
+    is_unknown = checked and checked.isdisjoint(each.name for each in known)
+    if is_unknown and (not wanted or file.plain_name.removesuffix(".ipynb") in checked):
+        return Candidate(file, notebook, None)
     named = (each for each in known if file.plain_name == f"{each.name}.ipynb".lower())
     exercise = (
         _recognised(code, known, wanted)

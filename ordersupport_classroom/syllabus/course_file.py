@@ -66,7 +66,8 @@ def read_course_file(path: Path) -> CourseFile:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise BadFile(
             f"{path} is not readable TOML: {cause}. Correct it there. Put text in straight "
-            'quotes ("), write paths with /, and write each key and [table] only once.'
+            'quotes ("), write paths with /, type pasted spaces again, and write each key and '
+            "[table] only once."
         ) from None
     if isinstance(version := content.get("version"), int) and version > VERSION:
         raise BadFile(f"{path} has format version {version}. Upgrade ordersupport to open it.")

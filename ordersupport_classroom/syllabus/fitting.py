@@ -102,4 +102,4 @@ def _note_on_mentions(text: str, course: Course, page: str) -> str:
     has_no_exercise = any(each.page == page and not each.exercise for each in course.entries)
     if is_ours and has_no_exercise and re.search(r"\b[Tt]he exercise\b", text):
         sentences.append("The exercise that it mentions is not in your course.")
-    return f"*{' '.join(sentences)}*" if sentences else ""
+    return f"> {' '.join(sentences)}" if sentences else ""

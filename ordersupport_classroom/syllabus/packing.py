@@ -24,7 +24,8 @@ def write_zip(course: Course, path: Path) -> list[str]:
     exercises = [
         entry.sources.exercise for entry in course.entries if entry.sources.exercise in own
     ]
-    own += filter(Path.is_file, (each.with_suffix("") / MANIFEST for each in exercises if each))
+    manifests = [each.with_suffix("") / MANIFEST for each in exercises if each]
+    own += [path for path in manifests if path.is_file()]
     files = {file.relative_to(course.file.parent).as_posix(): file for file in own}
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:

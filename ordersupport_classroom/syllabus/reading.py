@@ -64,7 +64,7 @@ def _entries(content: CourseFile, ours: CourseFile, folder: Path) -> dict[str, E
                 f"the lesson name {name!r} cannot be a file name on every computer. "
                 "Use up to 60 small letters, digits, _ and -."
             )
-        given = content.lessons.get(name, LessonTable())
+        given = content.lessons.get(name, LessonTable.model_validate({}))
         table = ours.lessons.get(name, given).model_copy(
             update=given.model_dump(exclude_unset=True)
         )

@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 from string import Template
 
@@ -138,8 +137,10 @@ def _map_labels(course: Course) -> dict[str, str]:
 
 def _in_short(entries: Sequence[Entry]) -> str:
     """Such as "02 to 04, 10, the lab"."""
-    words = []
-    for _, run in groupby(enumerate(entries), lambda p: int(p[1].number or -1000 * p[0]) - p[0]):
-        names = [entry.number or entry.plain_title for _, entry in run]
-        words += [f"{names[0]} to {names[-1]}"] if len(names) > 2 else names
-    return ", ".join(words)
+    runs: list[list[str]] = []
+    for entry in entries:
+        before = runs[-1][-1] if runs else ""
+        if not (entry.number and before.isdecimal() and int(before) + 1 == int(entry.number)):
+            runs.append([])
+        runs[-1].append(entry.number or entry.plain_title)
+    return ", ".join(f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(run) for run in runs)

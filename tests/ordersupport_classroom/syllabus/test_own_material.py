@@ -110,6 +110,11 @@ def test_gradescope_has_the_data_and_hides_the_private_checks(mine, tmp_path):
     assert [each["visibility"] for each in results["tests"]] == ["visible", "after_published"]
 
 
+def test_without_its_course_an_exercise_is_not_marked_as_one_of_ours(mine):
+    edit(mine / EXERCISE, "tidy_number", "no_repeat_loop")  # an answer of exercise 06
+    assert "needs --course" in ordersupport("check", mine / EXERCISE).err
+
+
 def listing(name):
     return "course.toml", FILES, f'{FILES}"{name}", '
 
