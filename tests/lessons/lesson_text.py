@@ -23,6 +23,11 @@ def prose(name):
     return "\n\n".join(cell.source for cell in cells(name) if cell.cell_type == "markdown")
 
 
+def teaching_prose(name):
+    """Without the table of contents, which names the terms of every lesson."""
+    return re.sub(r"^## The map of the course$.*?(?=^## )", "", prose(name), flags=re.M | re.S)
+
+
 def sections(name):
     """The text under each `##` heading, in order."""
     _, *parts = re.split(r"^## (.*)$", prose(name), flags=re.MULTILINE)

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from lesson_text import ALL, LESSONS, NOTEBOOKS, bold_terms, links, prose
+from lesson_text import ALL, LESSONS, NOTEBOOKS, bold_terms, links, teaching_prose
 
 GLOSSARY = (NOTEBOOKS / "glossary.md").read_text(encoding="utf-8")
 ENTRIES = [
@@ -31,14 +31,18 @@ def as_in_the_glossary(term):
 
 
 def test_the_bold_terms_and_the_glossary_agree():
-    in_bold = [(as_in_the_glossary(term), name) for name in ALL for term in bold_terms(prose(name))]
+    in_bold = [
+        (as_in_the_glossary(term), name)
+        for name in ALL
+        for term in bold_terms(teaching_prose(name))
+    ]
     assert sorted(in_bold) == sorted(ENTRIES)
     assert len(LESSON_OF) == len(ENTRIES)
 
 
 @pytest.mark.parametrize("term", STANDARD_TERMS)
 def test_a_standard_term_is_not_used_before_the_lesson_that_defines_it(term):
-    using = [name for name in LESSONS if term in prose(name).lower()]
+    using = [name for name in LESSONS if term in teaching_prose(name).lower()]
     assert using[0] == LESSON_OF[term]
 
 
