@@ -25,6 +25,10 @@ class SavedRun:
     tools_sha256: str
     run: Run
 
+    def __post_init__(self) -> None:
+        if not all(0 <= span.start_ns < 2**63 for span in self.run.all_spans):
+            raise ValueError("a span's start_ns is not a time between 1970 and 2262")
+
 
 _SAVED_RUN = TypeAdapter(SavedRun)
 

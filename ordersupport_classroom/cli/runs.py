@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 USUAL_ENDINGS = [*Status, "waiting", "resumed", "effect_unknown"]
 SHORT_ID = 8
+SQLITE_START = b"SQLite format 3\0"
 WIDTHS = {"user": 20, "ending": 36, "question": 50}
 
 
@@ -63,8 +64,7 @@ class Source:
 
         if not path.exists():
             raise FileNotFoundError(f"There is no {path}. Name a run store or a folder of runs.")
-        is_store = path.is_file() and path.suffix.lower() != ".json"
-        self.path, self.store = path, RunStore(path, create=False) if is_store else None
+        self.path, self.store = path, RunStore(path, create=False) if is_store(path) else None
         self.has_skipped = False
 
     def newest_first(
@@ -109,6 +109,15 @@ class Source:
                 common.say(f"Skipped: {error}", error=True)
 
 
+def is_store(path: Path) -> bool:
+    """Its start decides if it can, because Notepad may save run.json as run.json.txt."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(len(SQLITE_START))
+    return start == SQLITE_START or not (b"{" in start or path.suffix.lower() == ".json")
+
+
 def endings_of(stored: "StoredRun") -> list[str]:
     """Its status and any reason. A run that has been resumed no longer waits."""
     if stored.resumed_as:
@@ -130,7 +139,8 @@ def start_of(run: Run) -> datetime:
 
 def paused_id_of(run: Run) -> str | None:
     """The trace id of the paused run that this one went on from."""
-    return run.spans[0].attributes.get("run.resumes") if run.spans else None
+    resumes = run.spans[0].attributes.get("run.resumes") if run.spans else None
+    return resumes if isinstance(resumes, str) else None
 
 
 def only_one(found: list["StoredRun"], path: Path, run_id: str) -> "StoredRun":

@@ -1,22 +1,16 @@
 import json
-import sys
+from dataclasses import astuple
 
 import pytest
+from grading_helpers import ordersupport
 from mock_server import QUESTION, ok, serving
 
 from ordersupport import load_run
-from ordersupport_classroom.cli import main
 
 
 @pytest.fixture
-def ask(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["ordersupport", "ask", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
+def ask():
+    return lambda *arguments: astuple(ordersupport("ask", *arguments))
 
 
 def test_the_answer_comes_with_its_label_timeline_and_trace_id(ask, tmp_path):

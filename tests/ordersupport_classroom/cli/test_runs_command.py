@@ -1,23 +1,18 @@
 import json
-import sys
+import shutil
+from dataclasses import astuple
 
 import pytest
+from grading_helpers import ordersupport
 from refund_desk import RefundDesk
 
 from ordersupport import Agent, ScriptedModel, ToolCall, asks, save_run, says
 from ordersupport.storage import run_store
-from ordersupport_classroom.cli import main
 
 
 @pytest.fixture
-def runs(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["ordersupport", "runs", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
+def runs():
+    return lambda *arguments: astuple(ordersupport("runs", *arguments))
 
 
 @pytest.fixture
@@ -116,3 +111,16 @@ def test_a_file_that_is_no_run_is_never_skipped_in_silence(runs, desk):
     (desk.folder / "bad.json").write_text("{")
     status, out, error = runs(desk.folder)
     assert status == 1 and "Hello" in out and "bad.json" in error
+
+
+def test_a_file_is_known_by_its_content_and_not_its_name(runs, desk, made, tmp_path):
+    saved = save_run(made[2], tmp_path / "run.json.txt")
+    store = shutil.copy(desk.store.path, tmp_path / "store.json")
+    assert [len(json.loads(runs(each, "--json")[1])["runs"]) for each in (saved, store)] == [1, 4]
+
+
+def test_an_impossible_time_is_named(runs, made, tmp_path):
+    path = save_run(made[2], tmp_path / "run.json")
+    path.write_bytes(path.read_bytes().replace(b'"start_ns": ', b'"start_ns": 99999999999'))
+    status, _, err = runs(path)
+    assert status == 2 and "start_ns" in err
