@@ -21,7 +21,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.slow]
 LESSONS = sorted(path.stem for path in (COURSE_ROOT / "notebooks").glob("[0-9]*.ipynb"))
 LESSON = "01_no_tool_reply"
 # In pixels. A drawing's smallest text is the numbers on its axes, and its footnote.
-SMALLEST_TEXT, SMALLEST_IN_A_DRAWING = 15.5, 13
+SMALLEST_TEXT, SMALLEST_IN_A_DRAWING = 16, 13.5
 MEASURE = """slide => {
   const area = slide.querySelector(".area"), content = area.firstElementChild;
   const scale = content.getBoundingClientRect().width / content.offsetWidth;
