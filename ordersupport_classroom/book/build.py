@@ -16,6 +16,7 @@ from ordersupport_classroom.syllabus import Course, student_files
 from ordersupport_classroom.syllabus.course import GLOSSARY, PRIMER
 
 STATIC = Path(__file__).with_name("static")
+RUN_IT = "To show its results, run it, save it and build again."
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Place:
 def build_book(folder: Path, course: Course, browser_edition: str = "") -> list[str]:
     """Write the book to `folder`, which is left as it was if anything fails.
 
-    Returns a note for each link or picture that the book had to leave out.
+    Returns a note for each link, picture or result that the book lacks.
     """
     _check_address(browser_edition)
     with replacing(folder, COURSE_ROOT, "book") as book:
@@ -48,7 +49,11 @@ def build_book(folder: Path, course: Course, browser_edition: str = "") -> list[
         for address, content in _files_of(course, linker, browser_edition):
             (book / address).parent.mkdir(parents=True, exist_ok=True)
             (book / address).write_bytes(content)
-    return list(dict.fromkeys(linker.notes))
+    lessons = (linker.pages[entry.lesson] for entry in course.entries if entry.lesson)
+    unrun = [
+        f"{page.source} has no saved output. {RUN_IT}" for page in lessons if page.lacks_outputs
+    ]
+    return list(dict.fromkeys([*unrun, *linker.notes]))
 
 
 def _files_of(course: Course, linker: Linker, browser_edition: str) -> Iterator[tuple[str, bytes]]:

@@ -60,6 +60,11 @@ class Page:
     cells: list[Cell]
     heading: Cell | None = None  # the title as its cell had it, with any code or mathematics
 
+    @property
+    def lacks_outputs(self) -> bool:
+        code = [cell for cell in self.cells if cell.is_code and cell.body]
+        return bool(code) and not any(cell.outputs for cell in code)
+
     def link_to(self, address: str) -> str:
         """The relative URL of another file of the book."""
         return quote(posixpath.relpath(f"/{address}", f"/{posixpath.dirname(self.address)}"))

@@ -48,7 +48,7 @@ def _sections_of(page: Page) -> list[Section]:
 
 
 def _collect(parent: Tag, kind: str, sections: list[Section], depth: int = 0) -> None:
-    """Add the text in `parent` to the last section. A heading or a term starts another."""
+    """Add the text in `parent` to the last section. A heading starts another."""
     for node in parent.children:
         own_kind = FOLDED if parent.name == "details" and node.name != "summary" else kind
         if not isinstance(node, Tag):
@@ -58,9 +58,10 @@ def _collect(parent: Tag, kind: str, sections: list[Section], depth: int = 0) ->
         elif own_kind == PROSE and node.name in ("h1", "h2", "h3"):
             sections.append(Section(str(node["id"]), node.get_text()))
         elif own_kind == PROSE and (term := term_of(node)):
-            meaning = node.find_all("td")[1:2]
-            sections.append(Section(str(node["id"]), term))
-            sections[-1].texts[PROSE] += [each.get_text() for each in meaning]
+            definition = Section(str(node["id"]), term)
+            cells = (cell.get_text() for cell in node.find_all("td")[1:])
+            definition.texts[PROSE] = [f"{text} " for text in cells if not text.isdigit()]
+            sections.insert(-1, definition)  # the section around the table goes on after it
         else:
             _collect(node, own_kind, sections, depth + 1)
             if node.name not in INLINE:

@@ -30,12 +30,13 @@ def test_the_command_writes_a_lecturers_course_with_its_titles_as_text(course, t
     arguments = ["book", str(book), "--course", str(course.file), "--browser-edition", edition]
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert "refunds.ipynb: the picture http://127.0.0.1:9/a.png is left out" in result.output
+    assert "unrun.ipynb has no saved output" in result.output
     contents, unrun = page(book / "index.html"), page(book / "notebooks/unrun.html")
     assert contents.h1.text == contents.h2.text == MARKUP and not contents.b
     assert unrun.h1.text == "Never run" and "1 + 1" in unrun.text
     assert unrun.select_one(".prose a").text == MARKUP and not unrun.b
     assert unrun.select_one("[rel=next]")["href"] == "refunds.html"
-    link = unrun.find("a", string="Run it in your browser")
+    link = unrun.find("a", string="Run in your browser")
     assert link["href"] == f"{edition}lab/index.html?path=notebooks/unrun.ipynb"
     assert MARKUP in page(book / "notebooks/rules.csv.html").pre.text
 

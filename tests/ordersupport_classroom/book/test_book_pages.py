@@ -192,7 +192,7 @@ def test_the_index_keeps_answers_apart_from_what_a_result_may_quote():
     deep = markdown("## Deep\n" + "<div>" * 2000 + "down")
     linker = linked(markdown(text), deep, prediction(), code("run", stream("ran")))
     script = search_index(linker.pages.values()).decode()
-    _, why, term, last = json.loads(script.partition("=")[2].rstrip(";\n"))
+    _, term, why, last = json.loads(script.partition("=")[2].rstrip(";\n"))
     assert why["folded"] == "Secret" and "Ask" in why["prose"] and "Secret" not in why["prose"]
     assert (term["url"], term["prose"]) == ("notebooks/lesson.html#cap", "A limit")
     assert "Correct" not in last["code"] and last["folded"].endswith("ran")
