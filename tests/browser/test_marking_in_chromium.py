@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 from grading_helpers import grade, rows_of
-from lab import PATIENCE_SECONDS, find_browser
+from lab import PATIENCE_SECONDS
 from marking_server import decided, marking_command, serving
 from messy_class import ORDINARY, RIGHT, Kind, code, write_class
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from saved_classes import QUESTION, passed
 from saved_classes import graded as with_results
 
@@ -51,12 +51,6 @@ def graded(browser_found, tmp_path_factory):
 @pytest.fixture
 def out(graded, tmp_path):
     return shutil.copytree(graded, tmp_path / "out")
-
-
-@pytest.fixture(scope="module")
-def chromium(browser_found):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_browser())
 
 
 @pytest.fixture
@@ -260,7 +254,7 @@ def test_typed_text_survives_a_server_that_is_killed(small, page):
         server.kill()
         server.wait()
     page.keyboard.type(" and after")
-    expect(page.locator("#typed")).to_have_text("What you typed is only in this tab")
+    expect(page.get_by_role("alert")).to_have_text("What you typed is only in this tab")
     page.evaluate("history.back()")
     expect(page.locator("#message")).to_contain_text("does not answer")
     assert "/question/" in page.url

@@ -48,7 +48,7 @@ async function keepDrafts() {
     await sendDrafts();
     $("#typed").textContent = $(".unsaved") ? "Draft kept, not saved yet" : "";
   } catch {
-    $("#typed").textContent = "What you typed is only in this tab";
+    if (!$("#typed [role=alert]")) $("#typed").innerHTML = '<span role="alert">What you typed is only in this tab</span>';
     retry = setTimeout(keepDrafts, RETRY_MS);
   }
 }

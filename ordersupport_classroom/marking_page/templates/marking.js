@@ -96,6 +96,8 @@ document.addEventListener("keydown", (event) => {
   if ($("#keys").matches(":popover-open") && event.key !== "?") return;
   if (event.target.matches("input, textarea")) return keyInField(event, event.target);
   if (event.key === "Enter" && event.target.matches("a, button, summary")) return;
+  const scrollsSideways = event.target.matches("[tabindex='0']") && event.target.scrollWidth > event.target.clientWidth;
+  if (scrollsSideways && event.key.startsWith("Arrow")) return;
   if (!$("#shortcuts").checked || (event.repeat && !/^(Arrow|[jk]$)/.test(event.key))) return;
   // The key then goes into the field. Only Enter can say that the number is complete.
   if ($("#marks") && /^[0-9.,-]$/.test(event.key)) return use($("#mark"));
