@@ -72,6 +72,7 @@ class StandInGrader:
     private: list
     seed: int
     jobs: int = 1
+    handout: object = None
 
     def __post_init__(self):
         check = Check("all", "All", [], print, points=8 if self.private else 6)

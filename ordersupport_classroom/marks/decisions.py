@@ -43,9 +43,7 @@ def apply_decisions(student: Student, record: Record, questions: Mapping[str, Qu
         numbers.get(OUT_OF),
         texts.get("comment", ""),
     )
-    settled = max(
-        (e.number for e in current.values() if e.field in ("override", OUT_OF)), default=0
-    )
+    settled = current["override"].number if "override" in current else 0
     student.is_marked_after_override = any(
         current[name].number > settled for name in numbers if name in questions
     )

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from ordersupport.storage.tables import plain_number
 from ordersupport_classroom.intake.submission import Submission
@@ -226,11 +225,10 @@ class GradedClass:
             return student.version
         return self.record.hand_ins[id_][-1].version if id_ in self.record.hand_ins else "v"
 
-    def _maximum(self, id_: str, newly_marked: Iterable[QuestionId] = ()) -> float:
+    def _maximum(self, id_: str) -> float:
         """What a new override is out of. Work that is set aside has the class's maximum."""
         student = self._holders.get(id_) or self._student(Submission(id_, id_), is_absent=True)
-        counted = {*self._counted, *newly_marked}
-        return float(self._maxima.get(id_) or replace(student, counted=counted).class_max)
+        return float(self._maxima.get(id_) or student.class_max)
 
     def _merge_sheet(self) -> None:
         record, sheet = self.record, Sheet(self.path / SHEET, self._points)
@@ -244,8 +242,9 @@ class GradedClass:
             entries += typed
             behind += [f"{id_} ({'; '.join(cells)})"] if cells else []
         if entries:
-            entries = [*self._replaced_in_other_rows(entries), *entries, *self._out_of(entries)]
+            entries = [*self._replaced_in_other_rows(entries), *entries]
             self._record(Change(what=f"Typed in {SHEET}", entries=entries))
+        self._record_maxima()
         if hashlib.sha256(sheet.content).hexdigest() != record.sheet.sha256:
             self._note_edited_automatic()
             self._note_sheet(record.keep(sheet.content), is_ours=False)
@@ -260,16 +259,17 @@ class GradedClass:
             for row in sheet.strays
         ]
 
-    def _out_of(self, entries: Sequence[Entry]) -> Iterator[Entry]:
-        """An override that was typed without a maximum gets the one that this sheet gives."""
-        stated = {each.student for each in entries if each.field == OUT_OF}
-        numbers = [each for each in entries if isinstance(each.value, float)]
-        marks = (e for e in numbers if e.field in self._questions and e.student in self._holders)
-        marked = {self._questions[each.field] for each in marks}
-        for each in numbers:
-            if each.field == "override" and each.student not in stated:
-                maximum = self._maximum(each.student, marked)
-                yield each.model_copy(update={"field": OUT_OF, "value": maximum, "unseen": None})
+    def _record_maxima(self) -> None:
+        """An override that was typed without a maximum keeps the one that the class has now."""
+        entries = []
+        for id_ in list(self.record.entries):
+            override, out_of = (self.record.latest(id_, each) for each in ("override", OUT_OF))
+            has_maximum = override and out_of and out_of.number >= override.number
+            if override and override.value is not None and not has_maximum:
+                maximum = {"field": OUT_OF, "value": self._maximum(id_), "unseen": None}
+                entries.append(override.model_copy(update=maximum))
+        if entries:
+            self._record(Change(what="Taken from the class's maximum", entries=entries))
 
     def _replaced_in_other_rows(self, entries: Sequence[Entry]) -> Iterator[Entry]:
         """A student with work under two ids has two rows. Only one may show each decision."""
