@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,8 @@ MAX_NESTING = 250
 MAX_STRICT_NESTING = 200  # lower, because a reply is later stored inside a run or a recording
 
 Shape = TypeVar("Shape")
+
+_adapter_for: Any = cache(TypeAdapter)  # making one takes longer than reading a small file
 
 
 class BadFile(ValueError):
@@ -76,7 +79,8 @@ def decode_json(
 
 def validated(content: object, shape: type[Shape], path: Path, what: str) -> Shape:
     try:
-        return TypeAdapter(shape).validate_python(content)
+        adapter: TypeAdapter[Shape] = _adapter_for(shape)
+        return adapter.validate_python(content)
     except ValidationError as error:
         raise BadFile(f"{path} is not {what}: {first_problem(error)}. Correct that.") from None
 

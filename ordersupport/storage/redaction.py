@@ -45,6 +45,9 @@ _SECRET_VALUES = {
     "cookie": re.compile(r"[\w.-]+="),
     "token": re.compile(r"[\w.~+/=-]{16,}\Z|(?=.*\d)[\w.~+/=-]{8,}\Z"),
 }
+# Each of those names ends in one of these. Most do not, and this is much faster than the pattern.
+_STEMS = ("password", "passwd", "passphrase", "pwd", "secret", "key", "token", *_SECRET_VALUES)
+_NAME_ENDINGS = (*_STEMS, *(f"{each}s" for each in _STEMS))
 _NEXT_PAGE = re.compile("page|next|continuation")  # such a token is only a place in a list
 # After a label, a plain word with more behind it starts a sentence: "Your password: open Settings".
 _LABELLED = re.compile(
@@ -189,6 +192,8 @@ def _has_a_sign(text: str, keys: list[str]) -> bool:
 
 def _is_secret(name: object, value: object) -> bool:
     name = str(name).lower()
+    if not name.endswith(_NAME_ENDINGS):
+        return False
     if not (_texts_in(value) or type(value) in (int, float)):
         return False  # such as the schema of an argument that is called `password`
     if name.endswith("tokens") and not _texts_in(value):  # a count
