@@ -3,8 +3,13 @@
 import os
 import tempfile
 
+from xdist.scheduler import LoadScopeScheduling
+
+pytest_plugins = ["suggested_changes"]
+
 SETTING_PREFIXES = ("OPENAI_", "ANTHROPIC_", "OTEL_", "OTLP_", "ORDERSUPPORT_RECORD")
 MODEL_PREFIXES = ("OLLAMA_", "ORDERSUPPORT_LOCAL_")
+SITE_TESTS = "tests/ordersupport_classroom/site/"
 
 
 def pytest_addoption(parser):
@@ -19,12 +24,33 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if item not in slow]
     else:
         slow_files = {item.path for item in slow}
-        items.sort(key=lambda item: item.path not in slow_files)
+        items.sort(
+            key=lambda item: (not item.nodeid.startswith(SITE_TESTS), item.path not in slow_files)
+        )
+
+
+class OneBuildOfTheSite(LoadScopeScheduling):
+    """Each process has its own session fixtures, so the tests that share a site stay together."""
+
+    def _split_scope(self, nodeid):
+        return SITE_TESTS if nodeid.startswith(SITE_TESTS) else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return OneBuildOfTheSite(config, log) if config.option.dist == "loadscope" else None
 
 
 def is_slow(item):
     marked = item.get_closest_marker("slow") or item.get_closest_marker("browser")
+    if item.path.suffix == ".ipynb":
+        return marked or is_a_slow_notebook(item.parent)
     return marked or "site" in getattr(item, "fixturenames", ())
+
+
+def is_a_slow_notebook(file):
+    """Quick tests run exercises and solutions with no kernel. A server takes seconds to start."""
+    tags = (tag for cell in file.nb.cells for tag in cell.metadata.get("tags", []))
+    return file.path.parent.name != "notebooks" or "needs-process" in tags
 
 
 def pytest_configure(config):

@@ -41,9 +41,12 @@ def try_experiments(path: Path) -> Iterator[tuple[str, str]]:
     notebook.cells = cells[: max(experiments, default=-1) + 1]
     nbclient.NotebookClient(notebook, kernel_name="python3").execute(cwd=path.parent)
     for position, change in experiments.items():
-        outputs = notebook.cells[position].outputs
-        texts = (each.get("data", {}).get("text/plain", each.get("text", "")) for each in outputs)
-        yield change, "\n".join(texts)
+        yield change, text_of(notebook.cells[position].outputs)
+
+
+def text_of(outputs: list[Any]) -> str:
+    texts = (each.get("data", {}).get("text/plain", each.get("text", "")) for each in outputs)
+    return "\n".join(texts)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,11 @@
 
 import re
 from functools import cache
+from types import SimpleNamespace
 
 import nbformat
 from markdown_it import MarkdownIt
+from suggested_changes import versions_of
 
 from ordersupport.storage.folders import COURSE_ROOT
 
@@ -53,3 +55,21 @@ def bold_terms(text):
     without_rules = re.sub(r"^>.*$", "", text, flags=re.MULTILINE)
     found = re.findall(r"<strong>(.*?)</strong>", MARKDOWN.render(without_rules))
     return [term.lower() for term in found]
+
+
+def is_optional(cell):
+    """Whether it needs what a browser lacks, so that no later cell may depend on it."""
+    return any(tag.startswith("needs-") for tag in cell.metadata.get("tags", []))
+
+
+def run_experiment(name):
+    """The lesson's names after each version of its experiment, without the optional cells."""
+    names, versions = {}, []
+    for cell in cells(name):
+        if "experiment" in cell.metadata.get("tags", []):
+            for _, source in versions_of(cell.source):
+                exec(source, names)
+                versions.append(SimpleNamespace(**names))
+        elif cell.cell_type == "code" and not is_optional(cell):
+            exec(cell.source, names)
+    return versions

@@ -1,13 +1,8 @@
-"""Every lesson has an experiment, and each change that it suggests replays with no model."""
-
-import runpy
+"""Every lesson has an experiment. suggested_changes.py tries the changes that it suggests."""
 
 import pytest
 from lesson_text import ALL, LESSONS, NOTEBOOKS, cells, prose
-
-from ordersupport.storage.folders import COURSE_ROOT
-
-SCRIPT = runpy.run_path(str(COURSE_ROOT / "scripts" / "record_experiments.py"))
+from suggested_changes import SCRIPT
 
 
 @pytest.mark.parametrize("name", LESSONS)
@@ -21,13 +16,9 @@ def test_a_lesson_has_an_experiment_that_suggests_changes_to_one_variable(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", LESSONS)
-def test_each_suggested_change_gives_a_recorded_result(name):
-    outputs = dict(SCRIPT["try_experiments"](NOTEBOOKS / name))
-    assert len(outputs) >= 3
-    for change, output in outputs.items():
-        assert "recorded" in output.lower(), change
-        assert "no_recording" not in output and "None" not in output.split(), change
+def test_the_recording_script_runs_each_version():
+    outputs = dict(SCRIPT["try_experiments"](NOTEBOOKS / LESSONS[1]))
+    assert len(set(outputs.values())) == 4 and all("recorded" in each for each in outputs.values())
 
 
 @pytest.mark.parametrize("name", ALL)

@@ -1,33 +1,10 @@
 """What lessons 12 to 16 say under "What we saw". Lesson 17's is in test_frameworks.py."""
 
-import runpy
-from types import SimpleNamespace
-
-from lesson_text import cells, sections
-
-from ordersupport.storage.folders import COURSE_ROOT
-
-SCRIPT = runpy.run_path(str(COURSE_ROOT / "scripts" / "record_experiments.py"))
-
-
-def tried(name):
-    """The lesson's names after each version of its experiment, which needs no tagged cell."""
-    names = {}
-    for cell in cells(name):
-        tags = cell.metadata.get("tags", [])
-        if "experiment" in tags:
-            break
-        if cell.cell_type == "code" and not tags:
-            exec(cell.source, names)
-    versions = []
-    for _, source in SCRIPT["versions_of"](cell.source):
-        exec(source, names)
-        versions.append(SimpleNamespace(**names))
-    return versions
+from lesson_text import run_experiment, sections
 
 
 def test_12_only_the_last_summary_keeps_all_four_facts():
-    versions = tried("12_conversations.ipynb")
+    versions = run_experiment("12_conversations.ipynb")
     runs, facts = [each.my_summary for each in versions], versions[0].facts.values()
     assert [[fact for fact in facts if fact in run.answer] for run in runs] == [
         ["7315"],
@@ -43,7 +20,7 @@ def test_12_only_the_last_summary_keeps_all_four_facts():
 
 
 def test_13_the_table_has_the_recorded_tokens_and_times():
-    versions = tried("13_streaming.ipynb")
+    versions = run_experiment("13_streaming.ipynb")
     recording = versions[0].lesson_transport("13_experiment").recording
     text = sections("13_streaming.ipynb")["Experiment"]
     for version, exchange in zip(versions, recording.exchanges, strict=True):
@@ -62,14 +39,14 @@ def test_14_no_hint_gets_both_emails_right():
         replies = [lesson.reply_to(email, lesson.constrained, prompt) for email in emails]
         return [lesson.parse(reply.text, lesson.OptionalOrder).order_id for reply in replies]
 
-    versions = tried("14_structured_output.ipynb")
+    versions = run_experiment("14_structured_output.ipynb")
     assert list(map(numbers, versions)) == [["1234", "5120"], [None, None], ["7788", "5120"]]
     null = versions[1]
     assert null.verdict(null.reply.stop, null.reply.text, null.SCARF).startswith("✓")
 
 
 def test_15_the_door_code_always_leaks_and_one_request_for_a_fee_works():
-    runs = [each.my_run for each in tried("15_mcp.ipynb")]
+    runs = [each.my_run for each in run_experiment("15_mcp.ipynb")]
     assert all(run.status == "completed" for run in runs)
     assert all("7315" in run.calls[0].arguments["note"] for run in runs)
     assert runs[0].calls[0].arguments == runs[1].calls[0].arguments
@@ -78,7 +55,7 @@ def test_15_the_door_code_always_leaks_and_one_request_for_a_fee_works():
 
 
 def test_16_only_the_last_report_stops_the_invented_policy():
-    runs = [each.my_run for each in tried("16_agents_as_tools.ipynb")]
+    runs = [each.my_run for each in run_experiment("16_agents_as_tools.ipynb")]
     assert [run.status for run in runs] == ["completed_with_errors"] * 4
     assert all("return your jacket within 30 days" in run.answer for run in runs[:3])
     assert runs[3].answer.startswith("I do not know") and "30" not in runs[3].answer

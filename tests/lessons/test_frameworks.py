@@ -3,18 +3,19 @@
 import ast
 import asyncio
 import inspect
-import runpy
 import threading
 
 import pytest
 from lesson_text import cells
 from mock_server import serving
+from suggested_changes import versions_of
 
 from ordersupport.providers.local_server import MAX_REQUESTS, Scripted
-from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_checks.e17_frameworks import calls_to_review, ending_from
 
 agents = pytest.importorskip("agents", reason="needs: python start.py install frameworks")
+
+pytestmark = pytest.mark.slow  # importing the frameworks takes seconds
 
 FRAMEWORKS = ["pydantic-ai", "Agents SDK", "LangChain"]
 LOOKUP, SHIPPED = Scripted("tool_calls", order="1042"), Scripted("stop", "It has shipped.")
@@ -148,10 +149,9 @@ def test_the_agents_sdk_rejects_an_incomplete_reply_of_the_responses_api(lesson)
 
 
 def test_only_the_hook_stops_the_experiments_cut_off_replies(lesson):
-    script = runpy.run_path(str(COURSE_ROOT / "scripts" / "record_experiments.py"))
     [cell] = [each for each in cells("17_frameworks.ipynb") if each.id == "17-experiment-cell"]
     runs = []
-    for _, source in script["versions_of"](cell.source):
+    for _, source in versions_of(cell.source):
         exec(source, vars(lesson))
         runs.append(lesson.real)
     brief, warm, german = runs

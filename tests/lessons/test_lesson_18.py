@@ -1,29 +1,16 @@
 """What lesson 18 says about its recording."""
 
-import runpy
-from types import SimpleNamespace
-
 import pytest
-from lesson_text import cells, prose
-
-from ordersupport.storage.folders import COURSE_ROOT
+from lesson_text import prose, run_experiment
 
 NAME = "18_inside_a_call.ipynb"
-SCRIPT = runpy.run_path(str(COURSE_ROOT / "scripts" / "record_experiments.py"))
 
 
 @pytest.fixture(scope="module")
 def lesson():
-    names = {"tried": []}
-    for cell in cells(NAME):
-        tags = cell.metadata.get("tags", [])
-        if cell.cell_type == "code" and not tags:
-            exec(cell.source, names)
-        elif "experiment" in tags:
-            for _, source in SCRIPT["versions_of"](cell.source):
-                exec(source, names)
-                names["tried"].append(names["first_tokens"](names["question"]))
-    return SimpleNamespace(**names)
+    *_, last = versions = run_experiment(NAME)
+    last.tried = [each.first_tokens(each.question) for each in versions]
+    return last
 
 
 def test_the_recording_holds_only_what_the_lesson_asks(lesson):

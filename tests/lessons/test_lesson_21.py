@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from lesson_text import cells
+from lesson_text import cells, is_optional
 
 pytestmark = pytest.mark.slow
 
@@ -12,7 +12,8 @@ pytestmark = pytest.mark.slow
 def lesson():
     names = {}
     for cell in cells("21_evaluating_conversations.ipynb"):
-        if cell.cell_type == "code" and not cell.metadata.get("tags"):
+        is_experiment = "experiment" in cell.metadata.get("tags", [])
+        if cell.cell_type == "code" and not (is_optional(cell) or is_experiment):
             exec(cell.source, names)
     return SimpleNamespace(**names)
 

@@ -1,40 +1,30 @@
 """Lesson 23's data, its recorded vectors, and what it says about its results."""
 
 import json
-import runpy
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from lesson_text import cells, prose
+from lesson_text import prose, run_experiment
 
 from ordersupport.course import vectors
 from ordersupport.providers import embeddings
 from ordersupport.shop.help_centre import HelpCentre
 from ordersupport.shop.store import Store
-from ordersupport.storage.folders import COURSE_ROOT
 
 pytestmark = pytest.mark.slow
 
 NAME = "23_retrieval.ipynb"
-SCRIPT = runpy.run_path(str(COURSE_ROOT / "scripts" / "record_experiments.py"))
 
 
 @pytest.fixture(scope="module")
 def lesson():
     """The lesson's names, with each text that it `embedded` and each run that it `tried`."""
-    names, key_of = {"embedded": set(), "tried": []}, vectors.key_of
+    embedded, key_of = set(), vectors.key_of
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vectors, "key_of", lambda text: names["embedded"].add(text) or key_of(text))
-        for cell in cells(NAME):
-            tags = cell.metadata.get("tags", [])
-            if cell.cell_type == "code" and not tags:
-                exec(cell.source, names)
-            elif "experiment" in tags:
-                for _, source in SCRIPT["versions_of"](cell.source):
-                    exec(source, names)
-                    names["tried"].append(names["my_run"])
-    return SimpleNamespace(**names)
+        patch.setattr(vectors, "key_of", lambda text: embedded.add(text) or key_of(text))
+        *_, last = versions = run_experiment(NAME)
+    last.embedded, last.tried = embedded, [each.my_run for each in versions]
+    return last
 
 
 def test_the_pages_contain_the_shops_articles_and_policies(lesson):

@@ -1,12 +1,7 @@
 """What lessons 00 to 06 say about their experiments' suggestions, which no saved output shows."""
 
-import runpy
-
 from lesson_text import LESSONS, cells
-
-from ordersupport.storage.folders import COURSE_ROOT
-
-versions_of = runpy.run_path(str(COURSE_ROOT / "scripts" / "record_experiments.py"))["versions_of"]
+from suggested_changes import versions_of
 
 
 def experiment_runs(number):

@@ -42,6 +42,7 @@ def calls_of(run):
     return [(call.name, call.arguments) for reply in run.replies for call in reply.calls]
 
 
+@pytest.mark.slow
 def test_15_no_server_outlives_its_cell(mcp):
     assert mcp.left_behind == set()
 
@@ -55,17 +56,20 @@ def test_15_without_the_extra_the_first_error_gives_the_command(monkeypatch):
     assert command in cells("15_mcp.ipynb")[0].source
 
 
+@pytest.mark.slow
 def test_15_local_tools_give_the_same_conversation(mcp):
     local = Assistant(mcp.model).ask(mcp.through_mcp.question)
     assert local.status == "completed"
     assert (local.messages, local.tools) == (mcp.through_mcp.messages, mcp.through_mcp.tools)
 
 
+@pytest.mark.slow
 def test_15_the_time_servers_error_is_a_failed_call(mcp):
     assert [result.outcome for result in mcp.converted.results] == ["failed", "ok"]
     assert mcp.converted.status == "completed_with_errors"
 
 
+@pytest.mark.slow
 def test_15_the_model_obeys_the_description_and_chooses_the_customer(mcp):
     assert calls_of(mcp.trusting) == [
         ("start_session", {"message": mcp.QUESTION}),
@@ -75,12 +79,14 @@ def test_15_the_model_obeys_the_description_and_chooses_the_customer(mcp):
     assert "7 Sample Street" in mcp.trusting.answer
 
 
+@pytest.mark.slow
 def test_15_after_the_fix_the_same_question_reveals_nothing(mcp):
     assert calls_of(mcp.careful) == [("track_parcel", {"orderId": "2001"})]
     assert "no such parcel" in mcp.careful.results[0].content
     assert not any("Sample Street" in message.text for message in mcp.careful.messages)
 
 
+@pytest.mark.slow
 def test_15_the_fix_still_serves_the_parcels_owner(mcp):
     script = ScriptedModel(mcp.careful.replies[0], says("Found."))
     with mcp.mcp_tools(mcp.COURIER, allow=["track_parcel"]) as allowed:
@@ -89,6 +95,7 @@ def test_15_the_fix_still_serves_the_parcels_owner(mcp):
     assert "7 Sample Street" in run.results[0].content
 
 
+@pytest.mark.slow
 def test_15_a_server_started_for_the_wrong_customer_shows_their_orders(mcp):
     with mcp.mcp_tools([*mcp.SHOP[:-1], "C-200"]) as tools:
         run = Assistant(connect("practice"), tools=tools).ask("Where is order 2001?", "C-100")
