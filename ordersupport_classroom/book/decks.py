@@ -17,8 +17,8 @@ from ordersupport_classroom.book.slide_parts import (
 )
 from ordersupport_classroom.book.slide_tags import WHOLE, SlideTags, slide_tags_of
 
-# The sections with these headings need no tag.
-AIMS, DECISION, KEY_POINTS = "You will learn", "A decision", "Key points"
+# The sections whose headings start with these words need no tag.
+AIMS, DECISION, KEY_POINTS = "you will learn", "a decision:", "key points"
 
 
 @dataclass
@@ -64,6 +64,7 @@ class _Deck:
     def __init__(self, title: str) -> None:
         self.slides = [Slide("opening", title)]
         self._heading = title
+        self._has_prose = False  # under that heading, so far
         self._notes = self.slides[0].notes  # where the next prose goes
 
     def add(self, cell: Cell, tags: SlideTags) -> None:
@@ -80,30 +81,34 @@ class _Deck:
         found: list[Part] = []
         for heading, blocks in _sections_of(cell):
             if heading:
-                self._heading, self._notes = heading, []
-            parts = list(prose_parts(blocks, tags.parts))
-            if not self._show_by_heading(heading, blocks):
-                # The title and slide-join apply to the cell's first slide only.
-                self._show(parts, SlideTags() if found else tags)
-            found += parts
-            self._notes += map(html_of, blocks)
-        if WHOLE in tags.parts and not found:  # a heading alone divides the deck
-            self._start(Slide("cells", tags.title or self._heading))
-        else:
+                self._heading, self._notes, self._has_prose = heading, [], False
+            if blocks:
+                parts = list(prose_parts(blocks, tags.parts))
+                if self._has_prose or not self._show_without_tags(blocks, WHOLE in tags.parts):
+                    # The title and slide-join apply to the cell's first slide only.
+                    self._show(parts, SlideTags() if found else tags)
+                found += parts
+                self._notes += map(html_of, blocks)
+                self._has_prose = True
+        if found or WHOLE not in tags.parts:
             check_found(cell, tags.parts, found)
+        elif cell.body:  # a heading alone divides the deck
+            self._start(Slide("cells", tags.title or self._heading))
 
-    def _show_by_heading(self, heading: str, blocks: list[Tag]) -> bool:
-        opening = self.slides[0]
-        first = [Part("prose", html_of(block)) for block in blocks[:1]]
-        if heading == AIMS:
-            opening.parts += [Part("aims", Markup("<h2>{}</h2>").format(AIMS)), *first]
+    def _show_without_tags(self, blocks: list[Tag], is_whole: bool) -> bool:
+        """Takes a section's first prose. Returns whether that leaves nothing for its tags."""
+        opening, heading = self.slides[0], self._heading.lower()
+        parts = [Part("prose", html_of(block)) for block in blocks]
+        if heading.startswith(AIMS):
+            opening.parts += [Part("aims", Markup("<h2>{}</h2>").format(self._heading)), *parts]
         elif heading.startswith(DECISION):
-            self._start(Slide("decision", heading, first))
-        elif heading == KEY_POINTS:
-            self._start(Slide("closing", heading, first))
+            self._start(Slide("decision", self._heading, parts if is_whole else parts[:1]))
+        elif heading.startswith(KEY_POINTS):
+            self._start(Slide("closing", self._heading, parts))
+        elif self._notes is opening.notes:  # the prose under the notebook's title
+            opening.parts += parts if is_whole else parts[:1]
+            return is_whole
         else:
-            if self._notes is opening.notes and not opening.parts and blocks:
-                opening.parts += first if blocks[0].name == "p" else []
             return False
         return True
 

@@ -37,9 +37,8 @@ MEASURE = """slide => {
   }
   for (const image of content.querySelectorAll("img")) {
     const svg = atob(image.src.split(",")[1]), box = image.getBoundingClientRect();
-    const [, width, height] = svg.match(/viewBox="0 0 ([\\d.]+) ([\\d.]+)/) ?? [];
-    const tall = +svg.match(/<svg[^>]* height="([\\d.]+)/)?.[1];
-    const zoom = width ? Math.min(box.width / width, box.height / height) : box.height / tall;
+    const [, width, height] = svg.match(/viewBox="0 0 ([\\d.]+) ([\\d.]+)/);
+    const zoom = Math.min(box.width / width, box.height / height); // a timeline only gets wider
     for (const m of svg.matchAll(/font(?:-size)?(?:="|: ?)([\\d.]+)/g)) drawn.push(m[1] * zoom);
     boxes.push(box);
   }

@@ -41,8 +41,9 @@ def shown(view):
     return [{"output_type": "display_data", "data": data}]
 
 
-def deck(*cells, opening="# Week 1\n\nA customer asks.\n\nMore."):
-    content = json.dumps({"cells": [text(opening), *cells]}).encode()
+def deck(*cells, opening=None):
+    opening = opening or text("# Week 1\n\nA customer asks.\n\nMore.")
+    content = json.dumps({"cells": [opening, *cells]}).encode()
     page = read_page("notebooks/week1.ipynb", "notebooks/week1.html", content)
     html = deck_of(page, "notebooks/week1.slides.html", "A course")
     return html and BeautifulSoup(html, "html.parser")
@@ -128,6 +129,13 @@ def test_the_aims_the_decision_and_the_key_points_need_no_tag():
         "One.",
     ]
     assert words(made.select_one(".decision .notes")) == "Choose. Our choice."
+
+
+def test_a_heading_can_have_a_cell_of_its_own():
+    cells = text("Hello.", "slide"), text("## Key Points"), text("Remember:\n\n- One.")
+    title = text("# Week 1", "slide")
+    made = deck(*cells, opening=title)
+    assert list(map(words, made.select(".content"))) == ["Hello.", "Remember: One."]
 
 
 def test_the_prose_of_a_section_becomes_the_notes_of_its_slides():
