@@ -24,10 +24,10 @@ FOR_THE_BOOK = {
 def outputs_of(saved: Sequence[SavedOutput]) -> list[Fragment]:
     shown = []
     # A kernel sends printed text in pieces, which can end in the middle of a line.
-    for stream, group in groupby(saved, lambda each: each.name):
-        if stream:
+    for (kind, name), group in groupby(saved, lambda each: (each.output_type, each.name)):
+        if kind == "stream":
             text = "".join(each.text for each in group)
-            shown.append(markup.printed(text, is_error=stream == "stderr"))
+            shown.append(markup.printed(text, is_error=name == "stderr"))
         else:
             shown += map(_fragment_of, group)
     return list(filter(None, shown))

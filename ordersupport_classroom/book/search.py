@@ -50,7 +50,7 @@ def _sections_of(page: Page) -> list[Section]:
 def _collect(parent: Tag, kind: str, sections: list[Section], depth: int = 0) -> None:
     """Add the text in `parent` to the last section. A heading starts another."""
     for node in parent.children:
-        own_kind = FOLDED if parent.name == "details" and node.name != "summary" else kind
+        own_kind = FOLDED if parent.name == "details" and node is not parent.summary else kind
         if not isinstance(node, Tag):
             sections[-1].texts[own_kind].append(str(node))
         elif depth > MAX_NESTING:
