@@ -305,7 +305,7 @@ class Term(RuleBasedStateMachine):
             rows.append(row := dict.fromkeys(rows[0], "") | {"id": person})
             self.shown |= {(person, "", "", column): [None] for column in [*VALUES, OUT_OF]}
         row |= {"override": str(value), OUT_OF: ""}
-        self.save_sheet(SheetCopy(rows, {person: self.model.works_of(person)} | copy.works))
+        self.save_sheet(SheetCopy(rows, copy.works))
 
     @rule(pick=picks, loses_a_row=st.booleans())
     def restore_the_sheet(self, pick, loses_a_row):
@@ -433,7 +433,8 @@ class Term(RuleBasedStateMachine):
         """A value is newly typed unless that row has shown it before, or it counts already."""
         typed, maxima = {}, []
         for row in self.on_disk.rows if self.on_disk else []:
-            id_, works = row["id"], self.on_disk.works[row["id"]]
+            id_ = row["id"]
+            works = self.on_disk.works[id_] if row["submission"] else self.model.works_of(id_)
             for column, value in values_in(row).items():
                 shown = self.shown[id_, row.get("revision", ""), row["submission"], column]
                 is_new = value not in shown and value != self.model.value(id_, column)

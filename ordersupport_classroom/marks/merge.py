@@ -29,7 +29,7 @@ def merge_row(
     stamp = REVISION.fullmatch(row.revision)
     written_at = max(int(stamp[1]) if stamp else 0, record.upgraded_at)
     version = stamp[2] if stamp else row.submission or version
-    revision = row.revision or version
+    revision = row.revision or row.submission or ""  # a row that was added by hand has neither
     cells: dict[str, Entry] = {}
     typed, behind = set(), {}
     for field, value in row.values.items():

@@ -97,6 +97,18 @@ def test_an_override_and_its_maximum_are_one_decision(folder, newer_work, mark):
     assert folder.marks[0] == mark and reasons_in(folder.out)["1001"]
 
 
+def test_an_added_row_that_is_saved_again_does_not_apply_to_later_work(folder):
+    sheet = folder.out / "your_marks.csv"
+    with sheet.open("a") as stream:
+        stream.write("1002,,,0\n")
+    still_open = sheet.read_bytes()
+    folder.grade(BO, work(6))
+    folder.decide("1002", override=None)
+    sheet.write_bytes(still_open)
+    assert "1002 (override is none, not 0)" in " ".join(folder.grade().notes)
+    assert folder.marks[1] == "100"
+
+
 def test_an_override_on_work_that_is_set_aside_keeps_its_maximum(folder):
     folder.grade("late.ipynb", work(1))
     folder.decide("late", belongs_to="nobody")
