@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -92,6 +93,14 @@ def exercise_from(solution: Path) -> Notebook:
                 raise BadFile(f"{where} is not Python once released. Correct its STARTER lines.")
             cells.append(cell | {"source": source.splitlines(keepends=True)})
     return as_released(notebook | {"cells": cells})
+
+
+def blank_notebook(exercise: Path, solution: Path) -> Notebook:
+    """In a clone, the user works in exercises/. A file there is blank only if its stamp says so."""
+    with suppress(BadFile, OSError):
+        if is_untouched(notebook := read_notebook(exercise)):
+            return notebook
+    return exercise_from(solution)
 
 
 def as_released(notebook: Notebook) -> Notebook:

@@ -32,7 +32,7 @@ from ordersupport_classroom.marks.older_folders import open_record
 from ordersupport_classroom.marks.record import Record
 from ordersupport_classroom.marks.results import GRADING_SEED
 from ordersupport_classroom.marks.roster import Roster, recorded_export
-from ordersupport_classroom.marks.saved_exercises import outline_of
+from ordersupport_classroom.marks.saved_exercises import outline_of, saved_handout
 from ordersupport_classroom.marks.totals import Student, handed_in_by_most
 from ordersupport_classroom.pages.outputs import Written, write_outputs
 from ordersupport_classroom.similarity.saved import save_similar_work, similar_work_notes
@@ -147,6 +147,7 @@ def grade_class(
             outline_of(each, own_answers.get(name, answers), old.outlines)
             for name, each in grader.exercises.items()
         ]
+        new.handout = saved_handout(grader.handout, grader.exercises.values())
         with locked(out):
             record = record or open_record(out)
             record.refresh()

@@ -14,7 +14,7 @@ from ordersupport.storage.redaction import has_key
 from ordersupport.storage.tables import Row
 from ordersupport_classroom.exam.roster import candidate_in
 from ordersupport_classroom.gradebooks.export import Export, if_unique, name_key
-from ordersupport_classroom.intake.starters import starter_of
+from ordersupport_classroom.intake.starters import Starter, starter_for
 from ordersupport_classroom.marks.folder import is_graded, locked
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.older_folders import open_record
@@ -64,18 +64,22 @@ def _questions(student: Student, random: Random) -> list[Oral]:
     found: list[Oral] = []
     for exercise, mark in random.sample(student.parts, len(student.parts)):
         if mark.gradable:
-            cells = answers_in(student.submission.files, mark).cells
+            cells = answers_in(student.submission.files, exercise, mark).cells
+            examiner = partial(_examiner, mark, cells, starter_for(exercise))
             work = HandedIn(mark.results, mark.written | mark.side_files, random)
             found += [
                 Oral(f"From “{exercise.title}”. {each.question}", each.listen_for)
-                for each in oral_questions(partial(_examiner, mark, cells), work)
+                for each in oral_questions(examiner, work)
             ]
     return list(dict.fromkeys(found))[:HOW_MANY]
 
 
-def _examiner(mark: ExerciseMark, cells: Sequence[str], work: HandedIn) -> Iterator[Oral]:
+def _examiner(
+    mark: ExerciseMark, cells: Sequence[str], starter: Starter, work: HandedIn
+) -> Iterator[Oral]:
     """Their own lines come first, because their feedback has shown them `mark.oral`."""
-    given = "\n".join(starter_of(mark.exercise).sources)
+    given = "\n".join(starter.sources)
+    cells = cells if starter.cells else []  # without the starter, any line may be the instructor's
     own = sorted({each for cell in cells for each in _conditions_in(cell) if each[1] not in given})
     for function, test in work.random.sample(own, len(own)):
         yield Oral(

@@ -1,10 +1,12 @@
 """What a course file gave to students besides our own files. It is none of their work."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from ordersupport.course.exercise import Exercise
+from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.intake.notebook import Cell, read_notebook
 
 
@@ -26,8 +28,11 @@ class Handout:
         return {path.rpartition("/")[2].lower() for each in self.files.values() for path in each}
 
     def _notebooks(self, folder: str) -> dict[str, list[Cell]]:
-        found = {name: each.get(f"{folder}/{name}.ipynb") for name, each in self.files.items()}
-        return {name: read_notebook(raw, name).cells for name, raw in found.items() if raw}
+        found = {}
+        for name, files in self.files.items():
+            with suppress(KeyError, BadFile):  # one that is too long is refused in a hand-in too
+                found[name] = read_notebook(files[f"{folder}/{name}.ipynb"], name).cells
+        return found
 
 
 NOTHING = Handout()

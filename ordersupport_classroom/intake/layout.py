@@ -1,7 +1,7 @@
 """This module places the student's files and the course's data where the notebook finds them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import PurePosixPath
@@ -20,17 +20,10 @@ def lay_out(work: Work) -> Work:
     """Fill in the work's `on_disk`, `modules` and `unread`."""
     side_names = {PurePosixPath(name).name.lower() for name in work.exercise.side_files}
     files = [file for file in work.others if file.plain_name not in side_names]
-    used, handout = named_in(work.code, files), handout_of(work.exercise)
-    work.unread = [
-        file.path
-        for file in files
-        if file not in used
-        if file.plain_name not in course_file_names() and file.plain_name not in handout.file_names
-    ]
-    for path, content in handout.files.get(work.exercise.name, {}).items():
-        if not path.endswith(".ipynb"):  # the data beside an instructor's own exercise
-            work.on_disk[path] = content
-            work.on_disk[re.sub("^exercises", NOTEBOOK_FOLDER, path)] = content
+    used, given = named_in(work.code, files), course_file_names(work.exercise)
+    work.unread = [f.path for f in files if f not in used and f.plain_name not in given]
+    for path, content in _handed_out(work):
+        work.on_disk[path] = work.on_disk[re.sub("^exercises", NOTEBOOK_FOLDER, path)] = content
     if re.search(r"\bdata\b", work.code):  # some exercises read ../data
         work.on_disk |= course_data()
     placed: dict[str, dict[File, bytes]] = {}
@@ -49,6 +42,15 @@ def lay_out(work: Work) -> Work:
     for name, text in work.side_files.items():
         work.on_disk[f"{NOTEBOOK_FOLDER}/{work.exercise.name}/{name}"] = text.encode()
     return work
+
+
+def _handed_out(work: Work) -> Iterator[tuple[str, bytes]]:
+    """A course file's data: all of this lesson's, and what the code names of another lesson's."""
+    for lesson, files in handout_of(work.exercise).files.items():
+        for path, content in files.items():
+            is_named = PurePosixPath(path.split("/")[1]).stem in work.code  # or its folder is
+            if not path.endswith(".ipynb") and (lesson == work.exercise.name or is_named):
+                yield path, content
 
 
 def named_in(code: str, files: Sequence[File]) -> set[File]:

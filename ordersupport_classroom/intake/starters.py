@@ -17,7 +17,7 @@ from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.handout import Handout, handout_of
 from ordersupport_classroom.intake.notebook import Cell, names_defined, read_notebook
 from ordersupport_classroom.merging.notebooks import Note
-from ordersupport_classroom.release import exercise_from, templates_from
+from ordersupport_classroom.release import blank_notebook, templates_from
 from ordersupport_classroom.workspace.history import CONTENTS, RELEASES
 
 EXERCISES, LESSONS = COURSE_ROOT / "exercises", COURSE_ROOT / "notebooks"
@@ -74,31 +74,25 @@ def _code_lines(source: str) -> tuple[str, ...]:
     return tuple(line for line in map(str.strip, source.split("\n")) if line and line[0] != "#")
 
 
-@cache
-def starter_of(name: str) -> Starter:
-    """Our blank exercise. An instructor's own exercise has none."""
-    notes = [Cell(0, False, note.value) for note in Note]  # an update of a workspace adds these
-    return Starter(_blank_cells(name), [*_earlier_cells(name), *notes])
-
-
 def starter_for(exercise: Exercise) -> Starter:
-    """The blank exercise as students got it, which may be from a course file."""
-    return _own_starters(handout_of(exercise)).get(exercise.name) or starter_of(exercise.name)
+    """The blank exercise as students got it. One that only --checks defines has no cells."""
+    return _starter(exercise.name, handout_of(exercise))
 
 
-@lru_cache(maxsize=2)
-def _own_starters(handout: Handout) -> dict[str, Starter]:
-    own = handout.exercises.items()
-    return {name: Starter(cells, starter_of(name).given) for name, cells in own}
+@lru_cache(maxsize=256)
+def _starter(name: str, handout: Handout) -> Starter:
+    notes = [Cell(0, False, note.value) for note in Note]  # an update of a workspace adds these
+    ours = Starter(_blank_cells(name), [*_earlier_cells(name), *notes])
+    return Starter(handout.exercises[name], ours.given) if name in handout.exercises else ours
 
 
 @lru_cache(maxsize=2)
 def lessons_with(handout: Handout) -> dict[str, Starter]:
-    return lessons() | {name: Starter(cells) for name, cells in handout.lessons.items()}
+    return _our_lessons() | {name: Starter(cells) for name, cells in handout.lessons.items()}
 
 
 @cache
-def lessons() -> dict[str, Starter]:
+def _our_lessons() -> dict[str, Starter]:
     found = {}
     for path in sorted(LESSONS.glob("*.ipynb")):
         with suppress(BadFile):  # the user's own notebook may be here, even an empty one
@@ -121,9 +115,13 @@ def templates_of(exercise: Exercise) -> dict[str, str]:
 _templates_in = cache(templates_from)
 
 
-@cache
-def course_file_names() -> set[str]:
+def course_file_names(exercise: Exercise) -> set[str]:
     """A zip of a whole workspace has these files besides the student's work."""
+    return _our_file_names() | handout_of(exercise).file_names
+
+
+@cache
+def _our_file_names() -> set[str]:
     folders = (EXERCISES, LESSONS, COURSE_ROOT / "data")
     return {CONTENTS, *(path.name.lower() for folder in folders for path in folder.rglob("*"))}
 
@@ -135,13 +133,8 @@ def course_data() -> dict[str, bytes]:
 
 
 def _blank_cells(name: str) -> list[Cell]:
-    """In a clone, the user works in exercises/. A file there is blank only if its stamp says so."""
     with suppress(BadFile, OSError):
-        notebook = read_notebook((EXERCISES / f"{name}.ipynb").read_bytes(), name)
-        if notebook.is_as_released:
-            return notebook.cells
-    with suppress(BadFile, OSError):
-        blank = exercise_from(SOLUTIONS / f"{name}.ipynb")
+        blank = blank_notebook(EXERCISES / f"{name}.ipynb", SOLUTIONS / f"{name}.ipynb")
         return read_notebook(json.dumps(blank).encode(), name).cells
     return []
 

@@ -49,7 +49,7 @@ class Comparison:
     def _text(self, student: Student | None, part: str) -> str:
         if student:
             exercise, mark = self._part_of(student)
-            texts = answers_in(student.submission.files, mark).texts(exercise, part)
+            texts = answers_in(student.submission.files, exercise, mark).texts(exercise, part)
         else:
             texts = self.work.solution[part]
         return "\n\n\n".join(each.strip("\n") for each in texts)[:MAX_CHARACTERS]

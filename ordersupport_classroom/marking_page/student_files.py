@@ -15,7 +15,7 @@ from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import File, with_zips_opened
 from ordersupport_classroom.intake.notebook import Cell, is_notebook, read_notebook
-from ordersupport_classroom.intake.starters import course_file_names, starter_of
+from ordersupport_classroom.intake.starters import course_file_names, starter_for
 from ordersupport_classroom.marks.totals import Student
 
 MAX_SHOWN = 1_000_000  # characters, of all one student's files. The rest can be downloaded.
@@ -48,16 +48,17 @@ def shown_files(student: Student) -> list[ShownFile]:
     """The student's files with their contents. Those that the grader read come first."""
     marked = {mark.file for mark in student.marking.exercises}
     sides = {PurePosixPath(n).name.lower() for each in student.exercises for n in each.side_files}
-    given = {source for each in student.exercises for source in starter_of(each.name).sources}
+    given = {source for each in student.exercises for source in starter_for(each).sources}
+    names = set().union(*map(course_file_names, student.exercises))
     files = [
         ShownFile(number, file, file.path in marked or file.plain_name in sides)
         for number, file in enumerate(files_of(student))
     ]
-    is_workspace = sum(each.file.plain_name in course_file_names() for each in files) > 20
+    is_workspace = sum(each.file.plain_name in names for each in files) > 20
     room = MAX_SHOWN
     files.sort(key=lambda each: (each.file.path not in marked, not each.counts))
     for each in files:
-        if is_workspace and not each.counts and each.file.plain_name in course_file_names():
+        if is_workspace and not each.counts and each.file.plain_name in names:
             each.problem = "It has the name of one of the course's own files, and is not shown."
         else:
             try:

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ordersupport_classroom.marks.results import Marking
-from ordersupport_classroom.marks.saved_exercises import SavedExercise
+from ordersupport_classroom.marks.saved_exercises import SavedExercise, SavedHandout
 
 Value = float | str | None  # of a decision; None removes the one before it
 
@@ -77,6 +77,7 @@ class Settings(Event):
     are_named: bool = False  # by --exercise, and not by what most of the class handed in
     seen: list[str] = []  # all that most of a download ever had
     outlines: list[SavedExercise] = []
+    handout: SavedHandout = {}
     checks: dict[str, str] = {}  # each file's digest, by its path
     course: str = ""  # as --course takes it
     course_checks: list[str] = []  # the digests of the checks that it names

@@ -1,9 +1,11 @@
 """The exercises as they were when the class was graded, without their code.
 
-Totals and pages are made from these. So a folder opens without the instructor's --checks file or
-the solutions, and an upgrade of the package changes no maximum until the class is graded again.
+Totals and pages are made from these. So a folder opens without the instructor's --checks file,
+the course file or the solutions, and an upgrade of the package changes no maximum until the class
+is graded again.
 """
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -12,8 +14,12 @@ from pydantic import BaseModel
 
 from ordersupport.course.exercise import Attempt, Check, Exercise, Written
 from ordersupport.course.result import Area
-from ordersupport.storage.text import read_text
+from ordersupport.storage.text import decode, read_text
+from ordersupport_classroom.intake.handout import Handout, with_handout
+from ordersupport_classroom.intake.notebook import Cell
 from ordersupport_classroom.release import model_answers
+
+SavedHandout = dict[str, dict[str, str]]  # as `Handout.files`, with text
 
 
 class SavedCheck(BaseModel, from_attributes=True):
@@ -50,6 +56,31 @@ def outline_of(
         answer, rubric = answers[each.name] or old.model_answer, each.rubric or found or old.rubric
         written.append(replace(each, model_answer=answer, rubric=rubric))
     return SavedExercise.model_validate(replace(exercise, written=written))
+
+
+def saved_handout(handout: Handout, exercises: Iterable[Exercise]) -> SavedHandout:
+    """What tells a student's work from the course's: cells, side files, and other files' names."""
+    sides = {f"exercises/{each.name}/{name}" for each in exercises for name in each.side_files}
+    saved = {
+        lesson: {path: decode(raw, path).text if path in sides else "" for path, raw in own.items()}
+        for lesson, own in handout.files.items()
+    }
+    for folder, notebooks in (("notebooks", handout.lessons), ("exercises", handout.exercises)):
+        for name, cells in notebooks.items():
+            saved[name][f"{folder}/{name}.ipynb"] = _notebook_text(cells)
+    return saved
+
+
+def exercises_from(outlines: Iterable[SavedExercise], saved: SavedHandout) -> dict[str, Exercise]:
+    handout = Handout(
+        {name: {path: text.encode() for path, text in own.items()} for name, own in saved.items()}
+    )
+    return {each.name: with_handout(each.as_exercise(), handout) for each in outlines}
+
+
+def _notebook_text(cells: Iterable[Cell]) -> str:
+    plain = [{"cell_type": "code" if c.is_code else "markdown", "source": c.source} for c in cells]
+    return json.dumps({"cells": plain})
 
 
 def _judge_not_saved(attempt: Attempt) -> None:

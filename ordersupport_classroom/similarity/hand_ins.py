@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ordersupport.course.exercise import Exercise
-from ordersupport_classroom.intake.starters import starter_of
+from ordersupport_classroom.intake.starters import starter_for
 from ordersupport_classroom.marks.totals import Student, exercises_of
 from ordersupport_classroom.similarity import parts
 from ordersupport_classroom.similarity.matching import same_texts
@@ -53,7 +53,9 @@ def find_similar(
             (s, mark) for s in students for _, mark in s.parts if mark.exercise == exercise.name
         ]
         solution, starter = parts.solution_of(exercise, solutions(exercise.name))
-        answers = [parts.answers_in(each.submission.files, mark) for each, mark in authors]
+        answers = [
+            parts.answers_in(each.submission.files, exercise, mark) for each, mark in authors
+        ]
         for numbers, same in compare(exercise, [solution, *answers], starter).items():
             members = [authors[number - 1][0].submission for number in numbers if number]
             ids = {each.id: each.digest for each in members}
@@ -71,8 +73,8 @@ def compare(
 ) -> dict[tuple[int, ...], list[str]]:
     """The parts that each set of answers has in common. The first answers are the solution."""
     given = parts.given_phrases(exercise, starter)
-    # An exercise of an older release, or an instructor's own, has a starter that we do not have.
-    is_starter_known = bool(starter or starter_of(exercise.name).cells)
+    # An exercise of an older release, or of --checks alone, has a starter that we do not have.
+    is_starter_known = bool(starter or starter_for(exercise).cells)
     most = max(len(answers) // 2, SMALL_CLASS if is_starter_known else 1)
     found: dict[tuple[int, ...], list[str]] = defaultdict(list)
     with_same_code: dict[int, set[int]] = defaultdict(set)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from ordersupport.course.exercise import Exercise
@@ -13,8 +13,9 @@ from ordersupport.storage.folders import COURSE_ROOT, PACKAGES_FOLDER
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import read_text
 from ordersupport_classroom.intake.archives import File, with_zips_opened
+from ordersupport_classroom.intake.handout import Handout, handout_of
 from ordersupport_classroom.intake.notebook import read_notebook
-from ordersupport_classroom.intake.starters import lessons, starter_of, templates_of
+from ordersupport_classroom.intake.starters import lessons_with, starter_for, templates_of
 from ordersupport_classroom.marks.results import ExerciseMark
 from ordersupport_classroom.release import without_markers, without_solutions
 from ordersupport_classroom.similarity.phrases import code_phrases, comment_phrases, prose_phrases
@@ -67,14 +68,14 @@ def phrases_of(exercise: Exercise, part: str, text: str) -> set[int]:
     return comment_phrases(text) if part == COMMENTS else code_phrases(text)
 
 
-def answers_in(files: Sequence[File], mark: ExerciseMark) -> Answers:
+def answers_in(files: Sequence[File], exercise: Exercise, mark: ExerciseMark) -> Answers:
     """What was marked. A notebook that cannot be read has been reported already."""
     cells: list[str] = []
     with suppress(BadFile, OSError):
         for file in with_zips_opened(files)[0]:
             if file.path == mark.file:
                 cells = _code_in(file.read(), file.path)
-    given = starter_of(mark.exercise).sources
+    given = starter_for(exercise).sources
     return Answers([each for each in cells if each not in given], mark.written)
 
 
@@ -92,14 +93,15 @@ def solution_of(exercise: Exercise, solutions: Path) -> tuple[Answers, list[str]
 
 def given_phrases(exercise: Exercise, starter: Iterable[str]) -> set[int]:
     """The phrases that any student may take from the course."""
-    texts = [*starter, *(cell.source for cell in starter_of(exercise.name).cells)]
+    texts = [*starter, *(cell.source for cell in starter_for(exercise).cells)]
     texts += [*templates_of(exercise).values(), *(each.question for each in exercise.written)]
-    return _lesson_phrases().union(*map(code_phrases, texts), *map(prose_phrases, texts))
+    lessons = _lesson_phrases(handout_of(exercise))
+    return lessons.union(*map(code_phrases, texts), *map(prose_phrases, texts))
 
 
-@cache
-def _lesson_phrases() -> set[int]:
-    cells = [cell for lesson in lessons().values() for cell in lesson.cells]
+@lru_cache(maxsize=2)
+def _lesson_phrases(handout: Handout) -> set[int]:
+    cells = [cell for lesson in lessons_with(handout).values() for cell in lesson.cells]
     code = [cell.source for cell in cells if cell.is_code]
     code.append(read_text(PACKAGES_FOLDER / "ordersupport/loop.py"))
     prose = [*code, *(cell.source for cell in cells if not cell.is_code)]
