@@ -15,8 +15,8 @@ from ordersupport_classroom.autograder import HANDOUT, SETTINGS
 from ordersupport_classroom.batch import Grader, package_files
 from ordersupport_classroom.diagnosis import required_packages
 from ordersupport_classroom.marks.results import VERSION
+from ordersupport_classroom.syllabus import load_course, student_files
 from ordersupport_classroom.syllabus.reading import FILE_NAME
-from ordersupport_classroom.workspace import course_files
 
 SCRIPTS = ("setup.sh", "run_autograder")
 
@@ -55,5 +55,6 @@ def _contents(grader: Grader) -> Iterator[tuple[str, str | bytes]]:
     yield SETTINGS, json.dumps({"version": VERSION, **settings})
     for path in package_files():
         yield path.relative_to(PACKAGES_FOLDER).as_posix(), path.read_bytes()
-    for name in (FILE_NAME, *course_files()):  # where a wheel has them; no solution is among them
-        yield f"ordersupport/bundled/{name}", (COURSE_ROOT / name).read_bytes()
+    ours = student_files(load_course()) | {FILE_NAME: (COURSE_ROOT / FILE_NAME).read_bytes()}
+    for name, content in ours.items():  # where a wheel has them; no answer is among them
+        yield f"ordersupport/bundled/{name}", content

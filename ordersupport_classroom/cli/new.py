@@ -15,6 +15,7 @@ def command(
     """Write a student's workspace. Run again, it merges the course's changes with your work."""
     from ordersupport.display.wording import counted
     from ordersupport_classroom.syllabus import course_of, load_course, make_workspace
+    from ordersupport_classroom.syllabus.blanks import EXERCISES, remade_files
     from ordersupport_classroom.workspace import CONTENTS, Action
 
     folder = folder.expanduser()  # Windows shells leave a ~ as it is
@@ -35,6 +36,12 @@ def command(
         common.say(
             "If one of these notebooks is open in Jupyter, save it and choose Overwrite. "
             "Then close it, and run this again."
+        )
+    added = (name for name in remade_files(course) if outcomes[name].action == Action.ADDED)
+    if worked := [name for name in added if (EXERCISES.parent / name).exists()]:
+        common.say(
+            f"Your work in {EXERCISES.parent} stays there, and the workspace has blank copies. "
+            f"To continue that work, copy these over them: {', '.join(worked)}."
         )
     start = f"jupyter lab {CONTENTS}" if course.is_shaped else "jupyter lab"
     common.say(f"The workspace is {folder.resolve()}. To begin, run `{start}` in that folder.")

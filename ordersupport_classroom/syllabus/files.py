@@ -11,7 +11,9 @@ from ordersupport.storage.jsonfile import BadFile, read_bytes
 from ordersupport.storage.text import read_text
 from ordersupport_classroom.release import Notebook, as_released, read_notebook, source_of
 from ordersupport_classroom.syllabus import fitting, writing
+from ordersupport_classroom.syllabus.blanks import remade_files
 from ordersupport_classroom.syllabus.course import GLOSSARY, MAP, PRIMER, Course
+from ordersupport_classroom.syllabus.fitting import notebook_bytes
 from ordersupport_classroom.syllabus.private import refuse_answers, refuse_private
 from ordersupport_classroom.syllabus.sources import own_files, source_files
 from ordersupport_classroom.workspace import CONTENTS
@@ -28,11 +30,12 @@ def student_files(course: Course) -> dict[str, bytes]:
     # These come first, because a solution in their place would cause other, misleading errors.
     named = (path for e in course.entries for path in (e.sources.notebook, e.sources.exercise))
     refuse_private(course, [path for path in named if path and _is_own(path)])
-    sources = source_files(course)
+    remade = remade_files(course)
+    sources = {name: path for name, path in source_files(course).items() if name not in remade}
     if sum(path.stat().st_size for path in sources.values()) > MAX_TOTAL_BYTES:
         limit = MAX_TOTAL_BYTES // 10**6
         raise BadFile(f"{course.file} hands out over {limit} MB. Shorten its `files`.")
-    files = {name: read_bytes(path, "a course") for name, path in sources.items()}
+    files = {name: read_bytes(path, "a course") for name, path in sources.items()} | remade
     own = {name: path for entry in course.entries for name, path in own_files(course, entry)}
     refuse_private(course, own.values())
     for entry in course.entries:
@@ -42,7 +45,9 @@ def student_files(course: Course) -> dict[str, bytes]:
     exercises = {entry.exercise for entry in course.entries if entry.exercise}
     left_out = _left_out(course, files)
     for name in lessons | exercises:
-        notebook = given = read_notebook(sources[name])
+        notebook = given = (
+            json.loads(remade[name]) if name in remade else read_notebook(sources[name])
+        )
         if name in lessons:
             notebook = fitting.fit_lesson(notebook, course, name)
         notebook = _without_links(notebook, name, left_out)
@@ -59,11 +64,6 @@ def student_files(course: Course) -> dict[str, bytes]:
     for name in own.keys() & (lessons | exercises):
         _refuse_dead_links(own[name], name, files)
     return dict(sorted(files.items()))
-
-
-def notebook_bytes(notebook: Notebook) -> bytes:
-    text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
-    return text.encode(errors="backslashreplace")
 
 
 def _is_own(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Fits a notebook to a course: its map, its next steps, and what it says of other lessons."""
 
+import json
 import posixpath
 import re
 from collections.abc import Collection, Iterator
@@ -27,6 +28,11 @@ def markdown_cell(text: str, tag: str, notebook: Notebook) -> dict[str, Any]:
     if notebook.get("nbformat_minor", 0) < 5:  # its format has no ids
         del cell["id"]
     return cell | {"source": text.splitlines(keepends=True)}
+
+
+def notebook_bytes(notebook: Notebook) -> bytes:
+    text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+    return text.encode(errors="backslashreplace")
 
 
 def fit_lesson(notebook: Notebook, course: Course, page: str) -> Notebook:

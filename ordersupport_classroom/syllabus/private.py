@@ -1,25 +1,28 @@
 """Refuses to hand out a solution or private checks, under whatever name they were given."""
 
+import ast
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import read_text
 from ordersupport_classroom.release import (
-    MANIFEST,
     SOLUTION_ONLY,
     digest_of,
     is_untouched,
     read_notebook,
     released_digests,
 )
+from ordersupport_classroom.syllabus.blanks import has_our_exercise
 from ordersupport_classroom.syllabus.course import Course, Entry
 from ordersupport_classroom.syllabus.sources import files_in
 
 _SOLUTION = re.compile(rf'(#|<!--) *BEGIN SOLUTION| # SOLUTION\b|"{SOLUTION_ONLY}"')
-_PRIVATE_CHECKS = re.compile(r"^ *EXTRA_CHECKS\b|\bmodel_answer *=", re.M)
+_PRIVATE_CHECKS = re.compile(r"^ *EXTRA_CHECKS\b", re.M)
+_WRITTEN = re.compile(r"\bWritten\(")
 _CHECKS = re.compile(r"^ *EXERCISE *[:=]", re.M)
 _MOVE_IT = "and keep it out of the folders in `files`."
 
@@ -44,10 +47,11 @@ def refuse_private(course: Course, paths: Iterable[Path]) -> None:
                 f"Students would get {path}, which is a solution or private, or is in a folder of "
                 f"those. Name such a file only in `solution` or `private_checks`, {_MOVE_IT}"
             )
-        if _PRIVATE_CHECKS.search(text):
+        if _PRIVATE_CHECKS.search(text) or _has_model_answer(text):
             raise BadFile(
-                f"Students would get {path}, which has EXTRA_CHECKS or a model_answer. Move extra "
-                "checks to the file in `private_checks`, and model answers to the solution."
+                f"Students would get {path}, which has EXTRA_CHECKS, a model_answer or a rubric. "
+                "Move extra checks to the file in `private_checks`, model answers to the solution, "
+                "and rubrics to rubrics/EXERCISE.QUESTION.md."
             )
         if _CHECKS.search(text) and path not in (each.checks for each in sources):
             raise BadFile(
@@ -61,21 +65,18 @@ def refuse_private(course: Course, paths: Iterable[Path]) -> None:
 def refuse_answers(entry: Entry) -> None:
     """An instructor who has tried an exercise in place would otherwise hand out the answers."""
     exercise, solution = entry.sources.exercise, entry.sources.solution
-    if not exercise:
+    if not exercise or has_our_exercise(entry):  # ours is made again, if need be
         return
     if solution and solution.is_file():
         refuse_unmarked(solution)
     worked = [] if is_untouched(read_notebook(exercise)) else [exercise]
     folder = exercise.with_suffix("")
-    is_installed = entry.is_ours and folder.parent == COURSE_ROOT / "exercises"
-    # A wheel has no list of released files, and nobody works in it.
-    if (folder / MANIFEST).exists() or not is_installed:
-        digests = released_digests(folder)
-        for path in files_in(folder):
-            released = digests.get(path.relative_to(folder).as_posix())
-            is_data = not released and any(map(path.is_relative_to, entry.sources.files))
-            if not is_data and released != digest_of(read_text(path)):
-                worked.append(path)
+    digests = released_digests(folder)
+    for path in files_in(folder):
+        released = digests.get(path.relative_to(folder).as_posix())
+        is_data = not released and any(map(path.is_relative_to, entry.sources.files))
+        if not is_data and released != digest_of(read_text(path)):
+            worked.append(path)
     _refuse_worked_in(worked)
 
 
@@ -88,11 +89,26 @@ def refuse_unmarked(solution: Path) -> None:
         )
 
 
+def _has_model_answer(text: str) -> bool:
+    """Whether it gives `Written` more than a name, a question and points."""
+    if not _WRITTEN.search(text):  # a lesson may well have a variable called model_answer
+        return False
+    with suppress(SyntaxError, ValueError, RecursionError):
+        for node in ast.walk(ast.parse(text)):
+            match node:
+                case ast.Call(
+                    ast.Name("Written") | ast.Attribute(attr="Written"), [_, _, _, _, *_]
+                ):
+                    return True
+    return bool(re.search(r"\b(model_answer|rubric) *=", text))
+
+
 def _refuse_worked_in(paths: list[Path]) -> None:
     if names := ", ".join(map(str, paths)):
         raise BadFile(
             f"These files are not as released, and may hold answers: {names}. "
-            "Move them out, run `ordersupport release` (with --course for your own), and try again."
+            "Move them to another folder, which keeps your work. For blank ones, a student unpacks "
+            "the course's zip again, and an instructor runs `ordersupport release --course FILE`."
         )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
+from ordersupport.course.registry import exercise_names
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.syllabus.course import FULL, Course, Entry, Part, Sources
@@ -82,7 +83,9 @@ def _entry(name: str, table: LessonTable, folder: Path, our_names: Sequence[str]
 
     def ours(kind: str) -> Path | None:
         path = COURSE_ROOT / kind / f"{name}.ipynb"
-        return path if name in our_names and path.is_file() else None
+        # An exercise that a student has renamed in their clone is still in the course.
+        can_be_made = kind == "exercises" and name in exercise_names()
+        return path if name in our_names and (path.is_file() or can_be_made) else None
 
     sources = Sources(
         path_of("notebook", ".ipynb") or ours("notebooks"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from ordersupport.course.registry import checks_file
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.syllabus.blanks import has_our_exercise, released_files
 from ordersupport_classroom.syllabus.course import GLOSSARY, PRIMER, Course, Entry
 from ordersupport_classroom.syllabus.course_file import suggestion
 
@@ -47,10 +48,12 @@ def files_of(course: Course, entry: Entry) -> Iterator[tuple[str, Path]]:
         yield entry.page, existing(course, entry, "notebook", sources.notebook)
     if sources.exercise and entry.exercise:
         beside["exercises"] = folder = sources.exercise.parent
-        yield entry.exercise, existing(course, entry, "exercise", sources.exercise)
-        side_folder = folder / sources.exercise.stem
-        for path in files_in(side_folder):
-            yield f"exercises/{entry.name}/{path.relative_to(side_folder).as_posix()}", path
+        if has_our_exercise(entry):
+            yield from released_files(entry.name).items()
+        else:
+            yield entry.exercise, existing(course, entry, "exercise", sources.exercise)
+            for path in files_in(folder / entry.name):
+                yield f"exercises/{path.relative_to(folder).as_posix()}", path
         if sources.checks:
             yield checks_file(entry.name), existing(course, entry, "checks", sources.checks)
     for given in sources.files:

@@ -42,16 +42,16 @@ def listed(words: Sequence[str]) -> str:
 
 
 def contents_table(course: Course, page: str) -> str:
-    rows = ["| Lesson | You learn | Exercise | Minutes |", "|---|---|---|---|"]
+    rows = ["| Lesson | You learn | Practice | Minutes |", "|---|---|---|---|"]
     for part in course.parts:
         rows.append(f"| **{as_text(part.title)}** | {as_text(part.note)} | | |")
         for entry in part.entries:
-            title = link(entry.title, entry.page, page)
+            title = link(entry.title, entry.lesson, page) if entry.lesson else as_text(entry.title)
             if entry.page == page:
                 title = f"{as_text(entry.title)} (this lesson)"
             if entry.is_optional:
                 title += " (optional)"
-            exercise = link(_exercise_name(entry), entry.exercise, page) if entry.exercise else ""
+            exercise = link("Exercise", entry.exercise, page) if entry.exercise else ""
             cells = [title, as_text(entry.summary), exercise, str(entry.minutes or "")]
             rows.append(f"| {' | '.join(cells)} |")
     return "\n".join(rows)
@@ -120,10 +120,6 @@ def _next_steps(course: Course, entry: Entry, later: Sequence[Entry], page: str)
         yield as_text(each.lead_in or usual).replace("{link}", title)
         if each.lesson and not each.is_optional:  # an exercise has no links to lead a student on
             return
-
-
-def _exercise_name(entry: Entry) -> str:
-    return f"Exercise {entry.number}".strip()
 
 
 def _map_labels(course: Course) -> dict[str, str]:

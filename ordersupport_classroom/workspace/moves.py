@@ -71,10 +71,11 @@ def _not_in(course: Collection[str], history: History) -> list[str]:
 
 
 def _is_as_given(history: History, name: str, content: bytes) -> bool:
-    if name.endswith(".ipynb") and (base := history.base_of(name, content)):
+    base = history.base_of(name, content)  # without it, this may be work copied from a clone
+    if name.endswith(".ipynb") and base:
         with suppress(ValueError, LookupError, TypeError):  # an update changes the metadata
             return bool(parse_json(content)["cells"] == parse_json(base)["cells"])
-    return sha256(content) == history.given[name]
+    return content == base
 
 
 def _move(history: History, old: str, new: str) -> None:

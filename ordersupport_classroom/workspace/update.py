@@ -12,7 +12,7 @@ from ordersupport.storage.jsonfile import BadFile, parse_json, write_json
 from ordersupport_classroom.merging.cells import are_same
 from ordersupport_classroom.merging.notebooks import HEADING, Notebook, merge_notebooks
 from ordersupport_classroom.merging.side_files import merge_side_file
-from ordersupport_classroom.release import read_notebook
+from ordersupport_classroom.release import is_untouched, read_notebook
 from ordersupport_classroom.workspace.history import FOLDERS, History, sha256, stamp_for
 from ordersupport_classroom.workspace.moves import follow_renames, numbered, withdraw
 
@@ -122,7 +122,7 @@ def _update_side_file(history: History, name: str, student: bytes, course: bytes
     if given == sha256(course) or history.is_merge(student, course):
         return Outcome(Action.KEPT)
     base = history.base_of(name, student)
-    if given == sha256(student) or base == student:
+    if base == student or (base is None and _may_be_replaced(history, name, student)):
         _check_unchanged(target, student)
         write_file(target, course)
         return Outcome(Action.UPDATED)
@@ -145,7 +145,7 @@ def _update_notebook(
     except BadFile as error:
         raise BadFile(f"{error} Or rename it, and run this again for a new copy.") from None
     base = history.base_of(name, student)
-    if base is None and history.given.get(name) == sha256(student):
+    if base is None and _may_be_replaced(history, name, student, is_blank=is_untouched(notebook)):
         base = student
     if base is None:
         outcome = _write_beside(history, name, course)
@@ -165,6 +165,15 @@ def _update_notebook(
         places = counted(merged.conflicts, "place")
         return Outcome(Action.CONFLICT, f'Search it for "{HEADING}", which marks {places}.')
     return Outcome(Action.MERGED if is_worked_in else Action.UPDATED)
+
+
+def _may_be_replaced(history: History, name: str, student: bytes, is_blank: bool = False) -> bool:
+    """For a file whose original we lack. Releases before 2.0 copied a clone with any work in it."""
+    may_hold_answers = name.startswith("exercises/") and not is_blank
+    if may_hold_answers or history.given.get(name) != sha256(student):
+        return False
+    history.back_up(name, student)
+    return True
 
 
 def _check_unchanged(target: Path, content: bytes) -> None:

@@ -89,6 +89,7 @@ def test_a_wheel_carries_the_course_and_works_from_any_folder(tmp_path):
         bundled = {name.partition("/bundled/")[2] for name in archive.namelist()} - {""}
         assert not [name for name in archive.namelist() if name.startswith("solutions")]
     courses = {"course.toml", *(f"schedules/{each.name}" for each in ROOT.glob("schedules/*"))}
+    courses |= {p.relative_to(source).as_posix() for p in source.glob("exercises/*/.released.json")}
     assert bundled == {*course_files(source), *courses}
     assert {"notebooks/glossary.md", "notebooks/python_primer.ipynb"} <= bundled
 

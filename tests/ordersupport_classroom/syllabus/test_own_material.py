@@ -132,6 +132,8 @@ REFUSED = {
     "other checks": ({f"{PICTURES}a.py": CHECKS}, None, "holds checks"),
     "private checks as public": ({}, ("course.toml", OWN_CHECKS, "private.py"), "or private"),
     "a model answer": ({}, (OWN_CHECKS, 'code?"', 'code?", model_answer="A"'), "model_answer"),
+    "one without its name": ({}, (OWN_CHECKS, 'code?"', 'code?", 2, "A"'), "model_answer"),
+    "a rubric": ({}, (OWN_CHECKS, 'code?"', 'code?", rubric="2 for A"'), "rubrics/"),
     "an exercise with an answer": ({}, (EXERCISE, BLANK, "return 1"), "may hold answers"),
     "a stray side file": ({"exercises/order_numbers/a.md": "Mine"}, None, "may hold answers"),
     "a solution with no marker": ({SOLVED: notebook_of("", UNMARKED)}, None, "marks no answer"),
@@ -152,6 +154,11 @@ def test_nothing_is_handed_out_with_a_solution_or_a_gap(mine, tmp_path, files, c
     assert message in ordersupport("new", tmp_path / "out", "--course", mine).err
     assert message in ordersupport("course", mine, "--zip", tmp_path / "out").err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_lesson_may_have_a_variable_called_model_answer(mine):
+    write(mine, {LESSON: notebook_of("# Asking", "model_answer = 'It has shipped.'")})
+    assert ordersupport("course", mine).status == 0
 
 
 def test_a_link_among_the_files_is_not_followed(mine, tmp_path):

@@ -86,7 +86,9 @@ def test_the_links_and_the_contents_follow_the_new_order(reordered):
         links = html_of(prose(reordered[f"notebooks/{name}.ipynb"])[-1]).select("a")
         targets = [posixpath.basename(each["href"]).removesuffix(".ipynb") for each in links]
         assert [each for each in targets if each != name] == [after, before, "contents"]
-    rows = html_of(prose(reordered["contents.ipynb"])[0]).select("td:first-child a")
+    table = html_of(prose(reordered["contents.ipynb"])[0])
+    rows = [row.a for row in table.select("tr:has(a)")]
+    assert len({each["href"] for each in table.select("td a")}) == len(table.select("td a"))
     assert [posixpath.basename(each["href"]) for each in rows] == [f"{n}.ipynb" for n in order]
     assert "This was the last lesson." in prose(reordered["notebooks/11_owning_it.ipynb"])[-1]
     assert "exercise" not in prose(reordered["notebooks/09_green_is_not_correct.ipynb"])[-1]
