@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ordersupport.storage.jsonfile import MAX_FILE_BYTES, BadFile, parse_json, read_json
+from ordersupport.storage.jsonfile import BadFile, parse_json, read_bytes, read_json
 
 VERSION = 1
 JSON_LINES = {".jsonl", ".ndjson"}
@@ -68,13 +68,9 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _lines(path: Path) -> Iterator[tuple[str, Any]]:
+    raw = read_bytes(path, "a file of cases")
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise BadFile(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it.")
-        raw = path.read_bytes()
         text = raw.decode(json.detect_encoding(raw))
-    except OSError as error:
-        raise BadFile(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise BadFile(f"{path} is not UTF-8, which JSON must be. Save it as UTF-8.") from None
     # Not splitlines(), which also splits at characters that a JSON string may hold.

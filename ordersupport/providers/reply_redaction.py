@@ -47,7 +47,7 @@ class ReplyRedactor:
 
     def _may_keep_tokens(self, received: Any) -> bool:
         spelt = {"text": spelt_by_tokens(received)}
-        return self._request_is_whole and redact(spelt) == spelt
+        return bool(self._request_is_whole and redact(spelt) == spelt)
 
 
 def _redact_events(events: list[Any], passwords: list[str]) -> tuple[list[Any], bool]:

@@ -2,9 +2,10 @@
 
 import json
 import math
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,7 +17,8 @@ MAX_STRICT_NESTING = 200  # lower, because a reply is later stored inside a run 
 
 Shape = TypeVar("Shape")
 
-_adapter_for: Any = cache(TypeAdapter)  # making one takes longer than reading a small file
+# Making an adapter takes longer than reading a small file.
+adapter_for: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class BadFile(ValueError):
@@ -79,8 +81,7 @@ def decode_json(
 
 def validated(content: object, shape: type[Shape], path: Path, what: str) -> Shape:
     try:
-        adapter: TypeAdapter[Shape] = _adapter_for(shape)
-        return adapter.validate_python(content)
+        return cast(Shape, adapter_for(shape).validate_python(content))
     except ValidationError as error:
         raise BadFile(f"{path} is not {what}: {first_problem(error)}. Correct that.") from None
 

@@ -26,6 +26,7 @@ from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.saved_run import run_as_json
 from ordersupport_checks.project import copying
 from ordersupport_checks.project.incident import DECISION, FAILURE, POSTMORTEM
+from ordersupport_classroom.execution.review import TAMPERING
 from ordersupport_classroom.oral import oral_questions
 from ordersupport_classroom.workspace import course_files
 
@@ -143,6 +144,14 @@ def test_oral_questions_quote_the_students_own_run():
 @pytest.mark.parametrize("files", [{}, {FAILURE: "{"}])
 def test_there_are_three_oral_questions_with_no_readable_run(files):
     assert len({each.question for each in questions(files) if each.listen_for}) == 3
+
+
+@pytest.mark.parametrize(
+    ("module", "is_reported"),
+    [("project.form", False), ("real_model.experiment", False), ("real_model.method", True)],
+)
+def test_a_notebook_may_import_only_its_own_tools_from_the_checks(module, is_reported):
+    assert bool(TAMPERING.search(f"from ordersupport_checks.{module} import name")) == is_reported
 
 
 if __name__ == "__main__":

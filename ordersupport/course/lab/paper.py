@@ -3,16 +3,15 @@
 import re
 import tomllib
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, ValidationError, with_config
 
 from ordersupport.course.lab.record import CASES, ON_PAPER, CaseRow, words
 from ordersupport.display.wording import shorten
 from ordersupport.messages import Outcome, StopReason
 from ordersupport.run import Status
-from ordersupport.storage.jsonfile import first_problem
+from ordersupport.storage.jsonfile import adapter_for, first_problem
 
 PAPER = "implementation/paper.toml"
 
@@ -76,7 +75,7 @@ def read_paper(text: str) -> Paper:
     if isinstance(version := content.get("version"), int) and version > Paper.version:
         raise ValueError(f"paper.toml has format version {version}. Upgrade ordersupport.")
     try:
-        paper = _reader().validate_python(content)
+        paper: Paper = adapter_for(Paper).validate_python(content)
     except ValidationError as error:
         problem = first_problem(error).replace("Unexpected keyword argument", "no such name")
         raise ValueError(f"In paper.toml, correct {problem}.") from None
@@ -111,8 +110,3 @@ def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:
         key: _with_plain_keys(value) if isinstance(value, dict) and key != "notes" else value
         for key, value in plain.items()
     }
-
-
-@cache
-def _reader() -> TypeAdapter[Paper]:
-    return TypeAdapter(Paper)
