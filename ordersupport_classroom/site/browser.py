@@ -4,6 +4,7 @@ The site's kernel loads this module as an IPython extension. On a desktop, nothi
 """
 
 import concurrent.futures
+import hashlib
 import io
 import os
 import re
@@ -25,12 +26,11 @@ from typing import Any
 
 import httpx
 
-from ordersupport.display.view import render
 from ordersupport.providers.transports import use_transport
+from ordersupport_classroom.site.output_limit import OutputLimit, shortened
 
 OLLAMA = "http://127.0.0.1:11434"
 THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
-MAX_PRINTS = 10_000  # in one cell. An endless loop that printed more would freeze the page
 
 MISSING_FEATURES = {
     "process": "A browser cannot start a program",
@@ -38,12 +38,16 @@ MISSING_FEATURES = {
     "network": "A browser cannot open a socket",
     "threads": "A browser has no threads, so it cannot run two things at once or stop a slow tool",
 }
+INSTALL = "To run this, install the workbook on your computer."
+SAVED_OUTPUT = "this is the cell's recorded output, which no change of yours affects."
+CHANGED = f"your version of this cell was not run. {INSTALL} Other code can go in a new cell."
 # How each of those shows when a student's own code meets it.
 ERROR_PATTERNS = {
     "process": r"OSError: .*emscripten does not support processes",
     "package": (
         r"\w*(Import|NotFound)Error: .*\b"
-        r"(agents|langchain|matplotlib|mcp|pydantic_ai|pydantic_monty|sandbox)"
+        r"(agents|fastapi|langchain|langsmith|matplotlib|mcp|openai|pydantic_ai|pydantic_monty"
+        r"|sandbox|uvicorn)"
     ),
     "threads": r"RuntimeError: can't start new thread",
 }
@@ -68,43 +72,32 @@ class CellRunner:
     """Runs each cell. What a browser cannot do gets one line, and never a traceback."""
 
     def __init__(self, shell: Any) -> None:
-        self.shell, self.prints = shell, 0
+        self.shell, self.output = shell, OutputLimit(shell)
         self._run, shell.kernel.run = shell.kernel.run, self.run
         self._traceback, shell._showtraceback = shell._showtraceback, self.show_error
-        hook, finish = shell.displayhook, shell.displayhook.finish_displayhook
-        hook.finish_displayhook = lambda: hook.data and finish()  # no empty row under a widget
-        stream = import_module("pyodide_kernel.display").LiteStream
-        self._write, stream.write = stream.write, lambda *arguments: self.write(*arguments)
 
     async def run(self, code: str) -> Any:
-        self.prints = 0
-        recorded = self.shell.kernel.get_parent()["metadata"].get("ordersupport_site")
-        if not recorded:
+        saved = self.shell.kernel.get_parent()["metadata"].get("ordersupport_site")
+        if not saved:
             return await self._run(code)
-        outputs = recorded["outputs"]
-        instead = "this is the cell's recorded output" if outputs else "this cell was not run"
-        self.show_notice(f"{MISSING_FEATURES[recorded['needs']]}: {instead}.")
-        for output in outputs:
-            data = output.get("data") or {"text/plain": output.get("text", "")}
-            self.shell.display_pub.publish({kind: _joined(each) for kind, each in data.items()}, {})
+        cause = MISSING_FEATURES[saved["needs"]]
+        if saved.get("source") != hashlib.sha256(code.strip().encode(errors="replace")).hexdigest():
+            self.output.show_notice(f"{cause}: {CHANGED}")
+        elif not saved["outputs"]:
+            self.output.show_notice(f"{cause}: this cell was not run.")
+        else:
+            self.output.show_notice(f"{cause}: {SAVED_OUTPUT}")
+            for output in saved["outputs"]:
+                data = output.get("data") or {"text/plain": output.get("text", "")}
+                self.shell.display_pub.publish({kind: _joined(v) for kind, v in data.items()}, {})
         return await self._run("pass")
 
     def show_error(self, kind: type, error: BaseException, lines: list[str]) -> None:
+        message = shortened(str(error))
         for need, pattern in ERROR_PATTERNS.items():
-            if re.match(pattern, f"{kind.__name__}: {error}"):
-                lines = [f"{MISSING_FEATURES[need]} ({error}). To run this, install the workbook."]
-        self._traceback(kind, error, lines)
-
-    def write(self, stream: Any, text: str) -> None:
-        self.prints += 1
-        if self.prints == MAX_PRINTS:
-            self.show_notice("This cell has printed too much to show. If it does not end, press ■.")
-        if self.prints < MAX_PRINTS:
-            self._write(stream, text)
-
-    def show_notice(self, text: str) -> None:
-        html = str(render("notice", text=text, tone="stopped"))
-        self.shell.display_pub.publish({"text/html": html, "text/plain": text}, {})
+            if re.match(pattern, f"{kind.__name__}: {message}"):
+                lines = [f"{MISSING_FEATURES[need]}. {INSTALL}"]  # its own advice needs a terminal
+        self._traceback(kind, message, [shortened(line) for line in lines])
 
 
 class PageTransport(httpx.BaseTransport):

@@ -1,7 +1,6 @@
 """Puts the site together: JupyterLite, the course's files, Python, and our part of the page."""
 
 import json
-import shutil
 import sys
 import tarfile
 import zipfile
@@ -12,11 +11,15 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
+from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_classroom.destination import replacing
-from ordersupport_classroom.site.contents import refuse_answers, write_contents
+from ordersupport_classroom.site.contents import GUIDE, site_files, write_contents, write_listing
 from ordersupport_classroom.site.downloads import PINS, fetch, program, run
-from ordersupport_classroom.site.python import from_npm, write_python
+from ordersupport_classroom.site.python import LIBRARIES, from_npm, write_python
+from ordersupport_classroom.syllabus import Course, load_course
+from ordersupport_classroom.workspace import CONTENTS
+from ordersupport_classroom.workspace.history import sha256
 
 PAGE = Path(__file__).with_name("page")
 EXTENSION = "ordersupport"
@@ -25,6 +28,8 @@ KERNEL = "@jupyterlite/pyodide-kernel-extension:kernel"
 SETTINGS = {
     "@jupyterlab/docmanager-extension:plugin": {"autosaveInterval": 2},
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
+    # An instructor's own notebook may name no kernel, and there is only one to choose.
+    "@jupyterlab/notebook-extension:tracker": {"autoStartDefaultKernel": True},
 }
 
 
@@ -34,26 +39,29 @@ def default_cache() -> Path:
 
 def build_site(
     folder: Path,
-    course: Path = COURSE_ROOT,
+    course: Course | None = None,
     cache: Path | None = None,
     report: Callable[[str], object] = lambda _: None,
 ) -> None:
     """Write the site to `folder`, which is left as it was if anything fails."""
-    cache = cache or default_cache()
+    course, cache = course or load_course(), cache or default_cache()
     program("node")  # say so before any download
-    refuse_answers(course)
-    with replacing(folder, course) as site:
+    files = site_files(course)
+    with replacing(folder, COURSE_ROOT) as site:
         archives = fetch(cache, report)
         report("Building the site.")
-        write_contents(site.with_name("files"), course)
+        write_contents(site.with_name("files"), files)
         try:
-            options = write_python(site.with_name(PYODIDE), archives, course)
+            options = write_python(site.with_name(PYODIDE), archives, files)
             build_jupyterlite(site, site.with_name("files"), archives)
             site.with_name(PYODIDE).rename(site / PYODIDE)
-            _add_our_page(site, archives, options)
+            kernel = {"pyodideUrl": f"./{PYODIDE}/pyodide.mjs", "loadPyodideOptions": options}
+            _add_our_page(site, archives, kernel)
         except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
             advice = f"Delete {cache}, and run this again."
             raise OSError(f"A downloaded package is damaged ({error}). {advice}") from None
+        first = CONTENTS if CONTENTS in files else course.entries[0].page
+        write_listing(site, files, first, kernel | {"libraries": LIBRARIES})
 
 
 def build_jupyterlite(site: Path, files: Path, archives: Mapping[str, Path]) -> None:
@@ -87,25 +95,29 @@ def configure(site: Path, **values: Any) -> None:
     path.write_text(json.dumps(config, indent=1), encoding="utf-8")
 
 
-def _add_our_page(site: Path, archives: Mapping[str, Path], options: dict[str, Any]) -> None:
+def _add_our_page(site: Path, archives: Mapping[str, Path], kernel: dict[str, Any]) -> None:
+    scripts = {path.name: path.read_bytes() for path in sorted(PAGE.iterdir()) if path != GUIDE}
+    scripts["fflate.js"] = from_npm(archives["fflate"], "esm/browser.js")
+    scripts["fflate.LICENSE.txt"] = from_npm(archives["fflate"], "LICENSE")
     own = site / "extensions" / EXTENSION
-    shutil.copytree(PAGE, own, ignore=shutil.ignore_patterns("*.md"), copy_function=shutil.copyfile)
-    (own / "fflate.js").write_bytes(from_npm(archives["fflate"], "esm/browser.js"))
-    (own / "fflate.LICENSE.txt").write_bytes(from_npm(archives["fflate"], "LICENSE"))
+    write_file(own / "prepare.js", scripts.pop("prepare.js"))
+    # In a folder named by their content, scripts cannot be mixed with those in a browser's cache.
+    version = sha256(b"".join(scripts.values()))[:12]
+    for name, content in scripts.items():
+        write_file(own / version / name, content)
     index, loader = site / "lab" / "index.html", "await import("
-    first = f"{loader}'../extensions/{EXTENSION}/prepare.js');\n        {loader}"
+    first = (
+        f"await Promise.all([import('../extensions/{EXTENSION}/prepare.js'), "
+        f"import('../extensions/{EXTENSION}/{version}/update.js').catch(console.warn)]);"
+        f"\n        {loader}"
+    )
     index.write_bytes(index.read_bytes().replace(loader.encode(), first.encode(), 1))
-    kernel = {
-        "pyodideUrl": f"./{PYODIDE}/pyodide.mjs",
-        "disablePyPIFallback": True,
-        "loadPyodideOptions": options,
-    }
     configure(
         site,
         appName="ordersupport",
         exposeAppInBrowser=True,
-        extensions=[{"name": EXTENSION, "load": "entry.js", "extension": "./extension"}],
-        litePluginSettings={KERNEL: kernel},
+        extensions=[{"name": EXTENSION, "load": f"{version}/entry.js", "extension": "./extension"}],
+        litePluginSettings={KERNEL: kernel | {"disablePyPIFallback": True}},
         settingsOverrides=SETTINGS,
     )
     (site / ".nojekyll").touch()  # or GitHub Pages, served from a branch, drops some files

@@ -1,70 +1,75 @@
-"""The files that a student sees: a workspace, as `ordersupport new` writes it, with no answers."""
+"""The files that a student sees, and what the page needs in order to update its stored copies."""
 
-import shutil
+import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from ordersupport.storage.jsonfile import write_json
-from ordersupport.storage.text import read_text
-from ordersupport_classroom.release import (
-    MANIFEST,
-    digest_of,
-    is_untouched,
-    read_notebook,
-    released_digests,
-    source_of,
-)
-from ordersupport_classroom.workspace import course_files, write_workspace
+from ordersupport.storage.files import write_file
+from ordersupport.storage.folders import PACKAGES_FOLDER
+from ordersupport.storage.jsonfile import parse_json, write_json
+from ordersupport_classroom.release import digest_of, source_of
+from ordersupport_classroom.site.python import Files, unzipped, write_named_by_content, zipped
+from ordersupport_classroom.site.updating import COURSE, KEY, RELEASED
+from ordersupport_classroom.syllabus import Course, student_files
+from ordersupport_classroom.workspace import write_workspace
+from ordersupport_classroom.workspace.history import RELEASES, sha256
 
 VERSION = 1
-KEY = "ordersupport_site"  # in the metadata of a notebook, and of a cell
 TAGS = ("needs-process", "needs-package", "needs-network", "needs-threads")
 GUIDE = Path(__file__).with_name("page") / "help.md"
+FIRST_SITE = RELEASES / "1.1.0.zip"  # its pages kept no record of what a student was given
+# The modules that an update runs. A first visit does not download them.
+UPDATER = ("merging/*.py", "workspace/*.py", "release.py", "site/updating.py")
 
 
-def refuse_answers(course: Path) -> None:
-    """An instructor who has tried an exercise in place would otherwise publish the answers."""
-    names = [name for name in course_files(course) if name.startswith("exercises/")]
-    if worked := [name for name in names if _is_worked_in(course, name)]:
-        raise ValueError(
-            f"These files in {course} are not as released, and may hold answers: "
-            f"{', '.join(worked)}. Move them out, run `ordersupport release`, and build again."
-        )
+def site_files(course: Course) -> dict[str, bytes]:
+    """The desktop's files. Only a notebook with a cell that cannot run here is changed."""
+    return {
+        name: _with_saved_outputs(name, content) if name.endswith(".ipynb") else content
+        for name, content in student_files(course).items()
+    }
 
 
-def write_contents(folder: Path, course: Path) -> None:
-    files = {name: (course / name).read_bytes() for name in course_files(course)}
-    for name in write_workspace(folder, files, keep_originals=False):
-        if name.endswith(".ipynb"):
-            _prepare(folder / name, name)
-    shutil.copyfile(GUIDE, folder / GUIDE.name)
+def write_contents(folder: Path, files: Files) -> None:
+    write_workspace(folder, files, keep_originals=False)
+    write_file(folder / GUIDE.name, GUIDE.read_bytes())
 
 
-def _is_worked_in(course: Path, name: str) -> bool:
-    if name.endswith(".ipynb"):
-        return not is_untouched(read_notebook(course / name))
-    folder = course.joinpath(*name.split("/")[:2])
-    if not (folder / MANIFEST).is_file():  # an installed package has none, and nobody works in it
-        return False
-    inside = (course / name).relative_to(folder).as_posix()
-    return released_digests(folder).get(inside) != digest_of(read_text(course / name))
+def write_listing(site: Path, files: Files, first: str, python: Mapping[str, Any]) -> None:
+    """course.json, which page/course.js reads, and the archive that page/worker.js unpacks."""
+    released = unzipped(FIRST_SITE.read_bytes())
+    modules = (
+        p for each in UPDATER for p in PACKAGES_FOLDER.glob(f"ordersupport_classroom/{each}")
+    )
+    archive = {path.relative_to(PACKAGES_FOLDER).as_posix(): path.read_bytes() for path in modules}
+    archive |= {f"{COURSE}/{name}": content for name, content in files.items()}
+    archive |= {f"{RELEASED}/{name}": content for name, content in released.items()}
+    archive_name = write_named_by_content(site, "update", ".zip", zipped(archive))
+    listing = {
+        "version": VERSION,
+        "first": first,
+        "files": {name: sha256(content) for name, content in files.items()},
+        "released": {name: sha256(content) for name, content in released.items()},
+        "update": {**python, "archive": archive_name},
+    }
+    write_json(site / "course.json", listing)
 
 
-def _prepare(path: Path, name: str) -> None:
-    """Only metadata is added, so a notebook that is downloaded is the desktop's notebook."""
-    notebook = read_notebook(path)
+def _with_saved_outputs(name: str, content: bytes) -> bytes:
+    """A running cell loses its outputs, but its metadata is sent to the kernel."""
+    notebook, is_changed = parse_json(content), False
     for number, cell in enumerate(notebook["cells"], 1):
-        metadata = cell.setdefault("metadata", {})
+        metadata = cell.get("metadata", {})
         for tag in (tag for tag in metadata.get("tags", []) if tag.startswith("needs-")):
             if tag not in TAGS:
                 raise ValueError(
                     f"{name}, cell {number}: change {tag} to one of {', '.join(TAGS)}."
                 )
-            # A running cell loses its outputs, but its metadata is sent to the kernel.
+            is_changed = True
             metadata[KEY] = {
                 "needs": tag.removeprefix("needs-"),
+                "source": digest_of(source_of(cell).strip()),
                 "outputs": cell.get("outputs", []),
             }
-    text = "\0".join(map(source_of, notebook["cells"]))
-    edition = digest_of(text)[:16]
-    notebook.setdefault("metadata", {})[KEY] = {"version": VERSION, "edition": edition}
-    write_json(path, notebook)
+    return json.dumps(notebook, indent=1).encode() if is_changed else content

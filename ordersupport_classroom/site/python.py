@@ -13,19 +13,20 @@ from typing import Any
 
 from ordersupport.storage.folders import PACKAGES_FOLDER
 from ordersupport_classroom.site.downloads import PINS, PYTHON, program, run
-from ordersupport_classroom.workspace import course_files
 
-# Of the classroom package, only the module that adapts Python to the page runs in a browser.
+# Of the classroom package, a kernel has only the modules that adapt Python to the page.
 IN_A_BROWSER = (
     "ordersupport/**/*",
     "ordersupport_checks/**/*",
     "ordersupport_classroom/__init__.py",
     "ordersupport_classroom/site/__init__.py",
     "ordersupport_classroom/site/browser.py",
+    "ordersupport_classroom/site/output_limit.py",
 )
 RUNTIME = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm")
 WARM_UP = Path(__file__).with_name("warm_up.mjs")
 KERNEL_WHEELS = ("ipykernel", "piplite", "pyodide_kernel")  # they come inside the kernel's wheel
+LIBRARIES = f"/lib/python{PYTHON}/site-packages"
 STARTUP = "ordersupport_startup.py"
 STARTUP_CODE = (
     'get_ipython().extension_manager.load_extension("ordersupport_classroom.site.browser")\n'
@@ -34,7 +35,7 @@ STARTUP_CODE = (
 Files = Mapping[str, bytes]
 
 
-def write_python(folder: Path, archives: Mapping[str, Path], course: Path) -> dict[str, Any]:
+def write_python(folder: Path, archives: Mapping[str, Path], course: Files) -> dict[str, Any]:
     """Fill `folder`, and return the options with which the kernel must load Pyodide."""
     packages = {name: unzipped(archives[name].read_bytes()) for name in PINS["at_start"]}
     for name, content in unzipped(archives["jupyterlite-pyodide-kernel"].read_bytes()).items():
@@ -58,13 +59,13 @@ def write_python(folder: Path, archives: Mapping[str, Path], course: Path) -> di
         name: _add_package(folder, name, files, name not in at_start)
         for name, files in packages.items()
     }
-    lock_file = _write_named_by_content(folder, "lock", ".json", json.dumps(lock).encode())
-    standard_file = _write_named_by_content(folder, "stdlib", ".zip", _zipped(standard))
+    lock_file = write_named_by_content(folder, "lock", ".json", json.dumps(lock).encode())
+    standard_file = write_named_by_content(folder, "stdlib", ".zip", zipped(standard))
     return {
         "lockFileURL": f"./{folder.name}/{lock_file}",
         "stdLibURL": f"./{folder.name}/{standard_file}",
         "packages": at_start,
-        "env": {"PYTHONSTARTUP": f"/lib/python{PYTHON}/site-packages/{STARTUP}"},
+        "env": {"PYTHONSTARTUP": f"{LIBRARIES}/{STARTUP}"},
     }
 
 
@@ -80,15 +81,15 @@ def unzipped(content: bytes) -> dict[str, bytes]:
         return {each.filename: archive.read(each) for each in archive.filelist if not each.is_dir()}
 
 
-def _own_files(course: Path) -> Iterator[tuple[str, bytes]]:
+def _own_files(course: Files) -> Iterator[tuple[str, bytes]]:
     for path in sorted(path for each in IN_A_BROWSER for path in PACKAGES_FOLDER.glob(each)):
         parts = path.relative_to(PACKAGES_FOLDER).parts
         left_out = any(part.startswith((".", "__pycache__", "bundled")) for part in parts)
         if path.is_file() and not left_out:
             yield "/".join(parts), path.read_bytes()
-    for name in course_files(course):
+    for name, content in course.items():
         if name.startswith("data/"):  # the checks read this copy, which a student cannot edit
-            yield f"ordersupport/bundled/{name}", (course / name).read_bytes()
+            yield f"ordersupport/bundled/{name}", content
     yield STARTUP, STARTUP_CODE.encode()
 
 
@@ -102,14 +103,14 @@ def _compile(scratch: Path, pyodide: Path, packages: Mapping[str, Files]) -> dic
     """Bytecode belongs to one version of Python, so Pyodide itself makes it, under Node.js."""
     _unpack(pyodide, (*RUNTIME, "python_stdlib.zip", "pyodide-lock.json"), scratch)
     everything = {path: content for files in packages.values() for path, content in files.items()}
-    (scratch / "packages.zip").write_bytes(_zipped(everything, zipfile.ZIP_STORED))
+    (scratch / "packages.zip").write_bytes(zipped(everything, zipfile.ZIP_STORED))
     shutil.copyfile(WARM_UP.with_suffix(".py"), scratch / "warm_up.py")
     advice = "The build needs Node.js 20 or newer, and a course that runs."
     run([program("node"), str(WARM_UP), str(scratch)], "Pyodide could not run the course", advice)
     return unzipped((scratch / "compiled.zip").read_bytes())
 
 
-def _zipped(files: Files, compression: int = zipfile.ZIP_DEFLATED) -> bytes:
+def zipped(files: Files, compression: int = zipfile.ZIP_DEFLATED) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for path in sorted(files):  # a ZipInfo has a fixed date, so equal files give equal bytes
@@ -119,13 +120,13 @@ def _zipped(files: Files, compression: int = zipfile.ZIP_DEFLATED) -> bytes:
 
 def _add_package(folder: Path, name: str, files: Files, on_import: bool) -> dict[str, Any]:
     """Write one archive, and return its entry in the lock file."""
-    content = _zipped(files)
+    content = zipped(files)
     modules = {path.partition("/")[0].removesuffix(".py") for path in files}
     metadata = [each.removesuffix(".dist-info") for each in modules if each.endswith(".dist-info")]
     return {
         "name": name,
         "version": metadata[0].rpartition("-")[2] if metadata else "0",
-        "file_name": _write_named_by_content(folder, name, ".zip", content),
+        "file_name": write_named_by_content(folder, name, ".zip", content),
         "sha256": hashlib.sha256(content).hexdigest(),
         "package_type": "package",
         "install_dir": "site",
@@ -135,7 +136,7 @@ def _add_package(folder: Path, name: str, files: Files, on_import: bool) -> dict
     }
 
 
-def _write_named_by_content(folder: Path, stem: str, suffix: str, content: bytes) -> str:
+def write_named_by_content(folder: Path, stem: str, suffix: str, content: bytes) -> str:
     """With its hash in its name, a file from an earlier site cannot come from a browser's cache."""
     name = f"{stem}-{hashlib.sha256(content).hexdigest()[:12]}{suffix}"
     (folder / name).write_bytes(content)

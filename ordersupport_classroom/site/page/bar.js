@@ -1,111 +1,78 @@
-// The bar above each notebook: where the work is kept, and how to get it out.
+// The bar above each notebook: where the work is kept, how to get it out, and any correction.
+
+import { course, isBehind, published } from "./course.js";
+import { download } from "./download.js";
+import { readStored } from "./storage.js";
 
 const HELP = "help.md";
-const KEY = "ordersupport_site";
-const DESKTOP_KERNEL = { name: "python3", display_name: "Python 3", language: "python" };
-const LINE_HEIGHT = 34;
 
-export function addBar(app, panel, Widget, showErrorMessage) {
-  const contents = app.serviceManager.contents;
+export function addBar(app, panel, { Widget, showErrorMessage }) {
+  const header = panel.contentHeader;
+  const bar = new Widget();
+  const lines = bar.node.appendChild(document.createElement("div"));
+  header.addWidget(bar);
+  // JupyterLab places its panels by their least height, and ours depends on how the text wraps.
+  new ResizeObserver(() => {
+    header.node.style.minHeight = bar.node.style.minHeight = `${lines.offsetHeight}px`;
+    header.fit();
+  }).observe(lines);
 
   function addLine(text, actions, tone) {
-    const line = new Widget();
-    line.addClass("ordersupport-bar");
-    line.node.style.cssText = `display: flex; align-items: center; gap: 8px; padding: 0 10px;
-      min-height: ${LINE_HEIGHT}px; font-size: var(--jp-ui-font-size1); line-height: 1.15;
-      color: var(--jp-ui-font-color1); background: var(--jp-layout-color2);
-      border-left: 4px solid var(--jp-${tone}-color1)`;
-    const words = Object.assign(document.createElement("span"), { textContent: text });
-    words.style.flex = "1";
-    line.node.append(words);
+    const line = Object.assign(document.createElement("div"), { className: `ordersupport-bar ${tone}` });
+    line.append(Object.assign(document.createElement("span"), { textContent: text }));
     for (const [label, action] of Object.entries(actions)) {
       const button = Object.assign(document.createElement("button"), { textContent: label });
       button.className = "jp-mod-styled jp-mod-accept";
-      button.style.cssText = "flex: none; height: 24px; line-height: 24px; cursor: pointer";
       button.onclick = () => action().catch((error) => showErrorMessage(`${label} failed`, error));
-      line.node.append(button);
+      line.append(button);
     }
-    panel.contentHeader.addWidget(line);
-    panel.contentHeader.node.style.minHeight = `${LINE_HEIGHT * panel.contentHeader.widgets.length}px`;
+    return lines.appendChild(line);
   }
 
-  async function download() {
-    await Promise.all([...app.shell.widgets("main")].map(saveIfChanged));
-    const path = panel.context.path;
-    const notebook = panel.context.model.toJSON();
-    notebook.metadata.kernelspec = DESKTOP_KERNEL;
-    const content = new TextEncoder().encode(`${JSON.stringify(notebook, null, 1)}\n`);
-    const [name, folder] = [path.split("/").pop(), path.replace(/\.ipynb$/, "")];
-    if (!(await exists(folder))) return offer(name, content);
-    const files = { [name]: content };
-    for await (const [file, bytes] of filesIn(folder)) {
-      files[file.slice(path.length - name.length)] = bytes;
-    }
-    const { zipSync } = await import("./fflate.js");
-    offer(name.replace(/\.ipynb$/, ".zip"), zipSync(files));
-  }
-
-  async function* filesIn(path) {
-    const { type, format, content } = await contents.get(path, { content: true });
-    if (type === "directory") {
-      for (const child of content) {
-        if (!/^(\.|__pycache__$)/.test(child.name)) yield* filesIn(child.path);
-      }
-    } else if (format === "base64") {
-      yield [path, Uint8Array.from(atob(content), (character) => character.charCodeAt(0))];
-    } else {
-      const text = format === "json" ? JSON.stringify(content, null, 1) : content;
-      yield [path, new TextEncoder().encode(text)];
-    }
-  }
-
-  const exists = (path) => contents.get(path, { content: false }).then(Boolean, () => false);
-
-  // A saved notebook hides the site's copy, so the student would never see a correction.
-  async function offerNewerVersion() {
-    await panel.context.ready;
-    const own = panel.context.model.getMetadata(KEY)?.edition;
-    const path = panel.context.path.split("/").map(encodeURIComponent).join("/");
-    const response = own && (await fetch(`${app.serviceManager.serverSettings.baseUrl}files/${path}`));
-    if (response?.ok && (await response.json()).metadata[KEY].edition !== own) {
-      const text = "The course has a newer version of this notebook. Yours is kept beside it.";
-      addLine(text, { "Open the newer version": openNewerVersion }, "warn");
-    }
-  }
-
-  async function openNewerVersion() {
-    const path = panel.context.path;
-    await saveIfChanged(panel);
-    let number = 1;
-    const kept = () => path.replace(/\.ipynb$/, `-earlier${number}.ipynb`);
-    while (await exists(kept())) number += 1;
-    await contents.rename(path, kept());
-    await app.commands.execute("docmanager:open", { path });
-  }
+  // `then` runs only if every save works.
+  const afterSaving = (then) => async () => {
+    const changed = [...app.shell.widgets("main")].filter((each) => each.context?.model.dirty);
+    for (const { context } of changed) await context.save();
+    await then();
+  };
 
   const isExercise = panel.context.path.startsWith("exercises/");
-  const help = { Help: () => app.commands.execute("markdownviewer:open", { path: HELP }) };
   addLine(
     "Your work is saved only in this browser, until you download it.",
-    { [isExercise ? "Download to hand in" : "Download"]: download, ...help },
-    "brand",
+    {
+      [isExercise ? "Download to hand in" : "Download"]: afterSaving(() =>
+        download(app.serviceManager.contents, panel.context),
+      ),
+      Help: () => app.commands.execute("markdownviewer:open", { path: HELP }),
+    },
+    "plain",
   );
   if (!navigator.serviceWorker?.controller) {
     const text =
       "Python cannot use your files here, so the lab and the project do not work. " +
       "Open the site with https, in a window that is not private.";
-    addLine(text, {}, "warn");
+    addLine(text, {}, "warning");
   }
-  offerNewerVersion().catch(console.warn);
+
+  // An update happens when the page loads, but a tab can stay open for days.
+  let offer;
+  async function offerUpdate() {
+    const isNewSite = JSON.stringify(await published()) !== JSON.stringify(course);
+    if (isNewSite || [...(await readStored()).values()].some(isBehind)) {
+      const text = "The course has corrections. An update keeps your work, and restarts Python.";
+      offer ??= addLine(text, { Update: afterSaving(() => location.reload()) }, "warning");
+    }
+  }
+  const look = () => void (panel.isVisible && offerUpdate().catch(console.warn));
+  const shown = (_, { newValue }) => newValue === panel && look();
+  window.addEventListener("focus", look);
+  app.shell.currentChanged.connect(shown);
+  panel.revealed.then(look);
+  panel.disposed.connect(() => {
+    window.removeEventListener("focus", look);
+    app.shell.currentChanged.disconnect(shown);
+  });
+
   // Asks the browser not to delete this site's storage when its disk is getting full.
   if (isExercise) navigator.storage?.persist?.();
-}
-
-async function saveIfChanged({ context }) {
-  if (context?.model.dirty) await context.save();
-}
-
-function offer(name, bytes) {
-  const href = URL.createObjectURL(new Blob([bytes]));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
 }

@@ -1,14 +1,20 @@
 // What the browser edition adds to JupyterLab.
 
 import { addBar } from "./bar.js";
+import { course } from "./course.js";
+import { recordOriginals } from "./drive.js";
+import { showNews } from "./news.js";
 
-const FIRST_LESSON = "notebooks/00_the_whole_system.ipynb";
 const STOP_MILLISECONDS = 1500;
+const NARROW = matchMedia("(max-width: 760px)"); // as in style.css
 
 export async function makePlugin(library) {
   const { Dialog, showDialog, showErrorMessage } = await library("@jupyterlab/apputils");
   const { INotebookTracker } = await library("@jupyterlab/notebook");
   const { Widget } = await library("@lumino/widgets");
+  const parts = { Dialog, showDialog, showErrorMessage, Widget };
+  const style = { rel: "stylesheet", href: new URL("style.css", import.meta.url) };
+  document.head.append(Object.assign(document.createElement("link"), style));
 
   // Nothing can interrupt Python in a page, so the Stop button offers a restart.
   function offerRestartOnStop(app, notebooks) {
@@ -33,35 +39,32 @@ export async function makePlugin(library) {
     autoStart: true,
     requires: [INotebookTracker],
     activate(app, notebooks) {
-      keepJsonAsText(app.serviceManager.contents);
+      recordOriginals(app.serviceManager.contents._defaultDrive);
       giveEachNotebookItsOwnKernel(app.serviceManager.sessions);
       for (const editor of ["Notebook", "Editor"]) {
         app.docRegistry.addWidgetExtension(editor, { createNew: (_, file) => saveInTurns(file) });
       }
       offerRestartOnStop(app, notebooks);
-      notebooks.widgetAdded.connect((_, panel) => addBar(app, panel, Widget, showErrorMessage));
+      notebooks.widgetAdded.connect((_, panel) => addBar(app, panel, parts));
       app.restored.then(() => {
         const hasDocument = [...app.shell.widgets("main")].some((widget) => widget.context);
         const [{ name: address }] = performance.getEntriesByType("navigation");
         if (!hasDocument && !new URL(address).searchParams.has("path")) {
-          app.commands.execute("docmanager:open", { path: FIRST_LESSON });
+          app.commands.execute("docmanager:open", { path: course.first });
         }
+        hideFileListIfNarrow(app.shell);
+        showNews(parts);
       });
     },
   };
 }
 
-// JupyterLite parses each JSON file and writes it out again. That rounds a trace's timestamps,
-// turns 1.0 into 1, and puts the whole file on one line.
-function keepJsonAsText(contents) {
-  const drive = contents._defaultDrive;
-  const fromServer = drive._getServerContents.bind(drive);
-  drive._getServerContents = async (path, options) => {
-    if (!options?.content || !path.endsWith(".json")) return fromServer(path, options);
-    const model = await fromServer(path);
-    const response = model && (await fetch(`${drive.serverSettings.baseUrl}files/${path}`));
-    return response?.ok ? { ...model, content: await response.text(), format: "text" } : null;
-  };
+// On a phone, the file list leaves no room for a notebook. Its button brings it back.
+function hideFileListIfNarrow(shell) {
+  const hide = () => NARROW.matches && shell.collapseLeft();
+  NARROW.addEventListener("change", hide);
+  shell.currentChanged.connect(hide);
+  hide();
 }
 
 // JupyterLite shares a kernel between notebooks of the same name, such as a lesson and its

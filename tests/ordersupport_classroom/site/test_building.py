@@ -7,26 +7,18 @@ import re
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 
 from ordersupport_classroom.destination import replacing
 from ordersupport_classroom.release import read_notebook, source_of
-from ordersupport_classroom.site import downloads
+from ordersupport_classroom.site import contents, downloads
 from ordersupport_classroom.site.build import build_site, default_cache
-from ordersupport_classroom.site.contents import refuse_answers, write_contents
-from ordersupport_classroom.workspace import FOLDERS, course_files
+from ordersupport_classroom.site.python import unzipped
+from ordersupport_classroom.syllabus import load_course, student_files
 
 ROOT = Path(__file__).parents[3]
-
-
-@pytest.fixture
-def course(tmp_path):
-    for name in FOLDERS:
-        shutil.copytree(ROOT / name, tmp_path / "course" / name)
-    return tmp_path / "course"
 
 
 def publish(folder, **files):
@@ -43,22 +35,24 @@ def everything_in(folder):
 
 
 def test_the_site_holds_the_desktops_files(site):
-    for name in course_files():
+    for name, content in student_files(load_course()).items():
         if name.endswith(".ipynb"):
-            ours, desktop = (read_notebook(root / name)["cells"] for root in (site / "files", ROOT))
+            ours, desktop = (
+                read_notebook(site / "files" / name)["cells"],
+                json.loads(content)["cells"],
+            )
             assert list(map(source_of, ours)) == list(map(source_of, desktop))
         else:
-            assert (site / "files" / name).read_bytes() == (ROOT / name).read_bytes()
+            assert (site / "files" / name).read_bytes() == content
 
 
 def test_the_site_holds_no_solution_and_no_path_of_this_computer(site):
-    (package,) = site.glob("pyodide-*/ordersupport-*.zip")
-    with zipfile.ZipFile(package) as archive:
-        files = {name: archive.read(name) for name in archive.namelist()}
+    (package,), (update,) = site.glob("pyodide-*/ordersupport-*.zip"), site.glob("update-*.zip")
+    files = unzipped(package.read_bytes()) | unzipped(update.read_bytes())
     files |= {name: content for name, content in everything_in(site).items() if content}
     assert not [name for name in files if "solutions/" in name or "grading/" in name]
     for name, content in files.items():
-        assert b"BEGIN SOLUTION" not in content or "/course/" in name, name  # release.py names it
+        assert b"BEGIN SOLUTION" not in content or name.endswith("/release.py"), name
         assert os.fsencode(site.parent.name) not in content and bytes(ROOT) not in content, name
 
 
@@ -154,27 +148,23 @@ def test_a_folder_that_is_not_for_a_site_is_refused(tmp_path, monkeypatch, name,
     assert everything_in(tmp_path) == {"essays": False, "essays/one.txt": b"mine"}
 
 
-@pytest.mark.parametrize("name", ["06_turn_cap.ipynb", "lab/decision.md"])
-def test_an_exercise_that_was_worked_in_is_not_published(course, name):
-    refuse_answers(course)
-    shutil.copyfile(ROOT / "solutions" / name, course / "exercises" / name)
-    with pytest.raises(ValueError, match=f"may hold answers: exercises/{name}"):
-        refuse_answers(course)
+def test_a_misspelt_tag_is_refused(monkeypatch):
+    cell = {"cell_type": "code", "source": "", "metadata": {"tags": ["needs-thread"]}}
+    files = {"notebooks/own.ipynb": json.dumps({"cells": [cell]}).encode()}
+    monkeypatch.setattr(contents, "student_files", lambda _: files)
+    with pytest.raises(ValueError, match=r"own\.ipynb, cell 1: change needs-thread to one of"):
+        contents.site_files(load_course())
 
 
-def test_a_changed_notebook_gets_a_new_edition_and_a_misspelt_tag_is_refused(course, tmp_path):
-    name = "notebooks/01_no_tool_reply.ipynb"
-
-    def edition_after(folder, **change):
-        notebook = read_notebook(course / name)
-        notebook["cells"][1] |= change
-        (course / name).write_text(json.dumps(notebook), encoding="utf-8")
-        write_contents(tmp_path / folder, course)
-        return read_notebook(tmp_path / folder / name)["metadata"]["ordersupport_site"]["edition"]
-
-    assert edition_after("a") == edition_after("b", outputs=[]) != edition_after("c", source="1")
-    with pytest.raises(ValueError, match="cell 2: change needs-thread to one of"):
-        edition_after("d", metadata={"tags": ["needs-thread"]})
+def test_a_course_that_cannot_be_handed_out_is_refused_before_any_work(programs, tmp_path):
+    shutil.copyfile(ROOT / "solutions" / "06_turn_cap.ipynb", tmp_path / "own.ipynb")
+    (tmp_path / "course.toml").write_text(
+        'version = 1\ntitle = "Mine"\n[[parts]]\ntitle = "One"\nlessons = ["own"]\n'
+        '[lessons.own]\ntitle = "Own"\nnotebook = "own.ipynb"\n'
+    )
+    with pytest.raises(ValueError, match="solution"):
+        build_site(tmp_path / "site", load_course(tmp_path), cache=tmp_path / "cache")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["course.toml", "own.ipynb"]
 
 
 def test_the_browser_has_the_desktops_versions():

@@ -89,15 +89,6 @@ class Student(Visitor):
         cells = read_notebook(ROOT / "solutions" / f"{name}.ipynb")["cells"]
         return [source_of(c) for c in cells if SOLUTION_ONLY not in c["metadata"].get("tags", [])]
 
-    def button(self, name):
-        return self.page.get_by_role("button", name=name, exact=True).last
-
-    def download(self, folder, who):
-        with self.page.expect_download() as started:
-            self.button("Download to hand in").click()
-        started.value.save_as(path := folder / who / started.value.suggested_filename)
-        return path
-
 
 @pytest.fixture(scope="module")
 def model_server():
@@ -148,6 +139,7 @@ def errors_in(cells):
 def test_it_opens_on_the_first_lesson_which_runs(student):
     assert student.first_page == "notebooks/00_the_whole_system.ipynb"
     assert student.first_bytes < 40e6
+    assert not [path for path, _ in student.server.sent if "update-" in path]
     expect(student.page.get_by_text("saved only in this browser, until you")).to_be_visible()
     cells = student.run_all()
     assert errors_in(cells) == [] and "October 27" in text_of(cells[2])
@@ -164,7 +156,7 @@ def test_a_lesson_runs_and_says_what_it_says_on_the_desktop(student, site, name)
         if any(tag.startswith("needs-") for tag in tags):
             line, _, text = text.partition("\n")
             assert re.fullmatch(
-                r".*browser.*: this (is the cell's recorded output|cell was not run)\.", line
+                r".*browser.*: this (is the cell's recorded output, .*|cell was not run)\.", line
             )
         if "nbval-ignore-output" not in tags:
             assert text == text_of(desktop), source_of(desktop)
@@ -349,10 +341,53 @@ def test_check_stops_an_endless_answer(student):
     assert after == "42"
 
 
+def test_an_edited_cell_that_cannot_run_says_so_and_shows_no_recorded_output(student, site):
+    cells = read_notebook(site / "files" / "notebooks" / "15_mcp.ipynb")["cells"]
+    cell = next(cell for cell in cells if "my_server = " in source_of(cell))
+    edited, spaced = (cell | {"source": source_of(cell) + end} for end in ("\nx = 1", "\n\n"))
+    edited, spaced = student.run([edited, spaced])
+    assert len(edited["outputs"]) == 1 and "your version of this cell was not run" in text_of(
+        edited
+    )
+    assert len(spaced["outputs"]) > 1 and "recorded output" in text_of(spaced)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "print(list(range(n)))",
+        "print(n); print(n, file=sys.stderr)",
+        "display(n)",
+        "display(list(range(n * 50)))",
+        "display(HTML('<b>x</b>' * 20 * n))",
+        "clear_output(); print(n)",
+        "handle.update(n)",
+        "label.value = str(n)",
+    ],
+)
+def test_each_way_to_show_too_much_is_cut_and_the_next_cell_is_not(student, line):
+    begin = """import sys, ipywidgets
+from IPython.display import HTML, clear_output
+label, handle = ipywidgets.Label(), display(0, display_id=True)"""
+    count = 300 if "* " in line else 3000
+    code = f"for n in range({count}):\n    {line}\n6 * 7"
+    _, flood, after = student.run([code_cell(each) for each in (begin, code, "print('whole')")])
+    assert text_of(flood).count("too much to show") == 1 and text_of(flood).endswith("42")
+    assert len(json.dumps(flood["outputs"])) < 6e6 and len(flood["outputs"]) < 1100
+    assert text_of(after) == "whole"
+
+
+@pytest.mark.parametrize("code", ["print('x' * 10**7)", "'x' * 10**7", "assert 0, 'x' * 10**7"])
+def test_one_huge_output_is_cut(student, code):
+    (cell,) = student.run([code_cell(code)])
+    assert "xxxx" in (outputs := json.dumps(cell["outputs"])) and len(outputs) < 300_000
+    assert re.search("too (much|long) to show", outputs)
+
+
 def test_stop_ends_an_endless_cell_and_the_page_still_works(student):
-    student.write("while True:\n    print('again')")
+    student.write("seen = []\nwhile True:\n    seen.append(1)\n    print(seen)\n    display(seen)")
     student.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
-    expect(student.page.get_by_text("printed too much")).to_be_visible()
+    student.until(f"{PANEL}.model.toString().includes('too much to show')")
     student.page.locator("[data-command='notebook:interrupt-kernel']").last.click()
     student.button("Restart").click()
     student.until(f"{PANEL}.sessionContext.session.kernel.status === 'idle'")
@@ -360,29 +395,18 @@ def test_stop_ends_an_endless_cell_and_the_page_still_works(student):
     assert text_of(student.run_all()[0]) == "42"
 
 
-def test_work_survives_a_reload_and_a_new_version_of_the_site(student, site):
-    path, answer = "exercises/01_no_tool_reply.ipynb", "my_answer = 'never saved by hand'"
-    student.close_all()
-    student.open(path)
-    student.type_cells({1: answer})
-    student.until(f"!{PANEL}.model.dirty")
-
-    published = site / "files" / path
-    before, notebook = published.read_bytes(), read_notebook(published)
-    notebook["cells"][0]["source"] = "# A corrected task"
-    notebook["metadata"]["ordersupport_site"]["edition"] = "another"
-    published.write_text(json.dumps(notebook), encoding="utf-8")
+def test_a_phone_gives_the_notebook_its_width(student):
+    student.begin("exercises/06_turn_cap.ipynb")
+    student.page.set_viewport_size({"width": 390, "height": 800})
     try:
-        student.kernels.clear()
-        student.visit(ADDRESS)  # with ?path=, JupyterLite would open that file again seconds later
-        student.open(path)
-        assert student.notebook()["cells"][1]["source"] == answer
-        student.button("Open the newer version").click()
-        student.until(f"{PANEL}.model?.cells.get(0)?.sharedModel.source === '# A corrected task'")
-        student.open(path.replace(".ipynb", "-earlier1.ipynb"))
-        assert student.notebook()["cells"][1]["source"] == answer
+        student.until(f"{PANEL}.node.querySelector('.jp-MarkdownOutput').offsetWidth > 290")
+        for name in ("Download to hand in", "Help"):
+            expect(student.button(name)).to_be_in_viewport(ratio=1)
+        bar = student.page.locator(".ordersupport-bar").last.bounding_box()
+        notebook = student.page.locator(".jp-NotebookPanel-notebook").last.bounding_box()
+        assert bar["y"] + bar["height"] <= notebook["y"] + 1
     finally:
-        published.write_bytes(before)
+        student.page.set_viewport_size({"width": 1200, "height": 900})
 
 
 def test_a_lesson_and_its_exercise_have_separate_kernels(student):

@@ -163,6 +163,15 @@ class Visitor:
         outputs = json.loads(self.page.evaluate("unseenOutputs"))
         return [cell | {"outputs": each} for cell, each in zip(cells, outputs, strict=True)]
 
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True).last
+
+    def download(self, folder, who):
+        with self.page.expect_download() as started:
+            self.button("Download to hand in").click()
+        started.value.save_as(path := folder / who / started.value.suggested_filename)
+        return path
+
     def save(self, path, content):
         """Write text, or a notebook, into the student's files."""
         model = {"format": "text" if isinstance(content, str) else "json", "content": content}
