@@ -20,18 +20,19 @@ class Note(StrEnum):
     """The text cell that marks a conflict. The grader knows these texts, so never reword one."""
 
     BOTH_CHANGED = (
-        f"**{HEADING}.** Your version is above, and the course's new version is below. "
-        "Copy what you need into yours. Then delete this note and the cell below."
+        f"> **{HEADING}.** Your version is above, and the course's new version is below. "
+        "Code there does not run. Copy what you need into yours. "
+        "Then delete this note and the cell below."
     )
     REMOVED = (
-        f"**{HEADING}.** The course no longer has the cell above. "
+        f"> **{HEADING}.** The course no longer has the cell above. "
         "It was kept because you changed it."
     )
     STILL_USED = (
-        f"**{HEADING}.** The course has changed or removed the cell above. "
+        f"> **{HEADING}.** The course has changed or removed the cell above. "
         "This earlier version was kept because your code uses a name from it."
     )
-    RESTORED = f"**{HEADING}.** You deleted the cell below, but the course has since changed it."
+    RESTORED = f"> **{HEADING}.** You deleted the cell below, but the course has since changed it."
 
 
 @dataclass(frozen=True)

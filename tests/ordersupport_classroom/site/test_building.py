@@ -167,6 +167,14 @@ def test_a_course_that_cannot_be_handed_out_is_refused_before_any_work(programs,
     assert sorted(path.name for path in tmp_path.iterdir()) == ["course.toml", "own.ipynb"]
 
 
+def test_a_step_that_needs_a_terminal_says_what_to_do_on_the_site():
+    for path in [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("exercises/*.ipynb")]:
+        for cell in read_notebook(path)["cells"]:
+            text = source_of(cell) if cell["cell_type"] == "markdown" else ""
+            if re.search(r"terminal|start\.py|\*Stop\*|Hand in a zip", text):
+                assert re.search("browser edition|If you installed the workbook, `", text), path
+
+
 def test_the_browser_has_the_desktops_versions():
     lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
     desktop = dict(line.partition(" ;")[0].split("==") for line in lines if "==" in line)

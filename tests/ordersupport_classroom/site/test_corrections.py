@@ -5,15 +5,15 @@ Each test has a browser with empty storage. To save time, an open notebook start
 
 import gzip
 import json
-import re
 import zipfile
 from pathlib import Path
 
+import own_course
 import pytest
 from playwright.sync_api import expect
 from visitor import PANEL, Visitor, chromium, serving
 
-from ordersupport_classroom.release import exercise_from, source_of
+from ordersupport_classroom.release import source_of
 from ordersupport_classroom.site.build import build_site, configure
 from ordersupport_classroom.site.contents import site_files, write_listing
 from ordersupport_classroom.syllabus import load_course
@@ -23,45 +23,15 @@ pytestmark = pytest.mark.browser
 HERE = Path(__file__).parent
 ADDRESS = "my%20school/lab/index.html"
 LAB, DECISION = "exercises/lab.ipynb", "exercises/lab/decision.md"
-OWN_LESSON, OWN_EXERCISE = "notebooks/order_numbers.ipynb", "exercises/order_numbers.ipynb"
 ANSWER = "study_notes = {'Tides': 'They follow the moon. Café.'}"
-COURSE = """
-version = 1
-title = "Loops"
-[[parts]]
-title = "One"
-lessons = ["00_the_whole_system", "01_no_tool_reply", "02_single_tool", "03_multiple_tools",
-    "04_tool_failure", "05_abnormal_stop", "06_turn_cap", "lab", "order_numbers"]
-[lessons.order_numbers]
-title = "Order numbers"
-notebook = "lesson.ipynb"
-exercise = "order_numbers.ipynb"
-checks = "checks.py"
-"""
+MORE = '"04_tool_failure", "05_abnormal_stop", "06_turn_cap", "lab"'
 STORAGE = "(await jupyterapp.serviceManager.contents._defaultDrive.storage)"
-
-
-def notebook_of(*sources):
-    empty = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
-    cells = [empty | {"id": f"c{at}", "source": text} for at, text in enumerate(sources)]
-    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
 
 
 class Lecturer:
     def __init__(self, folder):
-        (source := folder / "source").mkdir()
-        (source / "course.toml").write_text(COURSE)
-        (source / "lesson.ipynb").write_text(notebook_of("'#1042'.lstrip('#')"))
-        solution = notebook_of(
-            "def tidy_number(text):\n    # BEGIN SOLUTION\n    return text[1:]\n    # END SOLUTION",
-            "from ordersupport.course import check\n"
-            "check('order_numbers', tidy_number=tidy_number)",
-        )
-        (folder / "solution.ipynb").write_text(solution)
-        exercise = exercise_from(folder / "solution.ipynb")
-        (source / "order_numbers.ipynb").write_text(json.dumps(exercise))
-        checks = (HERE.parents[1] / "own_exercise.py").read_text(encoding="utf-8")
-        (source / "checks.py").write_text(re.sub(r".*model_answer.*\n", "", checks))
+        source = own_course.write_course(folder / "source")
+        own_course.edit(source / "course.toml", '"order_numbers"]', f'{MORE}, "order_numbers"]')
         self.site, course = folder / "www" / "my school", load_course(source)
         build_site(self.site, course)
         configure(self.site, notebookStartsKernel=False)
@@ -167,15 +137,16 @@ def test_a_lecturers_own_lesson_and_exercise_work(student):
     assert student.page.evaluate(f"{PANEL}.context.path") == "contents.ipynb"
     assert "07_on_the_wire.ipynb" not in student.names_in("notebooks")
     student.page.get_by_role("link", name="Order numbers").first.click()
-    student.until(f"{PANEL}.context.path === {OWN_LESSON!r}")
-    student.command("docmanager:open", path=OWN_EXERCISE, kernel={"name": "python"})
-    student.until(f"{PANEL}.context.path === {OWN_EXERCISE!r} && {PANEL}.context.isReady")
+    student.until(f"{PANEL}.context.path === {own_course.LESSON!r}")
+    picture = student.page.get_by_alt_text("A form")
+    student.page.wait_for_function("each => each.naturalWidth === 90", arg=picture.element_handle())
+    student.show(own_course.EXERCISE)
     student.page.evaluate(
-        f"{PANEL}.sessionContext.changeKernel({{ name: 'python' }}).then(() => 0)"
+        f"{PANEL}.sessionContext.changeKernel({{ name: 'python' }}).then(Boolean)"
     )
-    for answer, expected in [("text", "0 of 1"), ("text.removeprefix('#')", "1 of 1")]:
-        student.type_cells({0: f"def tidy_number(text):\n    return {answer}"})
-        (report,) = student.run_all()[1]["outputs"]
+    for answer, expected in [("text", "0 of 1"), ("text.strip().removeprefix('#')", "1 of 1")]:
+        student.type_cells({2: f"def tidy_number(text):\n    return {answer}"})
+        (report,) = student.run_all()[-1]["outputs"]
         assert "".join(report["data"]["text/plain"]).startswith(expected)
 
 
@@ -286,18 +257,21 @@ def test_a_download_is_updated_on_another_computer(lecturer, student, school, tm
     student.type_cells({3: "mine = 'é'"})
     download = student.download(tmp_path, "ann")
     lecturer.correct(name, "A turn cap guarantees", "A turn cap ensures")
-    student.context.close()
+    student.page.close()
 
-    student.__init__(*school[1:])
+    student = Student(*school[1:])
     student.visit(ADDRESS)
     student.command("filebrowser:go-to-path", path="exercises")
     student.page.evaluate("""void jupyterapp.serviceManager.contents.fileChanged.connect(
         (_, { newValue }) => window.isUploaded ||= newValue?.name === "06_turn_cap.ipynb")""")
-    student.page.locator("input[type=file]").first.set_input_files(download)
+    with student.page.expect_file_chooser() as choosing:
+        student.page.get_by_title("Upload Files").first.click()
+    choosing.value.set_files(download)
     student.page.get_by_role("button", name="Overwrite").click()
     student.until("window.isUploaded")
     assert student.come_back() == {name: "Merged with your work."}
     assert "A turn cap ensures" in student.read(name) and "mine = 'é'" in student.read(name)
+    student.context.close()
 
 
 def test_work_that_release_1_1_0_stored_is_updated(lecturer, student, tmp_path):

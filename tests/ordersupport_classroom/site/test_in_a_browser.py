@@ -230,7 +230,7 @@ def test_a_prediction_and_the_question_form_answer_clicks(student):
     )
     student.run_all()
     student.button("A").click()
-    expect(student.page.get_by_role("status").filter(has_text="Not correct")).to_be_visible()
+    expect(student.page.get_by_role("alert").filter(has_text="Not correct")).to_be_visible()
     student.page.get_by_label("Question", exact=True).fill("Where is order 1043?")
     student.button("Ask").click()
     expect(student.page.get_by_text("Order 1043 is processing").first).to_be_visible()
@@ -238,7 +238,7 @@ def test_a_prediction_and_the_question_form_answer_clicks(student):
     expect(picture).to_be_visible()
     assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
     student.button("Turn by turn").click()
-    expect(student.page.get_by_role("slider")).to_be_visible()
+    expect(student.button("2")).to_be_visible()
     student.button("live: ollama").click()
     expect(student.page.get_by_label("Server")).to_be_visible()
 
@@ -260,6 +260,23 @@ approval_widget(ScriptedModel(*cancel, *cancel), "Cancel order 1043.")""")
         expect(order).to_contain_text(status)
 
 
+def test_an_approval_that_nobody_decides_shows_as_expired(student):
+    student.write("""
+from ordersupport import ScriptedModel, ToolCall, asks, says
+from ordersupport.display.approving import approval_widget
+
+cancel = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
+approval_widget(ScriptedModel(*cancel), "Cancel order 1043.", seconds=2)""")
+    student.run_all()
+    student.button("Send").click()
+    form = student.page.locator(".jp-OutputArea").last
+    expect(form.get_by_text("Expired. No decision in time").first).to_be_visible()
+    expect(form.get_by_text("Over.").first).to_be_visible()
+    expect(student.button("Send")).to_be_enabled()
+    expect(form.get_by_role("button", name="Approve")).to_have_count(0)
+    expect(form.get_by_text("Waiting for your decision")).to_have_count(0)
+
+
 @pytest.mark.parametrize(
     "code",
     [
@@ -271,7 +288,7 @@ approval_widget(ScriptedModel(*cancel, *cancel), "Cancel order 1043.")""")
 )
 def test_what_cannot_work_gets_one_line(student, code):
     (error,) = errors_in(student.run([code_cell(code)]))
-    assert "browser" in error and "\n" not in error
+    assert "browser" in error and "\n" not in error and "start.py" not in error
 
 
 def test_an_async_tool_runs(student):
@@ -311,6 +328,24 @@ print(run.reason, run.message, run.answer)
     assert student.execute(ask.replace("SECONDS", "300")).endswith(" Héllo!")
     model_server.responses = [mock_server.hang]
     assert student.execute(ask.replace("SECONDS", "1")).startswith("timeout ")
+
+
+def test_the_exercise_on_a_real_model_records_from_a_local_server(student, model_server):
+    model_server.origins = [f"http://{student.server.host}"]
+    model_server.responses = [mock_server.ok("ollama", "I do not know. 1.0 é")]
+    cells = read_notebook(ROOT / "solutions" / "real_model.ipynb")["cells"]
+    code = [source_of(cell) for cell in cells if cell["cell_type"] == "code"]
+    before = code[: next(at for at, each in enumerate(code) if "Experiment(" in each)]
+    record = f"""
+Experiment(make_data, development_cases, held_out_cases, "ollama", folder="on_ollama",
+    model="demo", base_url="{model_server.url}").run(make_agent)"""
+    asked = []
+    for _ in range(2):
+        count = len(model_server.bodies)
+        cells = student.run([code_cell(each) for each in (*before, record)], "exercises")
+        assert errors_in(cells) == [] and "recorded: demo" in text_of(cells[-1])
+        asked.append(len(model_server.bodies) - count)
+    assert asked[0] >= 5 and asked[1] == 0
 
 
 def test_a_key_is_never_sent_to_a_hosted_model(student):
