@@ -12,11 +12,10 @@ import sys
 import sysconfig
 import threading
 import time
-import warnings
 import zipfile
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from contextvars import Context
 from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder
@@ -64,7 +63,7 @@ def load_ipython_extension(shell: Any) -> None:
     threading.Condition.wait = DeferredExecutor.run_tasks_before(threading.Condition.wait)  # type: ignore[method-assign]
     # Pyodide's sleep waits on the page's event loop, which is suspended while an async tool runs.
     time.sleep = unwrap(time.sleep)
-    warnings.filterwarnings("ignore", "only soft file lock")  # no other process shares the files
+    sys.modules["filelock"] = SimpleNamespace(FileLock=NoLock, Timeout=TimeoutError)  # type: ignore[assignment]
     CellRunner(shell)
 
 
@@ -144,6 +143,16 @@ class DownloadOnImport:
         zipfile.ZipFile(io.BytesIO(content)).extractall(sysconfig.get_path("purelib"))
         invalidate_caches()
         return PathFinder.find_spec(name)
+
+
+class NoLock(nullcontext[None]):
+    """Replaces FileLock. A page has no system lock, and a lock file would outlast a restart."""
+
+    def __init__(self, *_: object, **__: object) -> None:
+        super().__init__()
+
+    def acquire(self, *_: object, **__: object) -> "NoLock":
+        return self
 
 
 class DeferredExecutor(concurrent.futures.Executor):

@@ -85,7 +85,8 @@ def update_stored(stored: Mapping[str, Stored], course: Files) -> Update:
         if name.startswith("withdrawn/"):
             original = originals.get(given.get(name, ""))
         update.files[name] = Updated(content, original, backups.get(name))
-    for name, outcome in outcomes.items():
+    # What the student must act on comes first.
+    for name, outcome in sorted(outcomes.items(), key=lambda each: not each[1].detail):
         if outcome.detail or outcome.action not in (Action.CURRENT, Action.KEPT, Action.ADDED):
             update.news[name] = _in_words(outcome)
     return update

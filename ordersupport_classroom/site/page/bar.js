@@ -18,13 +18,16 @@ export function addBar(app, panel, { Widget, showErrorMessage }) {
   }).observe(lines);
 
   function addLine(text, actions, tone) {
-    const line = Object.assign(document.createElement("div"), { className: `ordersupport-bar ${tone}` });
+    const line = Object.assign(document.createElement("div"), {
+      className: `ordersupport-bar ${tone}`,
+    });
     line.append(Object.assign(document.createElement("span"), { textContent: text }));
+    const buttons = line.appendChild(document.createElement("div"));
     for (const [label, action] of Object.entries(actions)) {
       const button = Object.assign(document.createElement("button"), { textContent: label });
       button.className = "jp-mod-styled jp-mod-accept";
       button.onclick = () => action().catch((error) => showErrorMessage(`${label} failed`, error));
-      line.append(button);
+      buttons.append(button);
     }
     return lines.appendChild(line);
   }

@@ -14,7 +14,13 @@ export async function published() {
 }
 
 export function asGiven(path, original) {
-  return { version: 1, path, digest: course.files[path], original, names: Object.keys(course.files) };
+  return {
+    version: 1,
+    path,
+    digest: course.files[path],
+    original,
+    names: Object.keys(course.files),
+  };
 }
 
 // Undefined for a file of the student's own, such as a copy under another name.

@@ -9,13 +9,19 @@ export async function download(contents, { path, model }) {
   const notebook = model.toJSON();
   notebook.metadata.kernelspec = DESKTOP_KERNEL;
   // With this, another browser can merge later corrections into the notebook.
-  const given = givenOf({ ...(await contents.get(path, { content: false })), format: "json", content: notebook });
+  const given = givenOf({
+    ...(await contents.get(path, { content: false })),
+    format: "json",
+    content: notebook,
+  });
   notebook.metadata[KEY] = { ...notebook.metadata[KEY], version: 2, ...(given && { given }) };
   const content = new TextEncoder().encode(`${JSON.stringify(notebook, null, 1)}\n`);
   const name = path.split("/").pop();
   const parent = path.slice(0, -name.length);
   // A renamed copy of the lab still needs the lab's folder, and its `check` cells name that.
-  const code = notebook.cells.filter((cell) => cell.cell_type === "code").map((cell) => cell.source);
+  const code = notebook.cells
+    .filter((cell) => cell.cell_type === "code")
+    .map((cell) => cell.source);
   const checked = [...code.flat().join("\n").matchAll(CHECK)].map((found) => found[1]);
   for (const exercise of new Set([...checked.reverse(), name.replace(/\.ipynb$/, "")])) {
     const folder = await contents.get(parent + exercise, { content: false }).catch(() => null);

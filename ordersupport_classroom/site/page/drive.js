@@ -3,9 +3,8 @@
 import { asGiven, base64Of, contentOf, course, root } from "./course.js";
 
 export function recordOriginals(drive) {
-  const [fromSite, get, save] = ["_getServerContents", "get", "save"].map((name) =>
-    drive[name].bind(drive),
-  );
+  const methods = ["_getServerContents", "get", "save", "rename"];
+  const [fromSite, get, save, rename] = methods.map((name) => drive[name].bind(drive));
   const served = new Map(); // a page keeps the first version that it gets of each file
   const inEditors = new Map();
 
@@ -41,5 +40,16 @@ export function recordOriginals(drive) {
   drive.save = async (path, options) => {
     if (Object.hasOwn(course.files, path)) await serve(path); // an upload has not read it
     return save(path, options);
+  };
+
+  // Python replaces a file, such as evidence.md, by renaming a draft. The record must stay.
+  drive.rename = async (from, to) => {
+    const storage = await drive.storage;
+    const draft = await storage.getItem(from);
+    if (draft && draft.given?.path !== to && Object.hasOwn(course.files, to)) {
+      await serve(to);
+      await storage.setItem(from, { ...draft, given: (await get(to)).given });
+    }
+    return rename(from, to);
   };
 }

@@ -6,7 +6,7 @@ export const NEWS = ".update-news.json"; // among the stored files, and hidden
 
 export async function showNews({ Dialog, showDialog, Widget }) {
   const stored = await readStored();
-  const news = Object.entries(stored.get(NEWS)?.content.news ?? {});
+  const news = stored.get(NEWS)?.content.news ?? [];
   if (!news.length) return;
   const add = (parent, tag, textContent = "") =>
     parent.appendChild(Object.assign(document.createElement(tag), { textContent }));

@@ -27,7 +27,9 @@ export function writeStored(before, changes, checkpoints = new Map()) {
       }
     }
     for (const [path, model] of changes) model ? files.put(model, path) : files.delete(path);
-    for (const [path, model] of transaction.objectStoreNames.contains("checkpoints") ? checkpoints : []) {
+    for (const [path, model] of transaction.objectStoreNames.contains("checkpoints")
+      ? checkpoints
+      : []) {
       const store = transaction.objectStore("checkpoints");
       store.put([...((await result(store.get(path))) ?? []), model].slice(-CHECKPOINTS), path);
     }

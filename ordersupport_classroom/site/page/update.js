@@ -1,7 +1,16 @@
 // Runs before JupyterLite starts, so no file is open. It brings the student's stored files up to
 // date with the course. The merge itself is the desktop's, and runs in worker.js.
 
-import { asGiven, base64Of, bytesOf, contentOf, course, givenOf, isBehind, root } from "./course.js";
+import {
+  asGiven,
+  base64Of,
+  bytesOf,
+  contentOf,
+  course,
+  givenOf,
+  isBehind,
+  root,
+} from "./course.js";
 import { NEWS } from "./news.js";
 import { readStored, writeStored } from "./storage.js";
 
@@ -9,7 +18,8 @@ const ATTEMPTS = 5; // another tab may save a file during a merge
 
 async function update() {
   const status = Object.assign(document.createElement("p"), { role: "status" });
-  status.style.cssText = "margin: 30vh 2em 0; text-align: center; font: 18px system-ui; color: gray";
+  status.style.cssText =
+    "margin: 30vh 2em 0; text-align: center; font: 18px system-ui; color: gray";
   status.textContent = "The course has changed. Its corrections are being merged with your work.";
   document.documentElement.append(status);
   const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
@@ -46,8 +56,8 @@ async function mergeOnce(worker) {
     if (backup !== null) checkpoints.set(path, { ...model, ...holding(backup) });
   }
   // The news is in the same write, so it is true, and is still there if the tab is closed now.
-  const news = stored.get(NEWS) ?? { ...newModel(NEWS, "file"), content: { version: 1, news: {} } };
-  changes.set(NEWS, { ...news, content: { version: 1, news: { ...news.content.news, ...merged.news } } });
+  const news = [...Object.entries(merged.news), ...(stored.get(NEWS)?.content.news ?? [])];
+  changes.set(NEWS, { ...newModel(NEWS, "file"), content: { version: 1, news } });
   return writeStored(stored, changes, checkpoints);
 }
 
@@ -55,7 +65,9 @@ async function mergeOnce(worker) {
 async function keepFolders() {
   const stored = await readStored();
   const onSite = new Set(Object.keys(course.files).flatMap(foldersOf));
-  const lost = [...stored.keys()].flatMap(foldersOf).filter((f) => !stored.has(f) && !onSite.has(f));
+  const lost = [...stored.keys()]
+    .flatMap(foldersOf)
+    .filter((f) => !stored.has(f) && !onSite.has(f));
   await writeStored(stored, new Map(lost.map((path) => [path, newModel(path, "directory")])));
 }
 
@@ -71,7 +83,8 @@ function newModel(path, type) {
 
 function ask(worker, message) {
   return new Promise((resolve, reject) => {
-    worker.onmessage = ({ data }) => (data.error ? reject(new Error(data.error)) : resolve(data.value));
+    worker.onmessage = ({ data }) =>
+      data.error ? reject(new Error(data.error)) : resolve(data.value);
     worker.onerror = () => reject(new Error("The update's script could not be loaded."));
     worker.postMessage(message);
   });

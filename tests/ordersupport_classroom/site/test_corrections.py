@@ -149,6 +149,14 @@ def test_a_lecturers_own_lesson_and_exercise_work(student):
         (report,) = student.run_all()[-1]["outputs"]
         assert "".join(report["data"]["text/plain"]).startswith(expected)
 
+    # A file that Python replaces is still known to be made from the course's current version.
+    code = "from ordersupport.storage.files import write_file\nwrite_file(Path('typed.txt'), b'7')"
+    student.type_cells({2: code})
+    student.run_all()
+    student.until(f"!{PANEL}.model.dirty")
+    student.visit(ADDRESS)
+    assert (student.read("exercises/typed.txt"), student.updates_run()) == ("7", 0)
+
 
 def test_corrections_reach_a_started_lab_twice_and_a_conflict_keeps_both(
     lecturer, student, tmp_path
