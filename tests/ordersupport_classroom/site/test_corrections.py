@@ -144,7 +144,7 @@ def test_a_lecturers_own_lesson_and_exercise_work(student):
     student.page.evaluate(
         f"{PANEL}.sessionContext.changeKernel({{ name: 'python' }}).then(Boolean)"
     )
-    for answer, expected in [("text", "0 of 1"), ("text.strip().removeprefix('#')", "1 of 1")]:
+    for answer, expected in [("text", "0 of 2"), ("text.strip().removeprefix('#')", "2 of 2")]:
         student.type_cells({2: f"def tidy_number(text):\n    return {answer}"})
         (report,) = student.run_all()[-1]["outputs"]
         assert "".join(report["data"]["text/plain"]).startswith(expected)
