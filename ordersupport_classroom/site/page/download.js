@@ -1,6 +1,6 @@
 // Gives the student a notebook, or a zip of an exercise with its folder.
 
-import { KEY, bytesOf, givenOf } from "./course.js";
+import { KEY, bytesOf } from "./course.js";
 
 const DESKTOP_KERNEL = { name: "python3", display_name: "Python 3", language: "python" };
 const CHECK = /\bcheck\(\s*["']([^"'/]+)["']/g;
@@ -9,12 +9,8 @@ export async function download(contents, { path, model }) {
   const notebook = model.toJSON();
   notebook.metadata.kernelspec = DESKTOP_KERNEL;
   // With this, another browser can merge later corrections into the notebook.
-  const given = givenOf({
-    ...(await contents.get(path, { content: false })),
-    format: "json",
-    content: notebook,
-  });
-  notebook.metadata[KEY] = { ...notebook.metadata[KEY], version: 2, ...(given && { given }) };
+  const { given } = await contents.get(path, { content: false });
+  if (given) notebook.metadata[KEY] ??= { version: 2, given };
   const content = new TextEncoder().encode(`${JSON.stringify(notebook, null, 1)}\n`);
   const name = path.split("/").pop();
   const parent = path.slice(0, -name.length);

@@ -434,7 +434,8 @@ def test_a_phone_gives_the_notebook_its_width(student):
     student.begin("exercises/06_turn_cap.ipynb")
     student.page.set_viewport_size({"width": 390, "height": 800})
     try:
-        student.until(f"{PANEL}.node.querySelector('.jp-MarkdownOutput').offsetWidth > 290")
+        width = f"{PANEL}.node.querySelector('.jp-MarkdownOutput').offsetWidth"
+        student.until(f"{width} > 300 && {width} < 390")
         for name in ("Download to hand in", "Help"):
             expect(student.button(name)).to_be_in_viewport(ratio=1)
         bar = student.page.locator(".ordersupport-bar").last.bounding_box()
