@@ -1,4 +1,5 @@
-# Publishes the browser edition. First choose Settings > Pages > Source > GitHub Actions.
+# Publishes the browser edition, with the book in book/.
+# First choose Settings > Pages > Source > GitHub Actions.
 # It runs when you start it. To publish every push to main, set the variable PUBLISH_SITE to true.
 name: pages
 
@@ -34,6 +35,7 @@ jobs:
           key: site-${{ hashFiles('ordersupport_classroom/site/pins.toml') }}
       - run: python start.py install site
       - run: .venv/bin/ordersupport site _site
+      - run: .venv/bin/ordersupport book _site/book --browser-edition ../
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _site
