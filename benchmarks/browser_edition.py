@@ -51,7 +51,7 @@ RUN_CELLS = """async count => {
 # For each: its address, how many cells to run, and what the last must show.
 VISITS = {
     "plain JupyterLite, empty notebook": ("plain/lab/index.html?path=empty.ipynb", 1, '"42"'),
-    "this site, lesson 00": ("course/", 2, "October 27"),
+    "this site, lesson 00": ("course/", 2, "linen shirt"),
 }
 
 

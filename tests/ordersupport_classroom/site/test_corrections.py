@@ -98,13 +98,16 @@ class Student(Visitor):
 
     def read(self, path):
         """A file's text, or that of all a notebook's cells."""
-        script = "path => jupyterapp.serviceManager.contents.get(path, { content: true })"
-        content = self.page.evaluate(script, path)["content"]
-        return content if isinstance(content, str) else "\n".join(map(source_of, content["cells"]))
+        if path.endswith(".ipynb"):
+            return "\n".join(map(source_of, self.content_of(path, "json")["cells"]))
+        return self.content_of(path, "text")
 
     def names_in(self, folder):
-        script = "path => jupyterapp.serviceManager.contents.get(path, { content: true })"
-        return {each["name"] for each in self.page.evaluate(script, folder)["content"]}
+        return {each["name"] for each in self.content_of(folder, None)}
+
+    def content_of(self, path, form):
+        script = "([path, options]) => jupyterapp.serviceManager.contents.get(path, options)"
+        return self.page.evaluate(script, [path, {"content": True, "format": form}])["content"]
 
     def updates_run(self):
         return sum("/update-" in path for path, _ in self.server.sent)
