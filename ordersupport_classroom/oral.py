@@ -1,11 +1,15 @@
 """Three questions for a short oral check, drawn from one student's own runs and results."""
 
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
+from ordersupport.course.mistakes import DIFFERS
 from ordersupport.course.oral import Examiner, HandedIn, Oral
-from ordersupport.course.result import Result, Verdict
+from ordersupport.course.result import NEEDS_MAIN_CASE, Result, Verdict
+from ordersupport.display.wording import shorten
 
 HOW_MANY = 3
+ON_A_FAILURE = "The check “"
+MAX_STEPS, MAX_QUOTED = 10, 250  # of a case, and characters of one step
 
 
 def oral_questions(examiner: Examiner, work: HandedIn) -> list[Oral]:
@@ -18,11 +22,28 @@ def oral_questions(examiner: Examiner, work: HandedIn) -> list[Oral]:
 
 
 def _about_a_failure(result: Result) -> Oral:
+    listen_for = "They find the place where it goes wrong, and name a change that corrects it."
+    if result.mistake_title not in ("", DIFFERS.title):
+        listen_for += f" The mistake: {result.mistake_title}. {' '.join(result.hints[-1:])}"
+    answer = f" for `{result.answer}`" if result.answer else ""
+    sentence = result.sentence.removeprefix(NEEDS_MAIN_CASE).strip()
     return Oral(
-        f"The check “{result.title}” reported: {result.sentence} "
-        "Show where your work does that. What would you change?",
-        f"The mistake: {result.mistake_title}. {' '.join(result.hints[-1:])}".strip(),
+        f"{ON_A_FAILURE}{result.title}” failed{answer}. {_case_of(result)}The check reported: "
+        f"{sentence} Show where your work does that. What would you change?",
+        listen_for.strip(),
     )
+
+
+def _case_of(result: Result) -> str:
+    """The steps before the first difference, for a reader who does not have the feedback page."""
+    pairs = zip(result.expected, result.observed, strict=False)
+    steps = [
+        f"{step.kind} `{shorten(step.text.replace('`', ''), MAX_QUOTED)}`"
+        for step, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)
+    ]
+    if len(steps) > MAX_STEPS:
+        steps[2 : 3 - MAX_STEPS] = ["…"]
+    return f"The case: {'; '.join(steps)}. " if steps else ""
 
 
 def _about_a_pass(result: Result) -> Oral:

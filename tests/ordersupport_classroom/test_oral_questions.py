@@ -9,9 +9,10 @@ from marking_server import Tab, serving
 from messy_class import ROOT, zipped
 
 from ordersupport.course.lab.record import CaseRow, as_markdown
+from ordersupport.course.mistakes import DIFFERS
 from ordersupport.course.oral import HandedIn
 from ordersupport.course.registry import all_exercises
-from ordersupport.course.result import Result, Verdict
+from ordersupport.course.result import Result, Step, Verdict
 from ordersupport_checks.lab.oral import questions
 from ordersupport_classroom.marks.saved_exercises import outline_of
 from ordersupport_classroom.oral import oral_questions
@@ -42,6 +43,24 @@ def test_a_failed_check_and_a_surprise_come_first():
     failure, surprise, other = asked([*PASSES, FAILURE], rows)
     assert "It made 4 calls." in failure and "You expected `unfinished turn_cap`" in surprise
     assert "turn_cap" not in other
+
+
+def test_a_question_on_a_failure_has_its_case_and_the_key_no_empty_mistake():
+    failure = replace(FAILURE, sentence="It gave 300.", answer="total", mistake_title=DIFFERS.title)
+    given = Step("given", "-3, 100")
+    failure = replace(failure, expected=[given, Step("value", "0")])
+    failure = replace(failure, observed=[given, Step("value", "300")])
+    (oral,) = oral_questions(lambda _: [], HandedIn([failure], {}, Random(0)))
+    assert oral.question.startswith(
+        "The check “Caps” failed for `total`. The case: given `-3, 100`. The check reported:"
+    )
+    assert "name a change" in oral.listen_for and "mistake" not in oral.listen_for
+
+
+def test_a_long_case_keeps_its_start_and_its_end():
+    steps = [Step("tool", str(number)) for number in range(30)]
+    (question,) = asked([replace(FAILURE, expected=steps, observed=steps)], [])
+    assert "tool `1`; …; tool `23`;" in question and "tool `29`." in question
 
 
 def test_with_no_runs_there_are_questions_about_the_checks_and_with_no_work_none():
