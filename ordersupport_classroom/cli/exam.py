@@ -28,7 +28,7 @@ def command(
         typer.Option(metavar="DIR", help="A graded folder, for oral questions on their own work."),
     ] = None,
     column: Annotated[
-        str | None, typer.Option(help="Any heading of a roster that comes from no known LMS.")
+        str | None, typer.Option(help="The heading of the roster's ids, if it is not ID.")
     ] = None,
     practice: Annotated[
         bool, typer.Option("--practice", help="Make one paper for yourself, with no roster.")
@@ -36,29 +36,37 @@ def command(
     course_file: common.CourseFile = None,
 ) -> None:
     """Write a different paper for each student, with its key. Run it again to add a student."""
-    if practice and (roster or marks or column):
-        raise ValueError("--practice takes only --out, --seed and --course. Leave out the rest.")
+    if practice and (roster or marks or column or seed is not None):
+        raise ValueError("--practice takes only --out and --course. Leave out the rest.")
     if not (practice or roster):
         raise ValueError("Give a roster, or --practice to make one paper for yourself.")
-    folder = _folder(out.expanduser(), seed, course_file)
+    marks = marks.expanduser() if marks else None
+    folder = _folder(out.expanduser(), seed, practice, course_file, marks)
     if roster:
         _for_a_class(roster.expanduser(), folder, seed, marks, column)
     else:
         _practice(folder)
+    course = f"Course: {folder.course_title}. " if folder.course_title else ""
+    common.say(f"{course}The papers ask about these lessons: {', '.join(folder.lessons)}.")
 
 
-def _folder(out: Path, seed: int | None, course_file: str | None) -> "ExamFolder":
-    """With no course file, a new exam is for the course of the workspace that we are in."""
+def _folder(
+    out: Path, seed: int | None, practice: bool, course_file: str | None, marks: Path | None
+) -> "ExamFolder":
+    """With no course file, a new exam is for the course of its marks, or of this workspace."""
     from ordersupport.storage.folders import data_folder
     from ordersupport_classroom.exam.folder import ExamFolder
+    from ordersupport_classroom.exam.own_work import course_of_marks
     from ordersupport_classroom.syllabus import course_of, load_course
 
-    folder = ExamFolder(out, seed)
+    folder = ExamFolder(out, seed, practice)
+    if course_file is None and folder.is_new and marks:
+        course_file = course_of_marks(marks) or None
     if course_file is not None or folder.is_new:
         course = (
             course_of(data_folder().parent) if course_file is None else load_course(course_file)
         )
-        folder.cover([each.name for each in course.entries if not each.is_optional])
+        folder.cover(course)
     return folder
 
 
@@ -80,12 +88,11 @@ def _for_a_class(
     from ordersupport_classroom.exam.folder import KEYS, PAPERS, SEED_FILE
     from ordersupport_classroom.exam.own_work import HOW_MANY, oral_questions_in
     from ordersupport_classroom.exam.papers import make_paper
-    from ordersupport_classroom.exam.roster import candidates_in
-    from ordersupport_classroom.gradebooks.reading import read_roster
+    from ordersupport_classroom.exam.roster import candidates_in, read_roster
 
     roster, out = read_roster(path, column), folder.path
     candidates = candidates_in(roster)
-    oral = oral_questions_in(marks.expanduser(), roster, folder.seed) if marks else {}
+    oral = oral_questions_in(marks, roster, folder.seed) if marks else {}
     papers = [
         make_paper(each, folder.seed, folder.lessons, oral.get(each.id, ())) for each in candidates
     ]

@@ -1,7 +1,7 @@
 """An exam's folder. No file in it is ever replaced, because a paper may be printed already."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -14,6 +14,7 @@ from ordersupport.storage.jsonfile import BadFile, read_json, write_json
 from ordersupport_classroom.exam.papers import ALL_LESSONS, Paper, kinds_for
 from ordersupport_classroom.exam.roster import Candidate
 from ordersupport_classroom.pages.rendering import file_name, render
+from ordersupport_classroom.syllabus import Course
 
 VERSION = 1
 PAPERS, KEYS, SEED_FILE = "papers", "keys", "keys/seed.json"
@@ -25,6 +26,8 @@ class SavedSeed(BaseModel):
     version: int = VERSION
     seed: int
     lessons: list[str] = sorted(ALL_LESSONS)  # those that the papers ask about
+    course_title: str = ""
+    is_practice: bool = False
 
 
 @dataclass
@@ -36,13 +39,16 @@ class Written:
 
 
 class ExamFolder:
-    def __init__(self, path: Path, seed: int | None = None) -> None:
+    def __init__(self, path: Path, seed: int | None = None, is_practice: bool = False) -> None:
         """Nothing is written yet. With no seed, it has the folder's own, or a new secret one."""
         self.path, self.lessons = path, sorted(ALL_LESSONS)
+        self.course_title, self.is_practice = "", is_practice
         self.is_new = not (path / SEED_FILE).exists()
+        _keep_apart(path, is_practice)
         if not self.is_new:
-            saved = read_json(path / SEED_FILE, SavedSeed, "an exam's seed", VERSION)
+            saved = _saved_in(path)
             self.seed, self.lessons = saved.seed, saved.lessons
+            self.course_title = saved.course_title
             if seed not in (None, self.seed):
                 raise BadFile(
                     f"The papers in {path} have another seed. Leave out --seed to add to them, "
@@ -56,15 +62,17 @@ class ExamFolder:
         else:
             self.seed = secrets.randbits(SECRET_BITS) if seed is None else seed
 
-    def cover(self, lessons: Collection[str]) -> None:
-        """Ask only about these. The papers of one folder all have the same kinds of question."""
+    def cover(self, course: Course) -> None:
+        """Ask only about its lessons. One folder's papers all have the same kinds of question."""
+        lessons = [each.name for each in course.entries if not each.is_optional]
         asked = sorted({kind.lesson for kind in kinds_for(lessons)})
         if asked != self.lessons and not self.is_new:
             raise BadFile(
                 f"The papers in {self.path} ask about {', '.join(self.lessons)}, and this course "
                 "has other lessons. Choose another --out, or leave out --course to add to them."
             )
-        self.lessons = asked
+        if self.is_new:
+            self.lessons, self.course_title = asked, course.title
 
     def files_of(self, candidate: Candidate) -> dict[str, Path]:
         return {name: self.path / name / file_name(candidate.id) for name in (KEYS, PAPERS)}
@@ -78,7 +86,7 @@ class ExamFolder:
         written, missing = Written(), dict[Path, bytes]()
         for paper in papers:
             pages = {
-                at: _page(name, [paper]) for name, at in self.files_of(paper.candidate).items()
+                at: self._page(name, [paper]) for name, at in self.files_of(paper.candidate).items()
             }
             present = [at for at in pages if at.exists()]
             changed = [at for at in present if at.read_bytes() != pages[at]]
@@ -97,11 +105,11 @@ class ExamFolder:
         if len(written.new) > 1:
             written.to_print = self._next_to_print()
             for name, at in zip((PAPERS, KEYS), written.to_print, strict=True):
-                missing[at] = _page(name, written.new)
+                missing[at] = self._page(name, written.new)
 
         if not (self.path / SEED_FILE).exists():
             # As text, because other programs round a long number in JSON.
-            saved = SavedSeed(seed=self.seed, lessons=self.lessons).model_dump()
+            saved = SavedSeed.model_validate(self, from_attributes=True).model_dump()
             saved["seed"] = str(self.seed)
             write_json(self.path / SEED_FILE, saved, overwrite=False)
         for at, content in missing.items():
@@ -114,6 +122,20 @@ class ExamFolder:
         )
         return next(pair for pair in pairs if not any(map(Path.exists, pair)))
 
+    def _page(self, name: str, papers: Sequence[Paper]) -> bytes:
+        package = "ordersupport_classroom.exam"
+        return render(f"{name}.html", package, papers=papers, course_title=self.course_title)
 
-def _page(name: str, papers: Sequence[Paper]) -> bytes:
-    return render(f"{name}.html", "ordersupport_classroom.exam", papers=papers)
+
+def _saved_in(path: Path) -> SavedSeed:
+    return read_json(path / SEED_FILE, SavedSeed, "an exam's seed", VERSION)
+
+
+def _keep_apart(path: Path, is_practice: bool) -> None:
+    """A practice folder gets shared, with its seed and all else that is in it."""
+    for folder in (path, *path.resolve().parents):
+        if (folder / SEED_FILE).exists() and _saved_in(folder).is_practice != is_practice:
+            raise BadFile(
+                f"{folder} holds {'a real exam' if is_practice else 'practice papers'}. Students "
+                "may see practice papers and their seed, so choose an --out outside that folder."
+            )

@@ -20,17 +20,23 @@ from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.older_folders import open_record
 from ordersupport_classroom.marks.results import ExerciseMark
 from ordersupport_classroom.marks.totals import Student
-from ordersupport_classroom.oral import oral_questions
+from ordersupport_classroom.oral import ON_A_FAILURE, oral_questions
 from ordersupport_classroom.similarity.parts import MAX_CHARACTERS, answers_in
 
 HOW_MANY = 2
 MAX_QUOTED = 100  # characters of one condition
 
 
+def course_of_marks(marks: Path) -> str:
+    """The --course with which the folder was graded, if any."""
+    _require_graded(marks)
+    with locked(marks):
+        return open_record(marks).settings.course
+
+
 def oral_questions_in(marks: Path, roster: Export, seed: int) -> dict[str, list[Oral]]:
     """By the id in `roster`. Nobody is asked about work that may be somebody else's."""
-    if not is_graded(marks):
-        raise BadFile(f"{marks} is not a graded folder. Give the --out of `ordersupport grade`.")
+    _require_graded(marks)
     with locked(marks):
         graded = GradedClass(open_record(marks))
         work: dict[str, list[Student]] = defaultdict(list)
@@ -42,6 +48,11 @@ def oral_questions_in(marks: Path, roster: Export, seed: int) -> dict[str, list[
             for id_, students in work.items()
             if len(students) == 1
         }
+
+
+def _require_graded(marks: Path) -> None:
+    if not is_graded(marks):
+        raise BadFile(f"{marks} is not a graded folder. Give the --out of `ordersupport grade`.")
 
 
 def _rows_of(student: Student, graded: GradedClass, roster: Export) -> Iterator[Row]:
@@ -88,7 +99,8 @@ def _examiner(
             "Two concrete cases, and what follows in each, from memory or with the code in front "
             "of them. They can say why the task needs this test.",
         )
-    yield from mark.oral
+    # Questions on failures are made again from the results, which an older folder words otherwise.
+    yield from (each for each in mark.oral if not each.question.startswith(ON_A_FAILURE))
 
 
 def _conditions_in(cell: str) -> Iterator[tuple[str, str]]:

@@ -11,6 +11,10 @@ from grading_helpers import ordersupport, write
 from messy_class import STARTER, answering, cell_with, notebook
 from saved_classes import graded, passed, unreadable
 
+from ordersupport_classroom.exam.papers import make_paper
+from ordersupport_classroom.exam.roster import Candidate
+from ordersupport_classroom.syllabus import load_course
+
 ROSTER = "ID,Name\n1001,Ann Lee\n1002,Bo Chen\n"
 EXPORTS = {
     "canvas": 'Student,ID,Section,Lab (7)\nPoints Possible,,,9\n"Lee, Ann",1001,A,\n',
@@ -134,8 +138,10 @@ def test_every_export_gives_a_student_the_same_paper(tmp_path, export):
 @pytest.mark.parametrize(
     ("roster", "message"),
     [
-        ("ID,Name\n1,Ann\n01,Bo\n", "row 3: an earlier row also has the id '1'"),
-        ("Name,Group\nAnn Lee,A\nAnn Lee,B\n", "row 3: an earlier row"),
+        ("ID,Name\n1,Ann\n01,Bo\n", "row 3: an earlier row also has the id '01'"),
+        ("Username,Name\nal,Ann\nAL,Al\n", "an id of their own under 'Username'."),
+        ("Name,Group\nAnn Lee,A\n", "Its headings are 'Name', 'Group': give the heading"),
+        ("Seat,Name,Email\n1,Ann,a@example.org\n", "does not show where the ids are"),
         ("ID,Name\n", "no student"),
         ("Nummer,Punkte\n1,\n", "--column"),
     ],
@@ -145,10 +151,42 @@ def test_a_doubtful_roster_writes_nothing(tmp_path, roster, message):
     assert ran.status == 2 and message in ran.err and not (tmp_path / "exam").exists()
 
 
-def test_other_headings_and_a_row_with_no_id(tmp_path):
-    assert "1 new paper " in exam(tmp_path, "Nummer,Punkte\n1,\n", "--column", "Punkte").out
+@pytest.mark.parametrize(
+    ("roster", "heading", "label"),
+    [
+        ("ID;Name\n007;Ann Doe\n", None, "Ann Doe (007)"),
+        ("Full name,Student number\nAnn Doe,007\nAnn Doe,8\n", "student number", "Ann Doe (007)"),
+        ("Punkte,Nummer\n3,07\n", "Nummer", "07"),
+        ("ID,Name,Number\n1,Ann,7\n", "Number", "Ann (7)"),
+        ("Student,ID,SIS User ID\nPoints Possible,,\nAnn,1,7\n", "SIS User ID", "Ann (7)"),
+        ("Identifier,Full name,Grade,No\nParticipant 1,Ann,,7\n", "No", "Ann (7)"),
+        ("OrgDefinedId,First Name\n#007,Ann\n", "OrgDefinedId", "Ann (#007)"),
+    ],
+)
+def test_an_id_is_printed_as_the_roster_has_it_and_keeps_its_paper(
+    tmp_path, roster, heading, label
+):
+    exam(tmp_path, roster, "--seed", 1, *(["--column", heading] if heading else []))
+    paper, key = (page(tmp_path / f"exam/{kind}/7.html") for kind in ("papers", "keys"))
+    assert paper.h1.bdi.text == key.h1.bdi.text == label
+    assert paper.code.text == make_paper(Candidate("7"), 1).code
+
+
+@pytest.mark.parametrize(
+    ("heading", "message"),
+    [
+        ("Number", "no column 'Number'. Its headings are 'Name', 'Marks'"),
+        ("Marks", "no student with an id under 'Marks'"),
+        ("Name", "an id of their own under 'Name'"),
+    ],
+)
+def test_a_column_that_has_no_ids_is_refused(tmp_path, heading, message):
+    assert message in exam(tmp_path, "Name,Marks\nAnn,\nAnn,\n", "--column", heading).err
+
+
+def test_a_row_with_no_id(tmp_path):
     assert "Row 4 (Cy) has no id" in exam(tmp_path, ROSTER + ",Cy\n").out
-    assert "may not be students: total." in exam(tmp_path, ROSTER + "Total,\n").out
+    assert "may not be students: Total." in exam(tmp_path, ROSTER + "Total,\n").out
 
 
 def test_names_and_ids_stay_text(tmp_path):
@@ -169,6 +207,30 @@ def test_each_practice_paper_is_new_and_has_its_key(tmp_path):
     assert len(codes) == 2 and codes == {page(e).code.text for e in tmp_path.glob("keys/*.html")}
     assert "--practice" in ordersupport("exam", "--out", tmp_path).err
     assert exam(tmp_path, ROSTER, "--practice").status == 2
+
+
+def test_practice_papers_share_no_folder_or_seed_with_an_exam(tmp_path):
+    exam(tmp_path)
+    ordersupport("exam", "--practice", "--out", tmp_path / "practice")
+    before = files(tmp_path)
+    for out in ("practice", "practice/inside"):
+        assert "holds practice papers" in exam(tmp_path, out=out).err
+    assert "holds a real exam" in ordersupport("exam", "--practice", "--out", tmp_path / "exam").err
+    assert ordersupport("exam", "--practice", "--out", tmp_path / "new", "--seed", 0).status == 2
+    assert files(tmp_path) == before
+
+
+@pytest.mark.slow
+def test_an_exam_takes_the_course_of_its_marks_and_names_it(tmp_path):
+    marks = graded(tmp_path, {"1": passed("a")}, course="workshop")
+    title = load_course("workshop").title
+    for options in (["--marks", marks], []):  # and then the folder remembers it
+        said = exam(tmp_path, ROSTER, *options).out
+        assert f"Course: {title}. " in said and "06_turn_cap, 09_green_is_not_correct.\n" in said
+    for kind in ("papers", "keys"):
+        assert page(tmp_path / f"exam/{kind}/1001.html").select_one(".course").text == title
+    said = exam(tmp_path, ROSTER, "--marks", marks, "--course", "full", out="all").out
+    assert "26 points" in said and "12_conversations." in said
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ from grading_helpers import ordersupport, scores_in, write
 from own_course import EXERCISE, LESSON, SOLUTION, SOLVED, TASK, edit, notebook_of, write_course
 
 from ordersupport_classroom.exam.own_work import oral_questions_in
-from ordersupport_classroom.gradebooks.reading import read_roster
+from ordersupport_classroom.exam.roster import read_roster
 from ordersupport_classroom.marking_page.comparisons import comparisons_in
 from ordersupport_classroom.marking_page.student_files import shown_files
 from ordersupport_classroom.marks.graded_class import GradedClass
