@@ -8,8 +8,11 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Literal
 
-from ordersupport.storage.folders import PACKAGES
+from ordersupport.storage.folders import COURSE_ROOT, PACKAGES
 from ordersupport.storage.jsonfile import read_json, write_json
+from ordersupport_classroom.syllabus import Course, load_course
+from ordersupport_classroom.syllabus.course import FULL
+from ordersupport_classroom.syllabus.reading import ready_courses
 from ordersupport_classroom.workspace import FOLDERS
 
 VERSION = 1
@@ -23,13 +26,27 @@ class Manifest:
     format: Literal["ordersupport.site", "ordersupport.book"]
     version: Literal[1] = 1
     files: list[str] = field(default_factory=list)  # what the build wrote, and so may replace
+    course: str = FULL  # a ready course's name, or else empty: this file is published
+    title: str = ""
+
+
+def course_for(folder: Path, source: str | None, kind: Kind) -> Course:
+    """The course that --course names, or else that of the earlier build, or else ours."""
+    if source is None and (earlier := _manifest_in(folder, kind)):
+        if earlier.course not in ready_courses():
+            raise ValueError(
+                f"The {kind} in {folder} is of the course “{earlier.title}”. Give its file with "
+                f"--course FILE, or --course {FULL} to replace it with the whole course."
+            )
+        source = earlier.course
+    return load_course(source)
 
 
 @contextmanager
-def replacing(folder: Path, course: Path, kind: Kind = "site") -> Iterator[Path]:
+def replacing(folder: Path, course: Course, kind: Kind = "site") -> Iterator[Path]:
     """Yields the path for a new build, in a scratch folder. On success it becomes `folder`."""
     folder = folder.resolve()
-    _check(folder, course.resolve(), kind)
+    _check(folder, kind)
     ours = _written_by_a_build(folder, kind)
     folder.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(mkdtemp(dir=folder.parent, prefix=f".{kind}-build-"))
@@ -37,6 +54,8 @@ def replacing(folder: Path, course: Path, kind: Kind = "site") -> Iterator[Path]
     try:
         yield new
         manifest = {"format": f"ordersupport.{kind}", "version": VERSION, "files": _files_in(new)}
+        ready = course.source if course.source in ready_courses() else ""
+        manifest |= {"course": ready, "title": course.title}
         write_json(new / MANIFEST.format(kind=kind), manifest)
         if folder.exists():
             _copy_additions(folder, new, ours, kind)
@@ -48,21 +67,25 @@ def replacing(folder: Path, course: Path, kind: Kind = "site") -> Iterator[Path]
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _check(folder: Path, course: Path, kind: Kind) -> None:
+def _check(folder: Path, kind: Kind) -> None:
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file. Name a folder for the {kind}.")
     if Path.cwd().resolve().is_relative_to(folder):
         raise ValueError(f"The build replaces {folder}. Run it from outside that folder.")
     own_folders = [*FOLDERS, *(package.name for package in PACKAGES)]
-    if any(folder.is_relative_to(course / name) for name in own_folders):
+    if any(folder.is_relative_to(COURSE_ROOT.resolve() / name) for name in own_folders):
         raise ValueError(f"{folder} is among the course's own files. Name another folder.")
 
 
+def _manifest_in(folder: Path, kind: Kind) -> Manifest | None:
+    path = folder / MANIFEST.format(kind=kind)
+    what = f"a {kind}'s list of files"
+    return read_json(path, Manifest, what, VERSION) if path.exists() else None
+
+
 def _written_by_a_build(folder: Path, kind: Kind) -> set[str]:
-    name = MANIFEST.format(kind=kind)
-    if (folder / name).exists():
-        manifest = read_json(folder / name, Manifest, f"a {kind}'s list of files", VERSION)
-        return {name, *manifest.files}
+    if manifest := _manifest_in(folder, kind):
+        return {MANIFEST.format(kind=kind), *manifest.files}
     if any(not path.name.startswith(".") for path in folder.glob("*")):
         raise ValueError(f"{folder} holds files that are not a {kind}. Name a new or empty folder.")
     return {".nojekyll"}

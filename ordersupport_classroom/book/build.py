@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_classroom.book.decks import deck_of
 from ordersupport_classroom.book.links import Linker
 from ordersupport_classroom.book.pages import Page
@@ -37,7 +36,7 @@ def build_book(folder: Path, course: Course, browser_edition: str = "") -> list[
     Returns a note for each link, picture or result that the book lacks.
     """
     _check_address(browser_edition)
-    with replacing(folder, COURSE_ROOT, "book") as book:
+    with replacing(folder, course, "book") as book:
         titles = {
             path: entry.title
             for entry in course.entries

@@ -20,9 +20,11 @@ def command(
 ) -> None:
     """Write the course as static pages and slides, from the notebooks' saved outputs."""
     from ordersupport_classroom.book.build import build_book
-    from ordersupport_classroom.syllabus import load_course
+    from ordersupport_classroom.destination import course_for
 
     folder = folder.expanduser()  # Windows shells leave a ~ as it is
-    for note in build_book(folder, load_course(course_file), browser_edition):
+    course = course_for(folder, course_file, "book")
+    common.say(f"Course: {course.title}")
+    for note in build_book(folder, course, browser_edition):
         common.say(note)
     common.say(f"Open {folder.resolve() / 'index.html'}, or put its folder on a web server.")

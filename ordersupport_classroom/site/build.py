@@ -12,12 +12,11 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from ordersupport.storage.files import write_file
-from ordersupport.storage.folders import COURSE_ROOT
-from ordersupport_classroom.destination import replacing
+from ordersupport_classroom.destination import course_for, replacing
 from ordersupport_classroom.site.contents import GUIDE, site_files, write_contents, write_listing
 from ordersupport_classroom.site.downloads import PINS, fetch, program, run
 from ordersupport_classroom.site.python import LIBRARIES, from_npm, write_python
-from ordersupport_classroom.syllabus import Course, load_course
+from ordersupport_classroom.syllabus import Course
 from ordersupport_classroom.workspace import CONTENTS
 from ordersupport_classroom.workspace.history import sha256
 
@@ -44,10 +43,10 @@ def build_site(
     report: Callable[[str], object] = lambda _: None,
 ) -> None:
     """Write the site to `folder`, which is left as it was if anything fails."""
-    course, cache = course or load_course(), cache or default_cache()
+    course, cache = course or course_for(folder, None, "site"), cache or default_cache()
     program("node")  # say so before any download
     files = site_files(course)
-    with replacing(folder, COURSE_ROOT) as site:
+    with replacing(folder, course) as site:
         archives = fetch(cache, report)
         report("Building the site.")
         write_contents(site.with_name("files"), files)

@@ -2,12 +2,14 @@
 
 import pytest
 from bs4 import BeautifulSoup
+from grading_helpers import ordersupport
 from lecturers_notebook import MARKUP, code, notebook, write_course
 from typer.testing import CliRunner
 
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.book.build import build_book
 from ordersupport_classroom.cli import app
+from ordersupport_classroom.destination import course_for, replacing
 from ordersupport_classroom.syllabus import load_course
 
 
@@ -53,6 +55,29 @@ def test_a_second_build_replaces_only_the_books_own_files(course, tmp_path):
     build_book(tmp_path / "fresh", shorter)
     assert files_in(book) == files_in(tmp_path / "fresh") | added
     assert not [name for name in files_in(book) if "refunds" in name or "pictures" in name]
+
+
+def test_a_second_build_does_not_put_our_course_in_place_of_a_lecturers(course, tmp_path):
+    build_book(tmp_path / "book", course)
+    before = files_in(tmp_path / "book")
+    assert not [name for name in before if tmp_path.name.encode() in before[name]]
+    ran = ordersupport("book", tmp_path / "book")
+    assert ran.status == 2 and MARKUP in ran.err and "--course FILE" in ran.err
+    assert files_in(tmp_path / "book") == before
+
+
+@pytest.mark.parametrize("kind", ["book", "site"])
+def test_a_ready_course_is_remembered(tmp_path, kind):
+    with replacing(tmp_path / kind, load_course("workshop"), kind) as new:
+        new.mkdir()
+    assert course_for(tmp_path / kind, None, kind).source == "workshop"
+    assert course_for(tmp_path / kind, "semester", kind).source == "semester"
+    assert course_for(tmp_path / "new", None, kind).source == "full"
+
+
+def test_a_site_from_before_there_were_courses_is_of_ours(tmp_path):
+    (tmp_path / "ordersupport-site.json").write_text('{"format": "ordersupport.site", "files": []}')
+    assert course_for(tmp_path, None, "site").source == "full"
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[3]
 
 
 def publish(folder, **files):
-    with replacing(folder, ROOT) as new:
+    with replacing(folder, load_course()) as new:
         new.mkdir()
         for name, text in files.items():
             (new / name).write_text(text)
