@@ -75,7 +75,8 @@ def lesson(elsewhere):
         markdown(
             "## Mathematics\n\nThe share is $p = \\frac{k}{n}$, and\n\n"
             "$$\\sum_{i=1}^{n} x_i^2 = " + " + ".join(f"x_{{{i}}}^2" for i in range(30)) + "$$\n\n"
-            "\\begin{align} a &= b \\\\ c &< d \\end{align}\n\n- [x] read\n- [ ] understood"
+            "\\begin{align} a + a &= b \\\\ c &< d + d + d \\end{align}\n\n"
+            "- [x] read\n- [ ] understood"
         ),
         markdown(
             f"## Pictures\n\n![A rising line](attachment:line.png)\n\n![Logo]({elsewhere}/a.png)",

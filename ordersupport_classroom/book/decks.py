@@ -139,12 +139,22 @@ def _sections_of(cell: Cell) -> Iterator[tuple[str, list[Tag]]]:
     """Each heading with the blocks under it. What continues an earlier section has no heading."""
     heading, blocks = "", list[Tag]()
     for block in cell.body.soup.find_all(True, recursive=False):
-        if block.name in HEADINGS:
+        if _is_heading(block):
             yield heading, blocks
             heading, blocks = " ".join(block.get_text().split()), []
         else:
             blocks.append(block)
     yield heading, blocks
+
+
+def _is_heading(block: Tag) -> bool:
+    """The sections that need no tag are often headed by a bold line, or by their words alone."""
+    text = block.get_text().strip().lower().rstrip(":.")
+    is_bold = block.strong and block.strong.get_text().strip().lower().rstrip(":.") == text
+    is_label = (
+        text.startswith((AIMS, DECISION, KEY_POINTS)) if is_bold else text in (AIMS, KEY_POINTS)
+    )
+    return block.name in HEADINGS or (block.name == "p" and is_label)
 
 
 def _option_in(fold: Tag) -> Option:

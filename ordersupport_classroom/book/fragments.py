@@ -17,6 +17,7 @@ MATHML = {
 MATHML_ATTRIBUTES = {
     *("accent", "columnalign", "display", "displaystyle", "fence", "form", "linethickness"),
     *("lspace", "mathvariant", "maxsize", "minsize", "rspace", "stretchy", "width"),
+    "columnspacing",
 }
 # None of these takes an address, or moves an element out of its place.
 STYLES = {

@@ -92,6 +92,8 @@ class Linker:
             picture["src"] = data_address(SVG, content)
             if not (b"prefers-color-scheme" in content or _resolved(page, address) in OUR_PICTURES):
                 picture["class"] = "on-white"
+            elif b'id="figure_1"' in content:  # matplotlib's
+                picture["class"] = "plot"
         elif content and kind in BITMAPS:
             name = f"pictures/{hashlib.sha256(content).hexdigest()[:16]}{BITMAPS[kind]}"
             self.copies[name] = content

@@ -1,6 +1,7 @@
 """Markdown, code and a terminal's text as HTML, by nbconvert's filters."""
 
 import re
+from contextlib import suppress
 from html import escape
 from typing import Any
 
@@ -13,6 +14,10 @@ from pygments.lexers import TextLexer, get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from ordersupport_classroom.book.fragments import Fragment
+
+# The library lacks these environments, or numbers their rows, which JupyterLab does not.
+STAND_INS = {"align": "align*", "aligned": "align*", "flalign": "align*", "eqnarray": "array"}
+STAND_INS |= dict.fromkeys(("gather", "gathered", "multline"), "matrix")
 
 _formatter = HtmlFormatter()
 
@@ -45,10 +50,18 @@ def _highlighted(text: str, language: str) -> str:
 
 def _mathml(latex: str, display: str) -> str:
     """A browser draws MathML itself, so a page needs no script and no font for it."""
-    try:
-        return convert(latex, display=display)
-    except Exception:  # the library's errors have no common class
-        return f"<code>{escape(latex)}</code>"
+    with suppress(Exception):  # the library's errors have no common class
+        known = re.sub(r"\\(begin|end)\{(\w+)\*?\}", _stand_in, latex)
+        known = re.sub(r"\\tag\{([^{}]*)\}", r"\\qquad\\text{(\1)}", known)  # or it touches the row
+        if "<mi>&</mi>" not in (mathml := convert(known, display=display)):  # rows that it missed
+            return mathml
+    return f"<code>{escape(latex)}</code>"
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    side, name = found.groups()
+    columns = "{rcl}" if (side, name) == ("begin", "eqnarray") else ""
+    return f"\\{side}{{{STAND_INS[name]}}}{columns}" if name in STAND_INS else found[0]
 
 
 class _Renderer(IPythonRenderer):

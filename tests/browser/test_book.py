@@ -181,6 +181,32 @@ def test_on_a_phone_a_drawing_stays_legible_and_scrolls_by_keyboard_or_fits(visi
     assert box.locator("img").bounding_box()["width"] < PHONE["width"]
 
 
+def test_on_a_phone_a_plot_opens_whole_and_can_be_enlarged(visit):
+    page = visit(OWN, PHONE)
+    box = page.locator(".output .picture").first
+    assert box.locator("img").bounding_box()["width"] < PHONE["width"]
+    tab_to(box.locator("+ button")).press("Enter")
+    assert box.locator("img").bounding_box()["width"] == 600
+    expect(visit(OWN).get_by_role("button", name="Enlarge")).to_have_count(0)
+
+
+def test_the_rows_of_a_formula_line_up_at_their_signs(visit):
+    cells = visit(OWN).locator("mtd")
+    left = [cells.nth(at).locator("mi").last.bounding_box() for at in (0, 2)]
+    signs = [cells.nth(at).locator("mo").first.bounding_box()["x"] for at in (1, 3)]
+    assert signs[0] == pytest.approx(signs[1], abs=1)
+    assert all(0 < signs[0] - each["x"] - each["width"] < 8 for each in left)
+
+
+def test_print_keeps_a_result_and_a_short_table_on_one_page(visit):
+    page = visit("book/notebooks/03_multiple_tools.html")
+    page.emulate_media(media="print")
+    for each in (".output:has(img)", "table"):
+        expect(page.locator(each).first).to_have_css("break-inside", "avoid")
+    page.goto(page.url.replace("03_multiple_tools", "glossary"))
+    expect(page.locator("table:has(tr:nth-child(20))").first).to_have_css("break-inside", "auto")
+
+
 def test_print_opens_the_lesson_but_not_a_predictions_options(visit):
     page = visit(LESSON, color_scheme="dark")
     page.evaluate("""() => addEventListener("beforeprint", () => {

@@ -221,3 +221,14 @@ def test_new_tags_merge_with_a_students_change_to_the_same_cell():
     result = merge_notebooks(*({"cells": [cell | {"id": "a"}]} for cell in versions))
     assert ["".join(cell["source"]) for cell in result.notebook["cells"]] == ["a = 2"]
     assert not result.conflicts
+
+
+@pytest.mark.parametrize("form", ["## {}", "**{}**", "**{}:**", "**{}**:", "{}:"])
+def test_the_aims_and_the_key_points_can_be_headed_in_several_ways(form):
+    opening = text(f"# Week 1\n\nA customer asks.\n\n{form.format('You will learn')}\n\n- to count")
+    closing = text(f"{form.format('Key points')}\n\n- Count first.")
+    prose = text("## Counting\n\n**Key points** come later.", "slide")
+    first, middle, last = deck(prose, closing, opening=opening).select(".slide")
+    assert words(first.select_one(".content")).endswith("to count")
+    assert words(middle.select_one(".content")) == "Key points come later."
+    assert words(last.select_one(".content")) == "Count first."

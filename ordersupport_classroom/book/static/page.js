@@ -12,13 +12,18 @@
   });
 }
 
-// A picture that scrolls can also be seen whole, with smaller text.
+// A picture that scrolls can also be seen whole, with smaller text. Our drawings are read
+// label by label, so they open at full size. Any other picture, such as a plot, opens whole.
 for (const picture of document.querySelectorAll(".picture")) {
   const button = Object.assign(document.createElement("button"), { className: "fit", textContent: "Fit to screen" });
   button.addEventListener("click", () => {
     button.textContent = picture.classList.toggle("whole") ? "Enlarge" : "Fit to screen";
   });
   picture.after(button);
+  const image = picture.querySelector(".on-white, .plot");
+  if (!image) continue;
+  button.click();
+  image.decode().then(() => { button.hidden = image.naturalWidth < 320; }, () => {}); // it fits any phone
 }
 
 // The list at the side marks the section that is being read.

@@ -9,6 +9,7 @@ from lecturers_notebook import MARKUP, SVG, code, markdown, notebook, shown, str
 
 from ordersupport.display import predict, table
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.book import markup
 from ordersupport_classroom.book.links import Linker
 from ordersupport_classroom.book.search import search_index
 
@@ -221,3 +222,21 @@ def test_files_that_windows_saved_give_the_same_page(encoding):
 def test_a_damaged_notebook_is_named(content, words):
     with pytest.raises(BadFile, match=f"lesson.ipynb.*{words}"):
         Linker({LESSON: content}).read([LESSON])
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "columns"),
+    [
+        *((name, "a &= b", 2) for name in ("align", "align*", "aligned", "flalign", "split")),
+        *((name, "a = b", 1) for name in ("gather", "gather*", "gathered", "multline")),
+        ("eqnarray", "a &=& b", 3),
+    ],
+)
+def test_a_formula_of_several_rows_keeps_its_rows_and_columns(name, row, columns):
+    soup = markup.markdown(rf"$$\begin{{{name}}} {row} \\ {row} \end{{{name}}}$$").soup
+    assert [(each.text, len(each("mtd"))) for each in soup("mtr")] == [("a=b", columns)] * 2
+
+
+def test_rows_that_cannot_be_drawn_are_shown_as_latex():
+    latex = r"\begin{alignat}{2} a &= b \end{alignat}"
+    assert markup.markdown(f"$${latex}$$").soup.code.text == latex
