@@ -57,10 +57,10 @@ class Grader:
         return [self.exercises[name] for name in dict.fromkeys(names)]
 
     def exercises_in(self, submission: Submission) -> list[str]:
-        """The names of the exercises in a submission, whether they are wanted or not."""
+        """The names of the exercises in a submission, also those that are not wanted or known."""
         with suppress(Exception):  # marking meets the same error, and lists the student
-            works, _ = self._find_work(submission.files, wanted=[])
-            return [work.exercise.name for work in works]
+            works, _, unknown = self._find_work(submission.files, wanted=[])
+            return [*(work.exercise.name for work in works), *unknown]
         return []
 
     def mark(self, given: Sequence[File] | Work) -> Marking:
@@ -126,7 +126,7 @@ class Grader:
 
     def _find_work(
         self, files: Sequence[File], wanted: Sequence[Exercise]
-    ) -> tuple[list[Work], list[str]]:
+    ) -> tuple[list[Work], list[str], set[str]]:
         return find_work(files, list(self.exercises.values()), wanted, self.notebooks)
 
     def _mark(
@@ -135,8 +135,8 @@ class Grader:
         """Oral questions are drawn only in a class run, which knows the work's `owner`."""
         for _ in range(TRIES):
             try:
-                works, problems = (
-                    ([given], [])
+                works, problems, _ = (
+                    ([given], [], None)
                     if isinstance(given, Work)
                     else self._find_work(given, self.wanted)
                 )

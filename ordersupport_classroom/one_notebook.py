@@ -15,6 +15,10 @@ from ordersupport_classroom.intake.work import work_on
 from ordersupport_classroom.marks.results import ExerciseMark
 
 
+class UnknownExercise(BadFile):
+    """The notebook is of an exercise that needs its own course file."""
+
+
 def is_users_own(notebook: Path) -> bool:
     """Whether it is an exercise of the clone that this program runs from, so needs no sandbox.
 
@@ -29,6 +33,8 @@ def check_notebook(path: Path, grader: Grader) -> ExerciseMark:
     file = disk_file(path, [path.name])
     notebook = read_notebook(file.read(), str(path))
     found = candidate_for(file, notebook, list(grader.exercises.values()), grader.wanted)
+    if found.unknown:
+        raise UnknownExercise(f"{found.description}.")
     if not found.exercise or found.exercise not in (grader.wanted or [found.exercise]):
         advice = "Check the file in exercises/." if found.lesson else "See --exercise."
         raise BadFile(f"{found.description}. {advice}")

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,9 +14,13 @@ from ordersupport.course.handin import GENERATED, generated_block, read_side_fil
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile, read_json, validated, write_json
 from ordersupport.storage.text import read_text
+from ordersupport_classroom.unmarked import (
+    SOLUTION_ONLY,
+    refuse_given_answers,
+    refuse_misspelt_tags,
+)
 
 VERSION = 1
-SOLUTION_ONLY = "solution-only"  # a cell with this tag is left out
 MANIFEST = ".released.json"  # in a side folder: what each file held when it was released
 
 _BLOCK = re.compile(
@@ -24,7 +29,7 @@ _BLOCK = re.compile(
 )
 _LINE = re.compile(r"""^( *(?:"[^"]*":|\w+ =|\w+=) ?).*?(,?) +# SOLUTION *$""", re.M)
 _STARTER = re.compile(r"^ *# STARTER:(?: (.*))?$", re.M)
-_MARKER = re.compile(r"(#|<!--) *(BEGIN SOLUTION|END SOLUTION|SOLUTION\b|STARTER:)", re.I)
+_MARKER = re.compile(r"(#|<!--) *((?:BEGIN|END)[ _-]*SOLUTION|SOLUTION\b|STARTER:)", re.I)
 # These files are output, so they have no starter.
 _OUTPUT = re.compile(r'"format": *"ordersupport\.(run|recording|experiment)"')
 
@@ -82,8 +87,10 @@ def release(solutions: Path, exercises: Path, names: list[str] | None = None) ->
     return report
 
 
-def exercise_from(solution: Path) -> Notebook:
+def exercise_from(solution: Path, answers: Sequence[str] = ()) -> Notebook:
+    """`answers` are the names that its checks ask for, if those have been loaded."""
     notebook = read_notebook(solution)
+    refuse_misspelt_tags(solution, notebook["cells"])
     cells = []
     for number, cell in enumerate(notebook["cells"], 1):
         if SOLUTION_ONLY not in cell.get("metadata", {}).get("tags", []):
@@ -92,6 +99,7 @@ def exercise_from(solution: Path) -> Notebook:
             if cell["cell_type"] == "code" and _parses(source_of(cell)) and not _parses(source):
                 raise BadFile(f"{where} is not Python once released. Correct its STARTER lines.")
             cells.append(cell | {"source": source.splitlines(keepends=True)})
+    refuse_given_answers(solution, notebook["cells"], cells, answers)
     return as_released(notebook | {"cells": cells})
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -140,7 +141,9 @@ def grade_class(
             only = f", only {', '.join(download.strays[:5])}" if download.strays else ""
             advice = "Give the LMS download, or notebooks."
             raise BadFile(f"{source} contains no submission{only}. {advice}")
-        grader = _choose_exercises(out, new, download.submissions, grader)
+        handed_in = [grader.exercises_in(each) for each in download.submissions]
+        grader = _choose_exercises(out, new, handed_in, grader)
+        unknown = [] if new.are_named else _on_unknown_exercises(handed_in, grader, old)
         if not (new.checks or new.course or {"checks", "course"} & set(forget)):
             _refuse_lost_checks(out, old, grader)
         new.outlines = [
@@ -162,7 +165,7 @@ def grade_class(
             notes += add_hand_ins(record, download.submissions, source, export)
             everybody = Roster(record).submissions
             newly_marked = _mark(everybody, record, grader, again, progress)
-            notes += _notes_on(download, everybody, again)
+            notes += [*unknown, *_notes_on(download, everybody, again)]
             graded = GradedClass(record)
             save_similar_work(graded, lambda name: own_answers.get(name, answers))
             notes += similar_work_notes(graded)
@@ -206,7 +209,7 @@ def _refuse_lost_checks(out: Path, old: Settings, grader: Grader) -> None:
 
 
 def _choose_exercises(
-    out: Path, settings: Settings, handed_in: Sequence[Submission], grader: Grader
+    out: Path, settings: Settings, handed_in: Sequence[list[str]], grader: Grader
 ) -> Grader:
     """Set which exercises count, and return a grader for them. Refuse another assignment."""
     named, own = [each.name for each in grader.wanted], set(settings.exercises)
@@ -214,7 +217,7 @@ def _choose_exercises(
         raise BadFile(
             f"{out} has the marks of {unknown[0]}. Give its --checks file or --course too."
         )
-    found = handed_in_by_most(map(grader.exercises_in, handed_in))
+    found = handed_in_by_most(grader.exercises.keys() & names for names in handed_in)
     is_other = bool(named or found) and own.isdisjoint(named or found)
     # Next week's zips of whole workspaces hold this week's exercise too.
     has_grown = not named and len(handed_in) > 1 and not set(found) <= {*own, *settings.seen}
@@ -229,6 +232,25 @@ def _choose_exercises(
     if settings.are_named and not named:
         return replace(grader, only=settings.exercises)
     return grader
+
+
+def _on_unknown_exercises(
+    handed_in: Sequence[list[str]], grader: Grader, old: Settings
+) -> list[str]:
+    """Advice for the instructor alone. If most of a class needs it, nothing is marked."""
+    counts = Counter(name for names in handed_in for name in names if name not in grader.exercises)
+    if not counts:
+        return []
+    [(name, count)] = counts.most_common(1)
+    advice = (
+        f"The exercise {name} is in {counted(count, 'submission')}, but not in the course. "
+        "If it is your own, give --course with its course file, or --checks. "
+        "If it has been renamed, or another one counts, name the right one with --exercise."
+    )
+    is_late_file = len(handed_in) == 1 and old.exercises
+    if count > len(handed_in) / 2 and not is_late_file:
+        raise BadFile(advice)
+    return [advice]
 
 
 def _mark(

@@ -1,6 +1,7 @@
 """ordersupport check"""
 
 import json
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -27,11 +28,17 @@ def command(
     from ordersupport.course.rubric import rubric
     from ordersupport_classroom.batch import Grader
     from ordersupport_classroom.execution.sandbox import choose_sandbox, find_sandbox
+    from ordersupport_classroom.intake.prose import FROM_CELL
     from ordersupport_classroom.marks.results import GRADING_SEED, VERSION
-    from ordersupport_classroom.one_notebook import check_notebook, is_users_own
+    from ordersupport_classroom.one_notebook import UnknownExercise, check_notebook, is_users_own
     from ordersupport_classroom.syllabus import load_course
     from ordersupport_classroom.syllabus.exercises import checks_of, handout
 
+    notebook = notebook.expanduser()
+    # A course can also have its own checks for an exercise of ours, and ours would mislead.
+    if not (course_file or checks) and (notebook.parent / f"{notebook.stem}_checks.py").is_file():
+        advice = _how_to_give_the_course(notebook, no_sandbox)
+        raise ValueError(f"{notebook} has checks of its own, from a course file. {advice}")
     # Never the course that a workspace names: it may be a hand-in, and checks have no sandbox.
     course = load_course(course_file)
     named = [entry.sources.private_checks for entry in course.entries]
@@ -39,7 +46,7 @@ def command(
     if not has_private:
         common.say("The course has private checks too, which are not here to run.", error=True)
     private = checks_of(course, map(Path.expanduser, checks or []), private=has_private)
-    if is_users_own(notebook.expanduser()) and not no_sandbox:
+    if is_users_own(notebook) and not no_sandbox:
         sandbox = find_sandbox(private)
     else:
         sandbox = choose_sandbox(private, wanted=not no_sandbox)
@@ -47,8 +54,16 @@ def command(
     grader = Grader(
         sandbox, only, private, GRADING_SEED if seed is None else seed, handout=handout(course)
     )
-    mark = check_notebook(notebook.expanduser(), grader)
-    report = Report(mark.results, mark.written, rubric(mark.results))
+    try:
+        mark = check_notebook(notebook, grader)
+    except UnknownExercise as error:
+        advice = "If it has been renamed, give its new name with --exercise."
+        if not course_file:
+            advice = _how_to_give_the_course(notebook, no_sandbox)
+        raise ValueError(f"{error} {advice}") from None
+    # Prose from elsewhere in the notebook is no answer yet. A note below asks about it.
+    written = {name: "" if t.startswith(FROM_CELL) else t for name, t in mark.written.items()}
+    report = Report(mark.results, written, rubric(mark.results))
     if as_json:
         content = {
             "version": VERSION,
@@ -62,3 +77,19 @@ def command(
     else:
         common.say("\n".join([f"{mark.exercise}: {report!r}", *mark.review, *mark.notes]))
     raise typer.Exit(0 if all(result.passed for result in mark.results) else 1)
+
+
+def _how_to_give_the_course(notebook: Path, no_sandbox: bool) -> str:
+    from ordersupport_classroom.syllabus.workspaces import workspace_of
+    from ordersupport_classroom.workspace import read_manifest
+
+    workspace = workspace_of(notebook)
+    source = read_manifest(workspace).course if workspace else ""
+    if not Path(source).is_absolute():  # a ready course has only our exercises
+        return "Give --course with the folder of the course that it came from."
+    options = ["--course", source, *(["--no-sandbox"] if no_sandbox else [])]
+    return (
+        "A course's checks are code, so give your own course for somebody else's work. "
+        "If this workspace is yours, run:\n"
+        f"  {shlex.join(['ordersupport', 'check', str(notebook), *options])}"
+    )

@@ -60,18 +60,21 @@ def _words(text: str) -> set[str]:
     return {word.lstrip("0") or "0" for word in found} - FILLER_WORDS
 
 
-def _name_of(exercise: Exercise) -> set[str]:
-    return {word for word in _words(exercise.name) if not word.isdigit()}
+def _names_of(exercise: Exercise) -> list[set[str]]:
+    """The words of its file's name, and those of its title."""
+    name = {word for word in _words(exercise.name) if not word.isdigit()}
+    return [words for words in (name, _words(exercise.title)) if words]
 
 
 def _is_called(title: str, exercise: Exercise) -> bool:
     """Whether the title is like "Turn cap" or "Exercise 6: The turn cap", not "Turn cap quiz"."""
-    return _name_of(exercise) <= _words(title) <= _words(f"{exercise.name} {exercise.title}")
+    words, whole = _words(title), _words(f"{exercise.name} {exercise.title}")
+    return any(name <= words <= whole for name in _names_of(exercise))
 
 
 def _mentions(title: str, exercise: Exercise) -> bool:
     """Whether the title contains the name. One word, such as "lab", is in too many titles."""
-    return len(_name_of(exercise)) > 1 and _name_of(exercise) <= _words(title)
+    return any(len(name) > 1 and name <= _words(title) for name in _names_of(exercise))
 
 
 def _is_another(title: str, exercises: Sequence[Exercise]) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 from ordersupport.course.exercise import Exercise
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.intake.handout import NOTHING, handout_of
-from ordersupport_classroom.intake.notebook import Cell, Notebook
+from ordersupport_classroom.intake.notebook import Cell, Notebook, names_defined
 from ordersupport_classroom.intake.starters import Starter, code_of, lessons_with, starter_for
 
 
@@ -20,6 +20,7 @@ class Candidate:
     notebook: Notebook
     exercise: Exercise | None
     lesson: str = ""  # the lesson that it is a copy of
+    unknown: str = ""  # the exercise that it checks, if the course has none of that name
 
     @property
     def description(self) -> str:
@@ -27,8 +28,8 @@ class Candidate:
             return f"{self.file.path} is exercise {self.exercise.name}"
         if self.lesson:
             return f"{self.file.path} is the lesson {self.lesson}, not the exercise"
-        if _checked_in("\n".join(cell.source for cell in self.notebook.cells if cell.is_code)):
-            return f"{self.file.path} is no exercise that we know (an instructor's needs --course)"
+        if self.unknown:
+            return f"{self.file.path} is exercise {self.unknown}, which the grader was not given"
         return f"{self.file.path} is no exercise that we know"
 
     @cached_property
@@ -53,10 +54,15 @@ def candidate_for(
         added = [line for line in code if line not in lessons[lesson].code_lines]
         return Candidate(file, notebook, _recognised(added, known, wanted), lesson)
     # An instructor's own exercise may use the names of our answers. It is still not ours.
-    checked = _checked_in("\n".join(line for line in code if line.startswith("check(")))
-    is_unknown = checked and checked.isdisjoint(each.name for each in known)
-    if is_unknown and (not wanted or file.plain_name.removesuffix(".ipynb") in checked):
-        return Candidate(file, notebook, None)
+    source = "\n".join(code)
+    checked = _checked_in(source, start="^")
+    if checked and checked.isdisjoint(each.name for each in known):
+        # It may have been renamed. That takes the instructor's word, and all of its answers.
+        defined = names_defined(source)
+        fits = [e for e in wanted if e.answer_names and defined.issuperset(e.answer_names)]
+        if len(fits) == 1:
+            return Candidate(file, notebook, fits[0])
+        return Candidate(file, notebook, None, unknown=min(checked)[:60])
     named = (each for each in known if file.plain_name == f"{each.name}.ipynb".lower())
     exercise = (
         _recognised(code, known, wanted)
@@ -93,8 +99,8 @@ def _recognised(
     return recognise(source, known) or expected
 
 
-def _checked_in(source: str) -> set[str]:
-    return set(re.findall(r"""check\(\s*["']([\w-]+)["']""", source))
+def _checked_in(source: str, start: str = "") -> set[str]:
+    return set(re.findall(rf"""{start}check\(\s*["']([\w-]+)["']""", source, re.M))
 
 
 def recognise(source: str, among: Sequence[Exercise]) -> Exercise | None:

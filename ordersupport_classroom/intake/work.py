@@ -78,12 +78,15 @@ def find_work(
     known: Sequence[Exercise],
     wanted: Sequence[Exercise],
     notebooks: ParsedNotebooks | None = None,
-) -> tuple[list[Work], list[str]]:
-    """Returns the work to mark, and problems for a person. Without `wanted`, all counts."""
+) -> tuple[list[Work], list[str], set[str]]:
+    """Returns the work to mark, problems for a person, and the names of unknown exercises.
+
+    Without `wanted`, all counts.
+    """
     try:
         files, problems = with_zips_opened(files)
     except BadFile as error:
-        return [], [str(error)]
+        return [], [str(error)], set()
     notebooks = notebooks or ParsedNotebooks()
     hidden = [f"{file.path} is hidden, so it was not read" for file in files if file.is_hidden]
     files = [file for file in files if not file.is_hidden]
@@ -114,7 +117,7 @@ def find_work(
         found = found or [f"{file.path} is not a notebook" for file in files]
         found = [*hidden, *found] or ["it is empty"]
         problems.append(f"Nothing here can be marked: {'; '.join(found[:5])}.")
-    return works, problems
+    return works, problems, {each.unknown for each in candidates if each.unknown}
 
 
 def work_on(

@@ -20,7 +20,7 @@ TAGS = ("needs-process", "needs-package", "needs-network", "needs-threads")
 GUIDE = Path(__file__).with_name("page") / "help.md"
 FIRST_SITE = RELEASES / "1.1.0.zip"  # its pages kept no record of what a student was given
 # The modules that an update runs. A first visit does not download them.
-UPDATER = ("merging/*.py", "workspace/*.py", "release.py", "site/updating.py")
+UPDATER = ("merging/*.py", "workspace/*.py", "release.py", "unmarked.py", "site/updating.py")
 
 
 def site_files(course: Course) -> dict[str, bytes]:

@@ -24,6 +24,11 @@ def has_our_exercise(entry: Entry) -> bool:
     return entry.is_ours and entry.sources.exercise == EXERCISES / f"{entry.name}.ipynb"
 
 
+def our_solution(entry: Entry) -> Path:
+    """A clone has it, and a wheel does not."""
+    return SOLUTIONS / f"{entry.name}.ipynb"
+
+
 def released_files(name: str) -> dict[str, Path]:
     """By their paths in a workspace. A file that somebody added beside them is not among them."""
     listed = (f"{name}/{each}" for each in released_digests(EXERCISES / name))

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ordersupport.course.registry import exercises_in
+from ordersupport.course.handin import read_side_files, written_answers
+from ordersupport.course.registry import exercise_names, exercises_in, load_exercise
 from ordersupport.storage.jsonfile import BadFile, read_bytes
 from ordersupport_classroom.intake.handout import Handout
-from ordersupport_classroom.release import Released, release
+from ordersupport_classroom.release import Released, exercise_from, release, templates_from
 from ordersupport_classroom.syllabus.course import Course
 from ordersupport_classroom.syllabus.course_file import suggestion
 from ordersupport_classroom.syllabus.private import refuse_answers, refuse_private, refuse_unmarked
@@ -38,6 +39,27 @@ def solution_folders(course: Course) -> dict[str, Path]:
     }
 
 
+def refuse_unfit_solutions(course: Course, names: Iterable[str]) -> None:
+    """Each answer that the checks ask for must be in the solution, and marked. This loads them."""
+    folders, checks = solution_folders(course), checks_of(course)
+    known = {*exercise_names(), *(name for path in checks for name in exercises_in(path))}
+    for name in names:
+        refuse_unmarked(solution := folders[name] / f"{name}.ipynb")
+        if name not in known:
+            continue
+        exercise, folder = load_exercise(name, checks), folders[name] / name
+        exercise_from(solution, exercise.answer_names)
+        solved, templates = read_side_files(exercise, folder), templates_from(folder)
+        for file, prose in written_answers(exercise, {}, templates).items():
+            if file in exercise.side_files and file not in solved:
+                raise BadFile(f"The checks ask for {folder / file}. Add it, or correct its name.")
+            if prose and templates[file] == solved.get(file):
+                raise BadFile(
+                    f"{folder / file} marks no answer, so students would get all of it. Put the "
+                    "answer between the lines <!-- BEGIN SOLUTION --> and <!-- END SOLUTION -->."
+                )
+
+
 def handout(course: Course) -> Handout:
     files = {}
     for entry in course.entries:
@@ -52,12 +74,15 @@ def handout(course: Course) -> Handout:
 def release_own(course: Course, names: Sequence[str] = ()) -> list[Released]:
     folders = solution_folders(course)
     if not folders:
-        raise BadFile(f'{course.file} names no solution. Add solution = "PATH" to your lesson.')
+        raise BadFile(
+            f"{course.file} has no lesson with a solution in its parts. "
+            'List your lesson in a part, and give it solution = "PATH".'
+        )
     names = [Path(name).stem for name in names] or list(folders)
     for name in names:
         if name not in folders:
             raise BadFile(f"{course.file} has no solution {name!r}. {suggestion(name, folders)}")
-        refuse_unmarked(folders[name] / f"{name}.ipynb")
+    refuse_unfit_solutions(course, names)
     return [
         released
         for entry in course.entries

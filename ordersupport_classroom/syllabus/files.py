@@ -14,7 +14,7 @@ from ordersupport_classroom.syllabus import fitting, writing
 from ordersupport_classroom.syllabus.blanks import remade_files
 from ordersupport_classroom.syllabus.course import GLOSSARY, MAP, PRIMER, Course
 from ordersupport_classroom.syllabus.fitting import notebook_bytes
-from ordersupport_classroom.syllabus.private import refuse_answers, refuse_private
+from ordersupport_classroom.syllabus.private import refuse_answers, refuse_private, refuse_stale
 from ordersupport_classroom.syllabus.sources import own_files, source_files
 from ordersupport_classroom.workspace import CONTENTS
 
@@ -40,6 +40,7 @@ def student_files(course: Course) -> dict[str, bytes]:
     refuse_private(course, own.values())
     for entry in course.entries:
         refuse_answers(entry)
+        refuse_stale(course, entry, remade)
 
     lessons = {PRIMER, *(entry.lesson for entry in course.entries if entry.lesson)}
     exercises = {entry.exercise for entry in course.entries if entry.exercise}

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,15 +10,19 @@ from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import read_text
 from ordersupport_classroom.release import (
-    SOLUTION_ONLY,
+    Notebook,
     digest_of,
+    exercise_from,
     is_untouched,
     read_notebook,
     released_digests,
+    source_of,
+    templates_from,
 )
-from ordersupport_classroom.syllabus.blanks import has_our_exercise
+from ordersupport_classroom.syllabus.blanks import has_our_exercise, our_solution
 from ordersupport_classroom.syllabus.course import Course, Entry
 from ordersupport_classroom.syllabus.sources import files_in
+from ordersupport_classroom.unmarked import SOLUTION_ONLY, refuse_misspelt_tags
 
 _SOLUTION = re.compile(rf'(#|<!--) *BEGIN SOLUTION| # SOLUTION\b|"{SOLUTION_ONLY}"')
 _PRIVATE_CHECKS = re.compile(r"^ *EXTRA_CHECKS\b", re.M)
@@ -58,8 +62,11 @@ def refuse_private(course: Course, paths: Iterable[Path]) -> None:
                 f"Students would get {path}, which holds checks. Name it only in `checks` or "
                 f"`private_checks`, {_MOVE_IT}"
             )
-        if path.suffix == ".ipynb" and "ordersupport" in read_notebook(path).get("metadata", {}):
-            _refuse_worked_in([] if is_untouched(read_notebook(path)) else [path])
+        if path.suffix == ".ipynb":
+            notebook = read_notebook(path)
+            refuse_misspelt_tags(path, notebook["cells"])
+            if "ordersupport" in notebook.get("metadata", {}) and not is_untouched(notebook):
+                _refuse_worked_in([path])
 
 
 def refuse_answers(entry: Entry) -> None:
@@ -78,6 +85,45 @@ def refuse_answers(entry: Entry) -> None:
         if not is_data and released != digest_of(read_text(path)):
             worked.append(path)
     _refuse_worked_in(worked)
+
+
+def refuse_stale(course: Course, entry: Entry, remade: Collection[str]) -> None:
+    """Without a release, students would miss a correction. A student's copy has no solution."""
+    exercise, solution = entry.sources.exercise, entry.sources.solution
+    command = f"ordersupport release --course {course.file}"
+    if is_ours := has_our_exercise(entry):
+        solution, command = our_solution(entry), "ordersupport release"
+    if not (exercise and solution and solution.is_file()):
+        return
+    changed = []
+    made = exercise_from(solution)
+    if entry.exercise not in remade and _content(made) != _content(read_notebook(exercise)):
+        changed.append(solution)
+    templates, folder = templates_from(solution.with_suffix("")), exercise.with_suffix("")
+    digests = released_digests(folder)
+    for name, text in templates.items():
+        is_current = digests.get(name) == digest_of(text) and (folder / name).exists()
+        if not (is_current or f"exercises/{entry.name}/{name}" in remade):
+            changed.append(solution.with_suffix("") / name)
+    if changed:
+        raise BadFile(
+            f"{changed[0]} has changed since its exercise was made, so students would get the old "
+            f"one. Run `{command}`{f' in {COURSE_ROOT}' if is_ours else ''}, or undo the change."
+        )
+    for name in digests.keys() - templates.keys():
+        if (folder / name).exists():
+            raise BadFile(
+                f"Students would get {folder / name}, which its solution no longer has. Delete it."
+            )
+
+
+def _content(notebook: Notebook) -> list[object]:
+    """What its author wrote. Running a solution changes only its outputs and other metadata."""
+    return [
+        (cell["cell_type"], text, cell.get("attachments"), cell.get("metadata", {}).get("tags", []))
+        for cell in notebook["cells"]
+        if (text := source_of(cell).strip())
+    ]
 
 
 def refuse_unmarked(solution: Path) -> None:

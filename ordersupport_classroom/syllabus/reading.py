@@ -102,9 +102,13 @@ def _entry(name: str, table: LessonTable, folder: Path, our_names: Sequence[str]
             "has no notebook and no exercise, and is not one of ours. For a lesson of your own, "
             f'add notebook = "PATH". For one of ours: {suggestion(name, our_names)}'
         )
-    for key, path in (("exercise", sources.exercise), ("solution", sources.solution)):
-        if path and path.stem != name:  # hand-ins and side folders are known by this name
-            raise BadFile(f"has the {key} {path.name}. Call it {name}.ipynb, as the lesson is.")
+    for key in ("notebook", "exercise", "solution"):
+        path = getattr(sources, key)
+        if path and path.stem != name:  # links, hand-ins and side folders go by this name
+            raise BadFile(
+                f"has the {key} {path.name}, but students' files take the table's name. "
+                f"Call it {name}.ipynb, or rename the table too."
+            )
     if sources.solution and not isinstance(table.exercise, str) and sources.exercise:
         raise BadFile(f'has its own solution, so add exercise = "exercises/{name}.ipynb".')
     if not table.title:

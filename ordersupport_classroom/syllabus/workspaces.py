@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ordersupport.storage.folders import WORKSPACE_MARKER
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.syllabus.course import FULL, Course
 from ordersupport_classroom.syllabus.files import CONTENTS_CELL, student_files
@@ -26,7 +27,18 @@ def course_of(folder: Path) -> Course:
     return load_course(source or None)
 
 
+def workspace_of(path: Path) -> Path | None:
+    """The nearest workspace that is `path`, or has it inside."""
+    path = path.resolve()
+    return next((p for p in (path, *path.parents) if (p / WORKSPACE_MARKER).is_file()), None)
+
+
 def make_workspace(folder: Path, course: Course | None = None) -> dict[str, Outcome]:
+    if (around := workspace_of(folder)) not in (None, folder.resolve()):
+        raise ValueError(
+            f"{folder.resolve()} is inside a workspace. To update that, run "
+            f'`ordersupport new "{around}"`. For a second one, name a folder outside it.'
+        )
     course = course or course_of(folder)
     # An update would write over the lecturer's files, or hand out the workspace itself.
     place, listed = folder.resolve(), [path for e in course.entries for path in e.sources.files]

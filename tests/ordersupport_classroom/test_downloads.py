@@ -16,7 +16,7 @@ ATTEMPT = "Turn_cap_{}_attempt_2026-10-0{}-15-44-00{}"
 
 
 def refusal_of(content):
-    works, (problem,) = find_work(listed({"a.zip": content}), [], [])
+    works, (problem,), _ = find_work(listed({"a.zip": content}), [], [])
     assert not works
     return problem
 

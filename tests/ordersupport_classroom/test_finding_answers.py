@@ -79,7 +79,7 @@ def mark(request):
 
     def mark(sources, **limits):
         files = listed({"a.ipynb": cells(*sources)})
-        (work,), _ = find_work(files, list(grader.exercises.values()), grader.wanted)
+        (work,), *_ = find_work(files, list(grader.exercises.values()), grader.wanted)
         checks = [replace(each, **limits) for each in work.exercise.checks]
         work.exercise = replace(work.exercise, checks=checks)
         return mark_work(lay_out(work), worker, grader.seed)

@@ -6,8 +6,10 @@ from datetime import datetime
 import pytest
 from marked_students import recorded, student
 
+from ordersupport.course.exercise import Exercise
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import decode
+from ordersupport_classroom.gradebooks.columns import choose_column
 from ordersupport_classroom.gradebooks.reading import read_export, read_groups
 
 CANVAS = """\
@@ -223,6 +225,15 @@ def test_an_excused_or_ungradable_student_keeps_their_cell(fill):
     text, filled = fill(CANVAS.format("EX", "2.00"), [student("11", 6), student("12", None)])
     assert text == FILLED.format("EX", "2.00") and filled.excused and filled.held_back
     assert fill(CANVAS.format("10.00", "2.00"))[1].replaced == 1
+
+
+@pytest.mark.parametrize("title", ["What a run costs", "Exercise: what a run costs", "token_cost"])
+def test_the_column_has_the_exercises_name_or_its_title(tmp_path, title):
+    path = tmp_path / "export.csv"
+    path.write_text(f"Student,ID,Section,What a run costs quiz (1),{title} (2)\nAnn,11,A,,3\n")
+    export = read_export(path, "")
+    column = choose_column(export, [Exercise("token_cost", "What a run costs", [])])
+    assert export.table.header[column] == f"{title} (2)"
 
 
 def test_the_column_is_never_guessed_between_two(fill):

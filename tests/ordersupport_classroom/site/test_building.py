@@ -51,8 +51,9 @@ def test_the_site_holds_no_solution_and_no_path_of_this_computer(site):
     files = unzipped(package.read_bytes()) | unzipped(update.read_bytes())
     files |= {name: content for name, content in everything_in(site).items() if content}
     assert not [name for name in files if "solutions/" in name or "grading/" in name]
+    about_markers = ("ordersupport_classroom/release.py", "ordersupport_classroom/unmarked.py")
     for name, content in files.items():
-        assert b"BEGIN SOLUTION" not in content or name.endswith("/release.py"), name
+        assert b"BEGIN SOLUTION" not in content or name in about_markers, name
         assert os.fsencode(site.parent.name) not in content and bytes(ROOT) not in content, name
 
 

@@ -112,7 +112,8 @@ def test_gradescope_has_the_data_and_hides_the_private_checks(mine, tmp_path):
 
 def test_without_its_course_an_exercise_is_not_marked_as_one_of_ours(mine):
     edit(mine / EXERCISE, "tidy_number", "no_repeat_loop")  # an answer of exercise 06
-    assert "needs --course" in ordersupport("check", mine / EXERCISE).err
+    copy = shutil.copy(mine / EXERCISE, mine / "copy.ipynb")
+    assert "is exercise order_numbers, which" in ordersupport("check", copy).err
 
 
 def listing(name):
@@ -142,6 +143,7 @@ REFUSED = {
     "a file of ours": ({"notebooks/Glossary.md": ""}, listing("notebooks/Glossary.md"), "Rename"),
     "a picture left behind": ({}, ("course.toml", '"notebooks/pictures", ', ""), "form.svg"),
     "a dead link": ({}, (LESSON, "02_single_tool", "02_tool"), "notebooks/02_tool.ipynb"),
+    "a lesson with another name": ({}, ("course.toml", LESSON, "a.ipynb"), "the table's name"),
     "no checks": ({}, ("course.toml", "\nchecks =", "\n#"), "its `checks`"),
 }
 

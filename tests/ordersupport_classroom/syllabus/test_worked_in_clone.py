@@ -56,6 +56,13 @@ def test_the_workspace_gets_blank_exercises_and_the_clone_keeps_the_work(clone, 
     assert {name: (clone / name).read_bytes() for name in WORK} == WORK
 
 
+def test_a_solution_of_ours_that_was_edited_needs_a_release(clone):
+    solution = clone / "solutions/02_single_tool.ipynb"
+    solution.write_bytes(solution.read_bytes().replace(b'"# ', b'"# Corrected: ', 1))
+    with pytest.raises(ValueError, match=r"single_tool\.ipynb has changed.*ordersupport release"):
+        student_files(load_course())
+
+
 def test_an_installation_without_solutions_says_how_to_go_on(clone):
     shutil.rmtree(clone / "solutions")
     with pytest.raises(ValueError, match="pip install -e"):
