@@ -35,20 +35,6 @@ def read_export(path: Path, heading: str | None = None) -> Export:
     return _export_of(read_table(path, is_header, expected))
 
 
-def read_roster(path: Path, heading: str | None = None) -> Export:
-    """An export that is read only for its people, so a plain table needs no column for marks."""
-    known = [*Export.ID, *Export.OTHER_IDS, *Export.NAMES, *filter(None, [heading])]
-
-    def is_header(row: Row, below: Row) -> bool:
-        return any(kind.is_header(row, below) for kind in KINDS) or any(map(row.has, known))
-
-    expected = (
-        "the headings of a Canvas, Moodle, Blackboard or Brightspace export, or with ID and Name. "
-        "For another table, put the ids first and give any of its headings with --column"
-    )
-    return _export_of(read_table(path, is_header, expected))
-
-
 def export_to_json(export: Export) -> bytes:
     """The table as it was read, so that it is never decoded in a second way."""
     table = replace(export.table, path=Path(export.table.path.name))

@@ -268,9 +268,10 @@ def test_a_recording_is_replayed_in_full_and_a_broken_one_is_listed(tmp_path):
 
 def test_a_class_is_not_too_large_for_its_results(tmp_path, monkeypatch):
     write(tmp_path / "in", {"ann.ipynb": cells(TIDY)})
-    monkeypatch.setattr("ordersupport.storage.jsonfile.MAX_FILE_BYTES", 100)
+    monkeypatch.setattr("ordersupport.storage.jsonfile.MAX_FILE_BYTES", 400)
     no_solutions = "--solutions", tmp_path / "in"  # they are over that limit too
     assert grade(tmp_path, "--checks", OWN_EXERCISE, *no_solutions).status == 0
+    assert len(json.dumps(students_in(tmp_path / "out"))) > 400
 
 
 def test_names_stay_text(tmp_path):
