@@ -17,7 +17,6 @@ from own_course import (
     SOLVED,
     edit,
     notebook_of,
-    write_course,
 )
 
 from ordersupport.course import check
@@ -32,16 +31,6 @@ def runs(attempt): attempt["tidy_number"]("1")
 EXTRA_CHECKS = {"order_numbers": [Check("secret", "Secret", ["tidy_number"], runs)]}
 """
 FILES = 'files = ["notebooks/pictures", '
-
-
-@pytest.fixture(autouse=True)
-def no_waiting_for_the_disk(monkeypatch):
-    monkeypatch.setattr("os.fsync", lambda descriptor: None)
-
-
-@pytest.fixture
-def mine(tmp_path):
-    return write_course(tmp_path / "mine")
 
 
 def with_private_checks(mine):

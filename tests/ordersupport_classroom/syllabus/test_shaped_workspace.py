@@ -50,11 +50,6 @@ def dead_links(files):
                     yield name, target
 
 
-@pytest.fixture(autouse=True)
-def no_waiting_for_the_disk(monkeypatch):
-    monkeypatch.setattr("os.fsync", lambda descriptor: None)
-
-
 @pytest.fixture(scope="module")
 def reordered(tmp_path_factory):
     more = "[lessons.09_green_is_not_correct]\nexercise = false"

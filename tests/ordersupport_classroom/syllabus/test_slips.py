@@ -15,7 +15,6 @@ from own_course import (
     TASK,
     edit,
     notebook_of,
-    write_course,
 )
 
 from ordersupport.course.registry import exercise_names, load_exercise
@@ -26,16 +25,6 @@ BLANK = "raise NotImplementedError  # replace this line with your code"
 OWN_CHECKS, WHY = "exercises/order_numbers_checks.py", "solutions/order_numbers/why.md"
 MARKED_WHY = "# Why\n<!-- BEGIN SOLUTION -->\nBecause.\n<!-- END SOLUTION -->\n"
 SET_UP, CODE, PROSE, CHECK = SOLUTION.split("# %%")
-
-
-@pytest.fixture(autouse=True)
-def no_waiting_for_the_disk(monkeypatch):
-    monkeypatch.setattr("os.fsync", lambda descriptor: None)
-
-
-@pytest.fixture
-def mine(tmp_path):
-    return write_course(tmp_path / "mine")
 
 
 def refusal(mine, *commands):

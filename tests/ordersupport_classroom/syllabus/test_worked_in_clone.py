@@ -28,11 +28,6 @@ WORK = {
 }
 
 
-@pytest.fixture(autouse=True)
-def no_waiting_for_the_disk(monkeypatch):
-    monkeypatch.setattr("os.fsync", lambda descriptor: None)
-
-
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
     root = tmp_path / "clone"
