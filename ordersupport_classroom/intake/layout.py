@@ -11,7 +11,7 @@ from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import COPY_MARK, File
 from ordersupport_classroom.intake.handout import handout_of
 from ordersupport_classroom.intake.starters import course_data, course_file_names
-from ordersupport_classroom.intake.work import Work
+from ordersupport_classroom.intake.work import Work, is_filled
 
 NOTEBOOK_FOLDER = "work"  # in the scratch folder
 
@@ -20,8 +20,8 @@ def lay_out(work: Work) -> Work:
     """Fill in the work's `on_disk`, `modules` and `unread`."""
     side_names = {PurePosixPath(name).name.lower() for name in work.exercise.side_files}
     files = [file for file in work.others if file.plain_name not in side_names]
-    used, given = named_in(work.code, files), course_file_names(work.exercise)
-    work.unread = [f.path for f in files if f not in used and f.plain_name not in given]
+    used = named_in(work.code, files)
+    work.unread = [f.path for f in files if f not in used and not _is_the_courses(f, work)]
     for path, content in _handed_out(work):
         work.on_disk[path] = work.on_disk[re.sub("^exercises", NOTEBOOK_FOLDER, path)] = content
     if re.search(r"\bdata\b", work.code):  # some exercises read ../data
@@ -42,6 +42,19 @@ def lay_out(work: Work) -> Work:
     for name, text in work.side_files.items():
         work.on_disk[f"{NOTEBOOK_FOLDER}/{work.exercise.name}/{name}"] = text.encode()
     return work
+
+
+def _is_the_courses(file: File, work: Work) -> bool:
+    """An update leaves the course's version as NAME.new, and a student may answer in that."""
+    plain_name = file.plain_name.removesuffix(".new")
+    for name in work.exercise.side_files:
+        if PurePosixPath(name).name.lower() == plain_name:
+            raw = work.read(file) if file.size <= MAX_SIDE_FILE_BYTES else None
+            if raw is None:
+                return False
+            text = decode(raw, file.path).text.replace("\r\n", "\n")
+            return not is_filled(work.exercise, name, text)
+    return plain_name in course_file_names(work.exercise)
 
 
 def _handed_out(work: Work) -> Iterator[tuple[str, bytes]]:

@@ -9,6 +9,7 @@ from typing import Any
 from ordersupport.storage.jsonfile import BadFile, parse_json
 from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import File
+from ordersupport_classroom.merging.changes import without_changes
 from ordersupport_classroom.release import is_untouched
 
 MAX_CELLS = 5_000
@@ -116,4 +117,5 @@ def _text(source: object) -> str:
     pieces = source if isinstance(source, list) else [source]
     text = "".join(piece for piece in pieces if isinstance(piece, str))
     text = text.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace").decode()
-    return sys.intern(text)  # most cells are the same for the whole class, and are kept only once
+    # Most cells are the same for the whole class, and are kept only once.
+    return sys.intern(without_changes(text))

@@ -45,7 +45,7 @@ class Work:
     def filled(self) -> dict[str, str]:
         """The side files that have been worked in."""
         pairs = self.side_files.items()
-        return {name: text for name, text in pairs if _is_filled(self.exercise, name, text)}
+        return {name: text for name, text in pairs if is_filled(self.exercise, name, text)}
 
     @property
     def is_begun(self) -> bool:
@@ -156,14 +156,14 @@ def _read_side_file(work: Work, name: str) -> None:
         elif (raw := work.read(file)) is not None:
             decoded = decode(raw, file.path)
             texts[file], warnings[file] = decoded.text.replace("\r\n", "\n"), decoded.warning
-    filled = [file for file, text in texts.items() if _is_filled(work.exercise, name, text)]
+    filled = [file for file, text in texts.items() if is_filled(work.exercise, name, text)]
     if chosen := work.choose(texts, filled):
         work.side_files[name] = texts[chosen]
         if warnings[chosen]:
             work.review.append(warnings[chosen])
 
 
-def _is_filled(exercise: Exercise, name: str, text: str) -> bool:
+def is_filled(exercise: Exercise, name: str, text: str) -> bool:
     if any(each.name == name for each in exercise.written):
         generated = any(block["body"].strip() for block in GENERATED.finditer(text))
         return generated or bool(written_answers(exercise, {}, {name: text})[name])

@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from ordersupport_classroom.merging.cells import Cell, code_of, is_same, pair_cells, text_of
+from ordersupport_classroom.merging.changes import list_changes
 from ordersupport_classroom.merging.code import answer_names, bound_names, merge_code, used_names
 from ordersupport_classroom.merging.lines import merge_lines
 
@@ -65,10 +66,11 @@ def merge_notebooks(base: Notebook, student: Notebook, course: Notebook) -> Merg
     _keep_names_in_use(places)
     cells = [cell for place in places for cell in place.result]
     conflicts = sum(isinstance(cell["source"], Note) for cell in cells)
+    _give_ids(places, course["cells"])
+    _show_changes(places)
     for cell in cells:
         if isinstance(cell["source"], str):
             cell["source"] = cell["source"].splitlines(keepends=True)
-    _give_ids(places, course["cells"])
     metadata = _merge_values(*(each.get("metadata", {}) for each in (base, student, course)))
     minor = max(5, course.get("nbformat_minor", 0))  # cells have ids from format 4.5
     notebook = course | {"cells": cells, "metadata": metadata, "nbformat_minor": minor}
@@ -162,6 +164,14 @@ def _both(student: Cell | None, course: Cell) -> list[Cell]:
 
 def _note(note: Note) -> Cell:
     return {"cell_type": "markdown", "metadata": {}, "source": note}
+
+
+def _show_changes(places: list[_Versions]) -> None:
+    """The course's version alone does not tell a correction from what the student replaced."""
+    for place in places:
+        for cell in place.result:
+            if place.base and place.course and isinstance(cell["source"], Note):
+                cell["source"] += list_changes(text_of(place.base), text_of(place.course))
 
 
 def _give_ids(places: list[_Versions], course: list[Cell]) -> None:

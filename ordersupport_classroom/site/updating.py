@@ -77,7 +77,7 @@ def update_stored(stored: Mapping[str, Stored], course: Files) -> Update:
     for name, content in after.items():
         if name in stored:
             is_ours = stored[name].original is not None or name in course
-            if not is_ours or name in skipped:
+            if name in skipped or (not is_ours and content == stored[name].content):
                 continue
         elif name.startswith(".ordersupport-") or content == course.get(name):
             continue  # the site itself has the files in which the student has no work

@@ -73,15 +73,17 @@ def handout(course: Course) -> Handout:
 
 def release_own(course: Course, names: Sequence[str] = ()) -> list[Released]:
     folders = solution_folders(course)
+    if_ours = "For an exercise in the clone's solutions/, run this in the clone without --course."
     if not folders:
         raise BadFile(
-            f"{course.file} has no lesson with a solution in its parts. "
-            'List your lesson in a part, and give it solution = "PATH".'
+            f"{course.file} has no lesson with a solution in its parts. {if_ours} "
+            'For your own, list your lesson in a part, and give it solution = "PATH".'
         )
     names = [Path(name).stem for name in names] or list(folders)
     for name in names:
         if name not in folders:
-            raise BadFile(f"{course.file} has no solution {name!r}. {suggestion(name, folders)}")
+            advice = f"{suggestion(name, folders)} {if_ours}"
+            raise BadFile(f"{course.file} has no solution {name!r}. {advice}")
     refuse_unfit_solutions(course, names)
     return [
         released

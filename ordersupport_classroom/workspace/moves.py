@@ -19,12 +19,12 @@ def follow_renames(history: History, course: Mapping[str, bytes]) -> dict[str, s
     for old in _not_in(course, history):
         given = history.given[old]
         base = history.base_of(old, (history.folder / old).read_bytes()) or b""
-        before = _lines(old, base)
+        before = lines_of(old, base)
         for new in missing:
             # A name that has its own entry is a file that the student deleted, to start it afresh.
             if Path(new).suffix == Path(old).suffix and history.given.get(new, given) == given:
                 is_copy = sha256(course[new]) == given
-                share = 1 if is_copy else share_in_common(before, _lines(new, course[new]))
+                share = 1 if is_copy else share_in_common(before, lines_of(new, course[new]))
                 candidates.append((share, Path(new).name == Path(old).name, old, new))
     renamed: dict[str, str] = {}
     for share, _, old, new in sorted(candidates, reverse=True):
@@ -90,7 +90,7 @@ def _is_taken(path: Path) -> bool:
     return path.exists() or path.is_symlink()
 
 
-def _lines(name: str, content: bytes) -> set[str]:
+def lines_of(name: str, content: bytes) -> set[str]:
     text = content.decode(errors="replace")
     if name.endswith(".ipynb"):
         with suppress(ValueError, LookupError, TypeError):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import takewhile
 from pathlib import Path
 
 from ordersupport.display.wording import counted
@@ -13,6 +14,7 @@ from ordersupport_classroom.merging.cells import are_same
 from ordersupport_classroom.merging.notebooks import HEADING, Notebook, merge_notebooks
 from ordersupport_classroom.merging.side_files import merge_side_file
 from ordersupport_classroom.release import is_untouched, read_notebook
+from ordersupport_classroom.workspace.copies import outdated_copies
 from ordersupport_classroom.workspace.history import FOLDERS, History, sha256, stamp_for
 from ordersupport_classroom.workspace.moves import follow_renames, numbered, withdraw
 
@@ -84,6 +86,7 @@ def _update_all(history: History, course: Mapping[str, bytes]) -> dict[str, Outc
         name: Outcome(Action.WITHDRAWN, f"Your copy is now {place}." if place else "")
         for name, place in withdraw(history, course).items()
     }
+    copies = outdated_copies(history, course)
     for name, content in course.items():
         target = history.folder / name
         if not (target.exists() or target.is_symlink()):  # deleting a file starts it afresh
@@ -97,6 +100,10 @@ def _update_all(history: History, course: Mapping[str, bytes]) -> dict[str, Outc
             outcomes[name] = Outcome(Action.SKIPPED, str(error))
     for new, old in renamed.items():
         outcomes[new] = replace(outcomes[new], detail=f"It was {old}. {outcomes[new].detail}")
+    for name, copy in copies:
+        if outcomes[name].action not in (Action.CURRENT, Action.KEPT, Action.SKIPPED):
+            detail = f"{outcomes[name].detail.strip()} Your copy {copy} was not updated."
+            outcomes[name] = replace(outcomes[name], detail=detail.strip())
     return outcomes
 
 
@@ -121,6 +128,7 @@ def _update_side_file(history: History, name: str, student: bytes, course: bytes
     target, given = history.folder / name, history.given.get(name)
     if given == sha256(course) or history.is_merge(student, course):
         return Outcome(Action.KEPT)
+    _renew_copy_beside(history, name, course)
     base = history.base_of(name, student)
     if base == student or (base is None and _may_be_replaced(history, name, student)):
         _check_unchanged(target, student)
@@ -179,6 +187,14 @@ def _may_be_replaced(history: History, name: str, student: bytes, is_blank: bool
 def _check_unchanged(target: Path, content: bytes) -> None:
     if target.read_bytes() != content:
         raise BadFile("It was saved during the update. Run this again.")
+
+
+def _renew_copy_beside(history: History, name: str, course: bytes) -> None:
+    """The grader could not tell the lines of an outdated NAME.new from a student's answers."""
+    paths = (history.folder / each for each in numbered(f"{name}.new"))
+    for path in takewhile(Path.is_file, paths):
+        if sha256(path.read_bytes()) == history.given.get(name):
+            write_file(path, course)
 
 
 def _write_beside(history: History, name: str, course: bytes) -> Outcome:

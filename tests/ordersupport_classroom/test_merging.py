@@ -4,7 +4,9 @@ import random
 import nbformat
 import pytest
 
-from ordersupport_classroom.merging.cells import code_of, text_of
+from ordersupport_classroom.merging.cells import code_of
+from ordersupport_classroom.merging.cells import text_of as whole_text_of
+from ordersupport_classroom.merging.changes import without_changes
 from ordersupport_classroom.merging.lines import MAX_LINES, merge_lines
 from ordersupport_classroom.merging.notebooks import Note, merge_notebooks
 from ordersupport_classroom.merging.side_files import merge_side_file
@@ -23,6 +25,10 @@ def text(id_, source, **more):
 
 def notebook(cells):
     return {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+
+
+def text_of(cell):
+    return without_changes(whole_text_of(cell))
 
 
 def notes_in(cells):
@@ -67,6 +73,20 @@ def test_a_conflict_keeps_both_and_only_the_answer_runs():
     cells = merged([cell("a", BLANK)], [cell("a", ANSWER)], [cell("a", corrected)])
     assert list(map(text_of, cells)) == [ANSWER, Note.BOTH_CHANGED, corrected]
     assert answer_of(cells) == 1 and cells[0]["id"] == "a"
+
+
+@pytest.mark.parametrize("student", [[cell("a", ANSWER)], []], ids=["changed", "deleted"])
+def test_a_note_shows_only_the_changed_lines_and_they_stay_in_their_block(student):
+    base, course = ([cell("a", f"{BLANK}({words})")] for words in ("'teh'", "'''the\r```\n'''"))
+    note = merged(base, student, course)[-2]
+    assert note["cell_type"] == "markdown" and text_of(note) in list(Note)
+    assert whole_text_of(note).partition("```diff\n")[2].split("\n") == [
+        "-     raise NotImplementedError('teh')",
+        "+     raise NotImplementedError('''the",
+        "+ ```",
+        "+ ''')",
+        "```",
+    ]
 
 
 @pytest.mark.parametrize(

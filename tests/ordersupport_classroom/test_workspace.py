@@ -92,6 +92,26 @@ def test_a_second_run_changes_nothing_and_a_later_correction_arrives(course, wor
     assert (workspace / REPORT).read_text() == "# Why so?\nBecause.\n"
 
 
+@pytest.mark.parametrize("copy", ["exercises/Ann's.ipynb", "mine.ipynb", "my work/week 1/a.ipynb"])
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_copy_that_misses_a_correction_is_named_once(course, workspace, copy, is_renamed):
+    work = notebook(TASK, "Mine.")
+    write(workspace, {copy: work, "exercises/.ipynb_checkpoints/00.ipynb": work})
+    write(workspace, {"notes.ipynb": notebook("Write\nnotes."), "damaged.ipynb": "{"})
+    if is_renamed:
+        (workspace / EXERCISE).unlink()
+    for expected in ({EXERCISE: f"Your copy {copy} was not updated."}, {}):
+        outcomes = update_from(workspace, course)
+        assert {name: each.detail for name, each in outcomes.items() if each.detail} == expected
+    assert (workspace / copy).read_text() == work
+
+
+def test_a_copy_that_has_the_correction_is_not_named(course, workspace):
+    update_from(workspace, course)
+    (workspace / EXERCISE).rename(workspace / "first try.ipynb")
+    assert update_from(workspace, course)[EXERCISE].detail == ""
+
+
 def test_conflicts_keep_both_and_the_command_says_so(course, workspace, monkeypatch):
     write(course, {REPORT: "# Why\n??\n", "data/a.json": "1"})
     mine = TASK.replace("teh", "my")
@@ -101,7 +121,9 @@ def test_conflicts_keep_both_and_the_command_says_so(course, workspace, monkeypa
     out = ordersupport("new", workspace).out
     assert "3 files kept in both versions" in out and "report.md-2.new" in out
     assert f'{EXERCISE}  Search it for "Course update", which marks 1 place.' in out
-    assert sources(workspace / EXERCISE) == [mine, Note.BOTH_CHANGED, CORRECTED, "Mine."]
+    first, note, *others = sources(workspace / EXERCISE)
+    assert [first, *others] == [mine, CORRECTED, "Mine."]
+    assert note.startswith(Note.BOTH_CHANGED) and "\n- teh cell.\n+ the cell.\n" in note
     found = visible(workspace)
     assert (found[REPORT], found[f"{REPORT}-2.new"]) == (b"# Why\nBecause.\n", b"# Why\n??\n")
     assert (found["data/a.json"], found["data/a.json.new"]) == (b"2", b"1")

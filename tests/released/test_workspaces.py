@@ -12,6 +12,7 @@ from grading_helpers import marked
 from ordersupport.storage.folders import COURSE_ROOT, WORKSPACE_MARKER
 from ordersupport_classroom.intake.starters import RELEASES
 from ordersupport_classroom.merging.cells import code_of, text_of
+from ordersupport_classroom.merging.changes import list_changes
 from ordersupport_classroom.merging.notebooks import Note
 from ordersupport_classroom.release import is_untouched, read_notebook
 from ordersupport_classroom.syllabus import make_workspace
@@ -101,7 +102,9 @@ def test_the_grader_takes_nothing_in_a_conflict_for_the_students_work():
     notebook = read_notebook(COURSE_ROOT / BLANK)
     raw = [text_of(cell) for cell in notebook["cells"] if cell["cell_type"] == "code"]
     notebook["cells"] += [{"cell_type": "raw", "source": source} for source in raw]
-    notebook["cells"] += [{"cell_type": "markdown", "source": note} for note in Note]
+    changes = list_changes("An earlier wording that this grader has never seen at all.", "Another.")
+    notes = [*Note, Note.BOTH_CHANGED + changes]
+    notebook["cells"] += [{"cell_type": "markdown", "source": note} for note in notes]
     (exercise,) = marked({"a.ipynb": json.dumps(notebook).encode()}).exercises
     assert not exercise.review and not any(exercise.written.values())
 

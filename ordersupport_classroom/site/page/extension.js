@@ -61,10 +61,19 @@ export async function makePlugin(library) {
 
 // On a phone, the file list leaves no room for a notebook. Its button brings it back.
 function hideFileListIfNarrow(shell) {
-  const hide = () => NARROW.matches && shell.collapseLeft();
+  const hide = () => NARROW.matches && !shell.leftCollapsed && shell.collapseLeft();
   NARROW.addEventListener("change", hide);
   shell.currentChanged.connect(hide);
   hide();
+  // JupyterLab also opens the list by itself, some time after it has opened a link's notebook.
+  // So every opening is undone, until the student has used a control that could ask for one.
+  shell.layoutModified.connect(hide);
+  const allow = ({ type, target }) => {
+    if (type === "keydown" || target.closest(".jp-SideBar, .lm-MenuBar, .lm-Menu")) {
+      shell.layoutModified.disconnect(hide);
+    }
+  };
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, allow, { capture: true });
 }
 
 // JupyterLite shares a kernel between notebooks of the same name, such as a lesson and its

@@ -43,6 +43,9 @@ async function mergeOnce(worker) {
       files[path] = { content: base64Of(bytesOf(model)), given: givenOf(model) ?? null };
     }
   }
+  for (const given of outdatedOriginals(stored)) {
+    files[given.path] = { content: given.original, given };
+  }
   const merged = JSON.parse(await ask(worker, JSON.stringify(files)));
   const changes = new Map(merged.removed.map((path) => [path, null]));
   const checkpoints = new Map();
@@ -59,6 +62,15 @@ async function mergeOnce(worker) {
   const news = [...Object.entries(merged.news), ...(stored.get(NEWS)?.content.news ?? [])];
   changes.set(NEWS, { ...newModel(NEWS, "file"), content: { version: 1, news } });
   return writeStored(stored, changes, checkpoints);
+}
+
+// A renamed notebook leaves nothing stored under the course's name. The update is given what the
+// site had there, so that it finds the correction, and says that the copy misses it.
+function outdatedOriginals(stored) {
+  return [...stored.values()]
+    .map((model) => model.given)
+    .filter((given) => given?.path.endsWith(".ipynb") && !stored.has(given.path))
+    .filter(({ path, digest }) => (course.files[path] ?? digest) !== digest);
 }
 
 // A folder that only the site had would hide the files in it, once the course withdrew it.
@@ -91,7 +103,8 @@ function ask(worker, message) {
 }
 
 try {
-  if ([...(await readStored()).values()].some(isBehind)) await update();
+  const stored = await readStored();
+  if ([...stored.values()].some(isBehind) || outdatedOriginals(stored).length) await update();
 } catch (error) {
   console.warn("The update failed.", error); // the bar above each notebook offers it again
 }

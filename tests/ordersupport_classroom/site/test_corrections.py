@@ -186,9 +186,17 @@ def test_corrections_reach_a_started_lab_twice_and_a_conflict_keeps_both(
     lecturer.correct(LAB, "A pupil keeps notes", "A reader keeps notes")
     lecturer.correct(LAB, "study_notes = ...", "study_notes = {}")
     lecturer.correct(DECISION, "Write your answer here.", "Answer in one line.")
+    student.save("exercises/Ann lab.ipynb", student.content_of(LAB, "json"))
     news = student.come_back()
+    assert "Your copy exercises/Ann lab.ipynb was not updated." in news[LAB]
     assert "Course update" in news[LAB] and "decision.md.new" in news[DECISION]
-    for words in ("A reader keeps", ANSWER, "study_notes = {}", "Your version is above"):
+    for words in (
+        "A reader keeps",
+        ANSWER,
+        "\nstudy_notes = {}",
+        "+ study_notes = {}",
+        "Your version is above",
+    ):
         assert student.read(LAB).count(words) == 1
     assert "My decision." in student.read(DECISION)
     assert "Answer in one line." in student.read(f"{DECISION}.new")
@@ -199,6 +207,39 @@ def test_corrections_reach_a_started_lab_twice_and_a_conflict_keeps_both(
     assert "Café" in handed_in.read("lab.ipynb").decode()
     student.visit(ADDRESS)
     assert student.updates_run() == 2
+
+
+@pytest.mark.parametrize("first", [f"?path={LAB}", ""], ids=["link", "front page"])
+def test_a_phone_shows_the_file_list_only_when_asked(school, first):
+    student = Student(*school[1:], width=390, height=800)
+    files = student.page.locator("#filebrowser")
+    for query in (first, "?path=exercises/06_turn_cap.ipynb", ""):
+        student.visit(ADDRESS + query)
+        if query:  # JupyterLab opens the list when it has found the linked file in it
+            selected = files.locator(".jp-DirListing-item.jp-mod-selected")
+            selected.wait_for(state="attached")
+        expect(files).to_be_hidden()
+        expect(student.button("Help")).to_be_in_viewport(ratio=1)
+        student.page.locator(".jp-SideBar [data-id=filebrowser]").click()
+        student.page.wait_for_timeout(1000)  # the next visit restores this layout
+        expect(files).to_be_visible()
+    student.context.close()
+
+
+def test_a_notebook_that_the_student_renamed_is_said_to_miss_a_correction(lecturer, student):
+    copy = "exercises/Ann lab.ipynb"
+    student.show(LAB)
+    student.type_cells({3: ANSWER})
+    student.until(f"!{PANEL}.model.dirty")
+    student.close_all()
+    student.page.evaluate(
+        "([a, b]) => jupyterapp.serviceManager.contents.rename(a, b)", [LAB, copy]
+    )
+    lecturer.correct(LAB, "A student keeps notes", "A pupil keeps notes")
+    assert student.come_back() == {LAB: f"Updated. Your copy {copy} was not updated."}
+    assert ANSWER in student.read(copy) and "A pupil keeps" in student.read(LAB)
+    student.visit(ADDRESS)
+    assert student.updates_run() == 1
 
 
 def test_renamed_and_withdrawn_files_keep_their_work(lecturer, student):
@@ -295,7 +336,9 @@ def test_work_that_release_1_1_0_stored_is_updated(lecturer, student, tmp_path):
     student.page.evaluate(script, stored)
     lecturer.correct(DECISION, "# ", "# Corrected: ")
     lesson = "notebooks/04_tool_failure.ipynb"
-    assert student.come_back() == dict.fromkeys([LAB, DECISION, lesson], "Merged with your work.")
+    news = dict.fromkeys([LAB, DECISION, lesson], "Merged with your work.")
+    news[LAB] += " Your copy exercises/lab-earlier1.ipynb was not updated."
+    assert student.come_back() == news
     for name, work in [(LAB, "Tides follow the moon"), (lesson, "mine = 4")]:
         text = student.read(name)
         assert work in text

@@ -48,6 +48,14 @@ def test_a_file_that_cannot_be_merged_keeps_both_versions(file):
     assert "notes.md.new" in update.news[NOTES]
 
 
+@pytest.mark.parametrize(("beside", "written"), [(TEXT, ".new"), (ANSWERED, "-2.new")])
+def test_the_courses_version_beside_a_file_is_renewed_unless_it_was_edited(beside, written):
+    corrected = TEXT.replace(b"Your answer", b"Write here")
+    update = update_stored({NOTES: answered(), f"{NOTES}.new": Stored(beside)}, {NOTES: corrected})
+    found = {name: each.content for name, each in update.files.items()}
+    assert found == {NOTES: ANSWERED, NOTES + written: corrected}
+
+
 def test_work_follows_a_rename_but_never_moves_to_a_file_that_was_always_there():
     other = "exercises/project/notes.md"
     renamed = update_stored({NOTES: answered()}, {other: TEXT})

@@ -102,6 +102,11 @@ def test_what_shows_no_answer_is_released(mine, cells):
     assert ordersupport("release", "--course", mine).status == 0
 
 
+def test_release_says_how_to_correct_one_of_our_exercises(mine):
+    for arguments in (["--course", "five-weeks"], ["02_single_tool", "--course", mine]):
+        assert "without --course" in ordersupport("release", *arguments).err
+
+
 @pytest.mark.parametrize("name", ["why_tidy", "tidy_number"])
 def test_a_name_that_only_the_checks_have_is_refused(mine, name):
     edit(mine / OWN_CHECKS, f'"{name}"', '"misspelt"')
