@@ -147,7 +147,7 @@ def test_the_listing_has_written_points_and_a_lesson_in_no_part(mine):
     assert "left out" not in listed
     edit(mine / "course.toml", ', "order_numbers"]', "]")
     assert "order_numbers is left out" in ordersupport("course", mine).out
-    assert "List your lesson in a part" in refusal(mine, "release")
+    assert "list your lesson in a part" in refusal(mine, "release")
 
 
 @pytest.mark.slow
