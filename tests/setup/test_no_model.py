@@ -27,6 +27,6 @@ def test_only_live_tests_see_an_installed_model(tmp_path, selection):
     shutil.copy(Path(__file__).parents[2] / "conftest.py", tmp_path)
     (tmp_path / "test_probe.py").write_text(PROBE)
     own = dict.fromkeys(["ORDERSUPPORT_LOCAL_MODEL", "ORDERSUPPORT_MODEL_FOLDER"], str(tmp_path))
-    environment = os.environ | own | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment = os.environ | own | {"PYTHONPATH": str(Path(__file__).parents[1])}  # for a plugin
     command = [sys.executable, "-m", "pytest", "-m", selection]
     assert b"1 passed" in subprocess.check_output(command, cwd=tmp_path, env=environment)
