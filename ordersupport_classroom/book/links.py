@@ -12,11 +12,11 @@ from bs4 import Tag
 
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_classroom.book.fragments import data_address
+from ordersupport_classroom.book.outputs import BITMAPS
 from ordersupport_classroom.book.pages import Cell, Page, anchor_for, read_page
 from ordersupport_classroom.workspace import CONTENTS
 
 SVG = "image/svg+xml"
-BITMAPS = {"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
 PICTURES = {".svg": SVG, ".jpeg": "image/jpeg"} | {end: kind for kind, end in BITMAPS.items()}
 LISTED = (".csv", ".json", ".py", ".toml", ".txt", ".yaml", ".yml")  # shown as a page of code
 MAX_LISTED_BYTES = 100_000

@@ -11,7 +11,7 @@ from ordersupport_classroom.book import markup
 from ordersupport_classroom.book.fragments import Fragment, svg_image
 from ordersupport_classroom.book.saved import SavedOutput
 
-BITMAPS = ("image/png", "image/jpeg", "image/gif", "image/webp")
+BITMAPS = {"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
 INTERACTIVE = "<p>This output is interactive. Run the notebook to use it.</p>"
 NO_DESCRIPTION = "A picture that the code above draws"
 # The display package saves these sentences for a reader in JupyterLab.
