@@ -5,7 +5,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -17,7 +17,6 @@ MAX_TABLE_BYTES = 50_000_000
 HEADER_WITHIN_ROWS = 100
 SEPARATORS = ",;\t|"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-NUMBER = re.compile(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)")
 
 
 @dataclass(eq=False)
@@ -72,13 +71,6 @@ class Table:
         for row in (self.header, *self.rows):
             row[column] = as_text(heading) if row is self.header else ""
         return column
-
-    def number(self, row: Row, column: int | None) -> float | None:
-        if not row[column]:
-            return None
-        if (number := number_in(row[column])) is None:
-            raise self.bad_cell(row, column, "is not a number. Write it like 7 or 7.5")
-        return number
 
     def bad_cell(self, row: Row, column: int | None, problem: str) -> BadFile:
         cell = f"{row[column][:60]!r} under {self.header[column]!r}"
@@ -177,30 +169,6 @@ def plain_key(text: str) -> str:
     return re.sub(r"[\W_]+", "", folded(text))
 
 
-def id_key(text: str) -> str:
-    """For comparing ids. A spreadsheet turns 00123 into 123, and may write that as 123.0."""
-    number = re.fullmatch(r"0*(\d+?)(?:[.,]0+)?", folded(text)[:100])
-    return number[1] if number else folded(text)
-
-
-def number_in(text: str) -> float | None:
-    """With a decimal point or a decimal comma. None for anything else."""
-    text = folded(text).replace("\N{MINUS SIGN}", "-")
-    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
-
-
-def plain_number(value: float | None) -> str:
-    return "" if value is None else f"{round(value, 2) + 0.0:.10g}"
-
-
 def as_text(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
-
-
-def new_table(path: Path, rows: Iterable[Sequence[str | float | None]]) -> Table:
-    header, *others = (
-        Row(number, [as_text(c) if isinstance(c, str) else plain_number(c) for c in cells])
-        for number, cells in enumerate(rows, 1)
-    )
-    return Table(path, header, others)

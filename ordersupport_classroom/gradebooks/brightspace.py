@@ -2,9 +2,10 @@
 
 import re
 
-from ordersupport.storage.tables import Row, id_key
+from ordersupport.storage.tables import Row
 from ordersupport_classroom.gradebooks.export import Export, if_unique, name_key
 from ordersupport_classroom.intake.submission import Submission
+from ordersupport_classroom.spreadsheets import id_key
 
 ASSIGNMENT = re.compile(
     r"(?P<title>.*) Points Grade(?: <Numeric Max ?Points: ?(?P<points>\d+(?:[.,]\d+)?)[^>]*>)?",

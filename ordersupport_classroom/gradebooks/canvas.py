@@ -3,9 +3,10 @@
 import re
 from functools import cached_property
 
-from ordersupport.storage.tables import NUMBER, Row, plain_key, plain_number
+from ordersupport.storage.tables import Row, plain_key
 from ordersupport_classroom.gradebooks.export import Export, if_unique
 from ordersupport_classroom.intake.submission import Submission
+from ordersupport_classroom.spreadsheets import NUMBER, number_at, plain_number
 
 ASSIGNMENT = re.compile(r"(.*)\(\d+\)")
 TOTALS = re.compile(r"notes|.*(current|final|override)(score|points|grade|status)|")
@@ -35,7 +36,7 @@ class CanvasExport(Export):
         others = [row for row in self.table.rows if not any(row[at] for at in self.id_columns)]
         for row in (each for each in others if NUMBER.fullmatch(each[column]) or _is_points(each)):
             if _is_points(row) or not self.people or row.number < self.people[0].number:
-                return self.table.number(row, column)
+                return number_at(self.table, row, column)
             problem = (
                 "may be the points possible. If so, move that row to the top; if not, delete it"
             )

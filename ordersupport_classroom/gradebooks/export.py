@@ -8,8 +8,9 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
-from ordersupport.storage.tables import Row, Table, folded, id_key, plain_number
+from ordersupport.storage.tables import Row, Table, folded
 from ordersupport_classroom.intake.submission import Submission
+from ordersupport_classroom.spreadsheets import id_key, plain_number
 
 NO_MARK = ("", "-", "N/A", "Needs Grading", "In Progress")
 EXCUSED = ("ex", "exempt", "excused")

@@ -7,9 +7,10 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
-from ordersupport.storage.tables import Row, id_key, number_in
+from ordersupport.storage.tables import Row
 from ordersupport_classroom.gradebooks.export import Export, if_unique, name_key, name_words
 from ordersupport_classroom.intake.submission import Submission
+from ordersupport_classroom.spreadsheets import id_key, number_in
 
 PARTICIPANT = re.compile(r"(\D{3,40})(\d+)")  # "Participant 123", in any language
 # As in "Submitted for grading - 2 days 3 hours late": English, German, Dutch, Catalan, Portuguese.

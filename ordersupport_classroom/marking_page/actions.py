@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ordersupport.display.wording import counted
-from ordersupport.storage.tables import plain_number
 from ordersupport_classroom.marking_page.answers import AnswerMark, DistinctAnswer, WrittenQuestion
 from ordersupport_classroom.marking_page.drafts import Draft
 from ordersupport_classroom.marking_page.forms import Form, InvalidEntry
@@ -15,6 +14,7 @@ from ordersupport_classroom.marking_page.urls import FINISH, REVIEW, key_of, stu
 from ordersupport_classroom.marks.decisions import comment_column, mark_column
 from ordersupport_classroom.marks.events import Value
 from ordersupport_classroom.marks.folder import FEEDBACK_ZIP, GRADEBOOK
+from ordersupport_classroom.spreadsheets import plain_number
 
 TYPED_FIELDS = ("mark", "comment", "adjustment", "override", "owner")
 CHANGED_ELSEWHERE = (

@@ -1,7 +1,7 @@
 """Reads what was typed into a form."""
 
 from ordersupport.display.wording import printable
-from ordersupport.storage.tables import number_in
+from ordersupport_classroom.spreadsheets import number_in
 
 MAX_COMMENT = 5_000
 DECIMALS = 2

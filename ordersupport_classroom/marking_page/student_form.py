@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ordersupport.storage.tables import id_key, plain_number
 from ordersupport_classroom.marking_page.forms import Form, InvalidEntry
 from ordersupport_classroom.marks.decisions import OUT_OF
 from ordersupport_classroom.marks.events import Value
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.hand_ins import NOBODY
 from ordersupport_classroom.marks.totals import Student
+from ordersupport_classroom.spreadsheets import id_key, plain_number
 
 Decision = tuple[str, dict[str, Value]]  # in words, and by field
 

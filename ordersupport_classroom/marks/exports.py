@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport.storage.tables import plain_number
 from ordersupport_classroom.marks.decisions import mark_column
 from ordersupport_classroom.marks.events import Export, ExportedMark, Reported, Settings
 from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.totals import Student, shown
+from ordersupport_classroom.spreadsheets import plain_number
 
 NO_MARK = "no mark"
 WORK, AUTOMATIC, WAITING = "work", "the automatic mark", "waiting"

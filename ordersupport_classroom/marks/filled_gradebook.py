@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 
 from ordersupport.display.wording import counted
-from ordersupport.storage.tables import Row, number_in
+from ordersupport.storage.tables import Row
 from ordersupport_classroom.gradebooks.columns import choose_column
 from ordersupport_classroom.gradebooks.export import EXCUSED, NO_MARK, Export
 from ordersupport_classroom.marks.totals import Student, exercises_of
+from ordersupport_classroom.spreadsheets import number_in
 
 
 class FilledGradebook:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ordersupport.storage.tables import plain_number
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.marks.decisions import (
     ABOUT_OWNERS,
@@ -22,6 +21,7 @@ from ordersupport_classroom.marks.roster import Roster
 from ordersupport_classroom.marks.saved_exercises import exercises_from
 from ordersupport_classroom.marks.sheet import REVISION, Sheet, stamp_of
 from ordersupport_classroom.marks.totals import QuestionId, Student, exercises_of
+from ordersupport_classroom.spreadsheets import plain_number
 
 NOT_RUN_YET = (
     "These files have no result yet: they were joined or changed, or grading did not finish. "

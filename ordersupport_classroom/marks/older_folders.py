@@ -13,7 +13,6 @@ from ordersupport.course.exercise import Exercise
 from ordersupport.course.registry import all_exercises
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile, parse_json, read_json
-from ordersupport.storage.tables import id_key, number_in, plain_number
 from ordersupport_classroom.gradebooks.reading import export_to_json, read_export
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.intake.lms_names import from_lms_name
@@ -27,6 +26,7 @@ from ordersupport_classroom.marks.roster import Roster
 from ordersupport_classroom.marks.saved_exercises import SavedCheck, outline_of
 from ordersupport_classroom.marks.sheet import Sheet
 from ordersupport_classroom.marks.totals import handed_in_by_most
+from ordersupport_classroom.spreadsheets import id_key, number_in, plain_number
 
 COPY = "before_upgrade"
 OLD_STATE = (".saved", ".assignment.json", ".exercises.json")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from ordersupport.storage.tables import Row, id_key, plain_key
+from ordersupport.storage.tables import Row, plain_key
 from ordersupport_classroom.gradebooks.export import Export, name_words
 from ordersupport_classroom.gradebooks.reading import export_from_json
 from ordersupport_classroom.intake.lms_names import ATTEMPT
@@ -13,6 +13,7 @@ from ordersupport_classroom.intake.submission import AFTER_ALL_DATES, Submission
 from ordersupport_classroom.marks.events import HandIn
 from ordersupport_classroom.marks.hand_ins import NOBODY, counting_work
 from ordersupport_classroom.marks.record import Record
+from ordersupport_classroom.spreadsheets import id_key
 
 Matched = tuple[Submission, list[Row]]
 

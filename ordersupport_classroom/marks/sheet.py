@@ -8,20 +8,12 @@ from pathlib import Path
 
 from ordersupport.storage.files import write_file
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport.storage.tables import (
-    NUMBER,
-    Row,
-    as_text,
-    id_key,
-    new_table,
-    number_in,
-    plain_key,
-    read_table,
-)
+from ordersupport.storage.tables import Row, as_text, plain_key, read_table
 from ordersupport_classroom.marks.decisions import OUT_OF, comment_column, mark_column
 from ordersupport_classroom.marks.events import Change, Value
 from ordersupport_classroom.marks.record import Record
 from ordersupport_classroom.marks.totals import QuestionId
+from ordersupport_classroom.spreadsheets import NUMBER, id_key, new_table, number_at, number_in
 
 HEADINGS = ("id", "name", "adjustment", "override", "comment", "submission")
 LAST_HEADINGS = ("automatic", OUT_OF, "belongs_to")  # after the written questions
@@ -112,7 +104,7 @@ class Sheet:
             if name not in (*self._points, "adjustment", "override", OUT_OF):
                 values[name] = row[column] or None
                 continue
-            values[name] = number = self.table.number(row, column)
+            values[name] = number = number_at(self.table, row, column)
             if number and name in self._points and not 0 <= number <= self._points[name]:
                 problem = f"is not from 0 to {self._points[name]:g}. Put a bonus under 'adjustment'"
                 raise self.table.bad_cell(row, column, problem)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport.storage.tables import id_key, new_table
 from ordersupport_classroom.marks import events
 from ordersupport_classroom.marks.exports import MarkChange, compare, marks_of
 from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
@@ -29,6 +28,7 @@ from ordersupport_classroom.marks.totals import Student, areas_of
 from ordersupport_classroom.pages.rendering import class_page, feedback_page, page_name
 from ordersupport_classroom.pages.returned import as_returned
 from ordersupport_classroom.similarity.saved import similar_work_in
+from ordersupport_classroom.spreadsheets import id_key, new_table
 
 DRAFTS = ".outputs.draft"
 TABLES = (GRADEBOOK, MARKS)  # the outputs that invite typing

@@ -18,11 +18,11 @@ from ordersupport.course.result import Result, Stage, Verdict
 from ordersupport.course.rubric import rubric
 from ordersupport.display.templating import environment, templates_of
 from ordersupport.display.wording import counted, printable
-from ordersupport.storage.tables import plain_number
 from ordersupport_classroom.marks.exports import MarkChange
 from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.totals import Student, areas_of, exercises_of, review_groups
 from ordersupport_classroom.similarity.saved import Found
+from ordersupport_classroom.spreadsheets import plain_number
 
 MOST_BARS = 21
 MOST_MISTAKES = 12

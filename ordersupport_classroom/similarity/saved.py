@@ -6,10 +6,11 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from ordersupport.display.wording import counted
-from ordersupport.storage.tables import id_key, plain_key
+from ordersupport.storage.tables import plain_key
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.totals import Student
 from ordersupport_classroom.similarity.hand_ins import SimilarWork, find_similar
+from ordersupport_classroom.spreadsheets import id_key
 
 KEY = "similar work, version 1"
 _AS_JSON = TypeAdapter(list[SimilarWork])
