@@ -14,10 +14,10 @@ from ordersupport_classroom.book.saved import SavedOutput
 BITMAPS = {"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
 INTERACTIVE = "<p>This output is interactive. Run the notebook to use it.</p>"
 NO_DESCRIPTION = "A picture that the code above draws"
-# The display package saves these sentences for a reader in JupyterLab.
+# The display package gives these marks to sentences that are for a reader in JupyterLab.
 FOR_THE_BOOK = {
-    "The controls need a running kernel.": "The controls appear when you run the notebook.",
-    "Decide first, and open your option": "Decide first. Then open your option to check it.",
+    "how-to-run": "The controls appear when you run the notebook.",
+    "how-to-answer": "Decide first. Then open your option to check it.",
 }
 
 
@@ -49,7 +49,7 @@ def _versions(data: Mapping[str, Any], metadata: Mapping[str, Any]) -> Iterator[
     """Best first. One that is only a script comes out empty, and the next takes its place."""
     html = str(data.get("text/html", ""))
     if "text/html" in data:
-        yield _reworded(Fragment(html))
+        yield Fragment(_reworded(html))
     if "image/svg+xml" in data:
         yield Fragment(svg_image(str(data["image/svg+xml"]), _alt(metadata, "image/svg+xml")))
     for kind in filter(data.__contains__, BITMAPS):
@@ -71,12 +71,10 @@ def _versions(data: Mapping[str, Any], metadata: Mapping[str, Any]) -> Iterator[
         yield markup.printed(str(data["text/plain"]))
 
 
-def _reworded(fragment: Fragment) -> Fragment:
-    for start, instead in FOR_THE_BOOK.items():
-        for text in fragment.soup.find_all(string=re.compile(f"^{re.escape(start)}")):
-            if text.parent and text.parent.name == "span":  # a model's words are in a <div>
-                text.replace_with(instead)
-    return fragment
+def _reworded(html: str) -> str:
+    for mark, sentence in FOR_THE_BOOK.items():
+        html = re.sub(f'<span class="{mark}"([^>]*>)[^<]*', rf"<span\1{sentence}", html)
+    return html
 
 
 def _alt(metadata: Mapping[str, Any], kind: str) -> str:

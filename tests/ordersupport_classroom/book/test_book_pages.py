@@ -168,6 +168,11 @@ def test_all_that_follows_a_prediction_is_folded_up_to_the_next_heading_but_the_
     assert parts[1][1].endswith("Decide first. Then open your option to check it.")
 
 
+def test_a_caption_that_resembles_a_hint_is_not_reworded():
+    caption = 'The controls need a running kernel. <span class="how-to-run">Mine.</span>'
+    assert text_of(shown({"text/html": str(table([{"a": 1}], caption).html)})).endswith(caption)
+
+
 def test_hidden_code_is_folded_and_its_output_is_not():
     page = linked(code("plot", stream("shown"), jupyter={"source_hidden": True})).pages[LESSON]
     found = [(folded, bool(cell.body), bool(cell.outputs)) for folded, (cell,) in page.groups()]
