@@ -17,7 +17,7 @@ import nbformat
 from matplotlib.figure import Figure
 
 from ordersupport.display import question_widget
-from ordersupport.display.progress import Progress, ProgressPanel
+from ordersupport.display.forms.progress import Progress, ProgressPanel
 from ordersupport.display.threshold import threshold_slider
 from ordersupport.shop.help_centre import HelpCentre
 from ordersupport.shop.relevance import scored_questions

@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from ordersupport.display.costs import time_and_tokens as time_and_tokens
     from ordersupport.display.diff import loop_diff as loop_diff
     from ordersupport.display.figures import picture as picture
+    from ordersupport.display.forms.question import question_widget as question_widget
+    from ordersupport.display.forms.returns import desk_table as desk_table
+    from ordersupport.display.forms.returns import returns_widget as returns_widget
     from ordersupport.display.model_download import model_offer as model_offer
-    from ordersupport.display.question_form import question_widget as question_widget
     from ordersupport.display.quiz import predict as predict
-    from ordersupport.display.returns_form import desk_table as desk_table
-    from ordersupport.display.returns_form import returns_widget as returns_widget
     from ordersupport.display.run_view import render_run as render_run
     from ordersupport.display.sequence import system_diagram as system_diagram
     from ordersupport.display.states import state_diagram as state_diagram
@@ -27,14 +27,14 @@ if TYPE_CHECKING:
 _MODULES = {
     "context_growth": "costs",
     "conversation": "transcript",
-    "desk_table": "returns_form",
+    "desk_table": "forms.returns",
     "loop_diff": "diff",
     "model_offer": "model_download",
     "picture": "figures",
     "predict": "quiz",
-    "question_widget": "question_form",
+    "question_widget": "forms.question",
     "render_run": "run_view",
-    "returns_widget": "returns_form",
+    "returns_widget": "forms.returns",
     "runs_table": "tables",
     "state_diagram": "states",
     "system_diagram": "sequence",

@@ -1,9 +1,9 @@
 """The approval widget: you send the customer's message, and then decide as the shop's staff."""
 
-from ordersupport.display.form import QuestionForm
-from ordersupport.display.form_session import Application, innermost, with_innermost
+from ordersupport.display.forms.form import QuestionForm
+from ordersupport.display.forms.model_picker import ModelPicker
+from ordersupport.display.forms.session import Application, innermost, with_innermost
 from ordersupport.display.live import LiveView
-from ordersupport.display.model_picker import ModelPicker
 from ordersupport.display.tables import table
 from ordersupport.display.view import View
 from ordersupport.guardrails.approval import Approver

@@ -6,10 +6,10 @@ from typing import Any
 from ordersupport.agent import Agent
 from ordersupport.course.project.cases import ProjectCase, read_cases, stand_in
 from ordersupport.course.project.instance import Project, ProjectInstance
-from ordersupport.display.form import QuestionForm
-from ordersupport.display.form_session import Application
+from ordersupport.display.forms.form import QuestionForm
+from ordersupport.display.forms.model_picker import ModelPicker
+from ordersupport.display.forms.session import Application
 from ordersupport.display.live import LiveView
-from ordersupport.display.model_picker import ModelPicker
 from ordersupport.display.tables import table
 from ordersupport.display.view import View, notice
 from ordersupport.guardrails.approval import Approver

@@ -33,7 +33,7 @@ from ordersupport import (
 )
 from ordersupport._runtime import context, harness
 from ordersupport.agent import BadQuestion
-from ordersupport.display.advice import is_paired
+from ordersupport.display.forms.advice import is_paired
 from ordersupport.evals.evaluation import evaluate
 from ordersupport.guardrails.approval import approved, later
 from ordersupport.shop.desk import OrderDesk

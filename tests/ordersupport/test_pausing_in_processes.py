@@ -12,7 +12,7 @@ import pytest
 import refund_desk
 from refund_desk import RefundDesk
 
-from ordersupport.display.advice import is_paired
+from ordersupport.display.forms.advice import is_paired
 from ordersupport.storage import database
 from ordersupport.storage.run_store import RunStore, StoreError
 

@@ -4,7 +4,8 @@ import pytest
 
 from ordersupport import Agent, ScriptedModel, Tool, completed, needs_approval, says
 from ordersupport.course.project.instance import BadProject
-from ordersupport.display import background, model_picker
+from ordersupport.display import background
+from ordersupport.display.forms import model_picker
 from ordersupport.providers import builtin
 from ordersupport_checks.project.form import project_widget
 

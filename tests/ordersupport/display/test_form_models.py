@@ -20,8 +20,8 @@ from ordersupport import (
 )
 from ordersupport.display import model_offer, question_widget
 from ordersupport.display.approving import approval_widget
+from ordersupport.display.forms.model_picker import BUILT_IN
 from ordersupport.display.model_download import download_panel
-from ordersupport.display.model_picker import BUILT_IN
 from ordersupport.providers import builtin
 
 LIVE_ANSWER = "The built-in model says hello."

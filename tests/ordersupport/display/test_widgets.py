@@ -18,7 +18,7 @@ from ordersupport import (
     with_guard,
 )
 from ordersupport.display import predict, question_widget
-from ordersupport.display.run_panel import PICTURES, STEPS
+from ordersupport.display.forms.run_panel import PICTURES, STEPS
 from ordersupport.storage.folders import WORKSPACE_MARKER
 from ordersupport.storage.jsonfile import BadFile
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ordersupport import Agent, Message, ScriptedModel, Tool, ToolCall, connect, load_run, save_run
 from ordersupport.display import background
-from ordersupport.display.model_picker import ModelPicker
+from ordersupport.display.forms.model_picker import ModelPicker
 from ordersupport.model import ToolSpec, requiring
 from ordersupport.providers.schemas import for_a_tool, for_anthropic
 from ordersupport.providers.settings import BadSetting

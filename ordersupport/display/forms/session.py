@@ -13,9 +13,9 @@ from typing import Any
 
 from ordersupport.agent import Agent
 from ordersupport.display.background import CellThread, Job
-from ordersupport.display.edits import Edits
-from ordersupport.display.faults import Fault, FaultyModel, faulty_tools, with_fault
-from ordersupport.display.progress import AnnouncedModel, Progress
+from ordersupport.display.forms.edits import Edits
+from ordersupport.display.forms.faults import Fault, FaultyModel, faulty_tools, with_fault
+from ordersupport.display.forms.progress import AnnouncedModel, Progress
 from ordersupport.display.view import View
 from ordersupport.guardrails.approval import ApprovalRequest, Approver, Decision
 from ordersupport.loop import Loop

@@ -9,8 +9,7 @@ from functools import partial
 import ipywidgets as widgets
 
 from ordersupport._runtime.threads import Interruption
-from ordersupport.display import advice, background
-from ordersupport.display.approval_card import ApprovalCard
+from ordersupport.display import background
 from ordersupport.display.background import Job, Paused
 from ordersupport.display.controls import (
     COLUMN,
@@ -22,13 +21,15 @@ from ordersupport.display.controls import (
     show_if,
     text_box,
 )
-from ordersupport.display.edits import reads_limits
-from ordersupport.display.faults import Fault, with_fault
-from ordersupport.display.form_session import Attempt, FormSession, MakeApplication
+from ordersupport.display.forms import advice
+from ordersupport.display.forms.approval_card import ApprovalCard
+from ordersupport.display.forms.edits import reads_limits
+from ordersupport.display.forms.faults import Fault, with_fault
+from ordersupport.display.forms.model_picker import ModelPicker
+from ordersupport.display.forms.progress import Progress, ProgressPanel
+from ordersupport.display.forms.run_panel import RunPanel
+from ordersupport.display.forms.session import Attempt, FormSession, MakeApplication
 from ordersupport.display.live import LiveView
-from ordersupport.display.model_picker import ModelPicker
-from ordersupport.display.progress import Progress, ProgressPanel
-from ordersupport.display.run_panel import RunPanel
 from ordersupport.display.view import announced, notice, render
 from ordersupport.guardrails.approval import ApprovalRequest, Decision
 from ordersupport.run import Limits, Run

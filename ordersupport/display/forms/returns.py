@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from ordersupport.agent import Agent
-from ordersupport.display.form import QuestionForm
-from ordersupport.display.form_session import Application
+from ordersupport.display.forms.form import QuestionForm
+from ordersupport.display.forms.model_picker import ModelPicker
+from ordersupport.display.forms.session import Application
 from ordersupport.display.live import LiveView
-from ordersupport.display.model_picker import ModelPicker
 from ordersupport.display.tables import table
 from ordersupport.display.view import View
 from ordersupport.guardrails.approval import Approver

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ordersupport.agent import Agent
-from ordersupport.display.form import QuestionForm
-from ordersupport.display.form_session import Application, innermost, with_innermost
+from ordersupport.display.forms.form import QuestionForm
+from ordersupport.display.forms.model_picker import ModelPicker
+from ordersupport.display.forms.session import Application, innermost, with_innermost
 from ordersupport.display.live import LiveView
-from ordersupport.display.model_picker import ModelPicker
 from ordersupport.guardrails.approval import Approver
 from ordersupport.loop import Loop, tool_loop
 from ordersupport.model import Model

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ordersupport.display.faults import Fault
-from ordersupport.display.model_picker import ModelPicker
+from ordersupport.display.forms.faults import Fault
+from ordersupport.display.forms.model_picker import ModelPicker
 from ordersupport.messages import Message
 from ordersupport.run import Run
 from ordersupport.storage.redaction import without_credentials
