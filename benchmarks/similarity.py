@@ -24,12 +24,14 @@ from time import process_time
 
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.registry import all_exercises
+from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.marks.saved_exercises import outline_of
 from ordersupport_classroom.similarity.hand_ins import SOLUTION, compare
 from ordersupport_classroom.similarity.parts import Answers, solution_of
 
 ROOT = Path(__file__).resolve().parent.parent
 SOLUTIONS, TESTS = ROOT / "solutions", ROOT / "tests/ordersupport_checks"
+OURS = Handout()
 SIZES = (400, 4_000)
 
 
@@ -104,7 +106,7 @@ def measure(sets: Sequence[Path]) -> None:
     apart, found, made = Counter[str](), Counter[str](), Counter[str]()
     missed: dict[str, Counter[str]] = defaultdict(Counter)
     for exercise, works, starter in classes(sets):
-        reports = compare(exercise, works, starter)
+        reports = compare(exercise, works, starter, OURS)
         for numbers, same in reports.items():
             print(f"Reported though written apart: {exercise.name}, {numbers}, {', '.join(same)}")
         apart["hand-ins"] += len(works) - 1
@@ -113,11 +115,13 @@ def measure(sets: Sequence[Path]) -> None:
         # In a class of two, nothing is excused as being common.
         for pair in combinations(works[1:], 2):
             apart["classes of two"] += 1
-            apart["of those reported"] += bool(compare(exercise, [works[SOLUTION], *pair], starter))
+            apart["of those reported"] += bool(
+                compare(exercise, [works[SOLUTION], *pair], starter, OURS)
+            )
         for number, work in enumerate(works):
             for kind, copied in COPIES.items():
                 if (copy := copied(work)).cells or any(copy.written.values()):
-                    reports = compare(exercise, [*works, copy], starter)
+                    reports = compare(exercise, [*works, copy], starter, OURS)
                     is_found = any({number, len(works)} <= set(each) for each in reports)
                     made[kind] += 1
                     found[kind] += is_found
@@ -148,11 +152,11 @@ def cost(sets: Sequence[Path]) -> None:
         cells = ["\n".join([f"def {name}():", *random.sample(lines, 20)]) for name in names]
         return Answers(cells, {"why_still_a_cap": " ".join(random.choices(words, k=100))})
 
-    compare(exercise, works, starter)  # reads the lessons, which is done once
+    compare(exercise, works, starter, OURS)  # reads the lessons, which is done once
     for size in SIZES:
         answers = [works[SOLUTION], *(student() for _ in range(size))]
         started = process_time()
-        compare(exercise, answers, starter)
+        compare(exercise, answers, starter, OURS)
         print(f"{size:5,} students   {1000 * (process_time() - started) / size:.2f} ms of CPU each")
 
 

@@ -20,12 +20,12 @@ from ordersupport_classroom.execution.marking import mark_work
 from ordersupport_classroom.execution.sandbox import Sandbox
 from ordersupport_classroom.execution.worker_process import CannotStart, WorkerProcess
 from ordersupport_classroom.intake.archives import File
-from ordersupport_classroom.intake.handout import NOTHING, Handout, with_handout
+from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.intake.layout import lay_out
 from ordersupport_classroom.intake.notebook import ParsedNotebooks
 from ordersupport_classroom.intake.starters import EXERCISES, course_data
 from ordersupport_classroom.intake.submission import Submission
-from ordersupport_classroom.intake.work import Work, find_work
+from ordersupport_classroom.intake.work import FoundWork, Work, find_work
 from ordersupport_classroom.marks.results import GRADING_SEED, ExerciseMark, Marking
 from ordersupport_classroom.oral import oral_questions
 
@@ -42,14 +42,14 @@ class Grader:
     private: Sequence[Path] = ()
     seed: int = GRADING_SEED
     jobs: int = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    handout: Handout = NOTHING
+    handout: Handout = field(default_factory=Handout)
     notebooks: ParsedNotebooks = field(default_factory=ParsedNotebooks)
     started: list[WorkerProcess] = field(default_factory=list)  # by `starting_workers`
 
     @cached_property
     def exercises(self) -> dict[str, Exercise]:
         """They load on first use, so that the workers can start before that."""
-        return {each.name: with_handout(each, self.handout) for each in all_exercises(self.private)}
+        return {each.name: each for each in all_exercises(self.private)}
 
     @cached_property
     def wanted(self) -> list[Exercise]:
@@ -124,10 +124,8 @@ class Grader:
             digest.update(b"".join(files.values()))
         return digest.hexdigest()
 
-    def _find_work(
-        self, files: Sequence[File], wanted: Sequence[Exercise]
-    ) -> tuple[list[Work], list[str], set[str]]:
-        return find_work(files, list(self.exercises.values()), wanted, self.notebooks)
+    def _find_work(self, files: Sequence[File], wanted: Sequence[Exercise]) -> FoundWork:
+        return find_work(files, list(self.exercises.values()), wanted, self.handout, self.notebooks)
 
     def _mark(
         self, given: Sequence[File] | Work, worker: WorkerProcess, owner: Submission | None = None
@@ -135,11 +133,10 @@ class Grader:
         """Oral questions are drawn only in a class run, which knows the work's `owner`."""
         for _ in range(TRIES):
             try:
-                works, problems, _ = (
-                    ([given], [], None)
-                    if isinstance(given, Work)
-                    else self._find_work(given, self.wanted)
-                )
+                if isinstance(given, Work):
+                    works, problems = [given], list[str]()
+                else:
+                    works, problems, _ = self._find_work(given, self.wanted)
                 marks = [mark_work(lay_out(work), worker, self.seed) for work in works]
                 for work, mark in zip(works, marks, strict=True):
                     if owner:

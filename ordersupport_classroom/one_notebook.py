@@ -32,7 +32,8 @@ def check_notebook(path: Path, grader: Grader) -> ExerciseMark:
         raise BadFile(f"There is no notebook {path}. Give the path of a saved .ipynb file.")
     file = disk_file(path, [path.name])
     notebook = read_notebook(file.read(), str(path))
-    found = candidate_for(file, notebook, list(grader.exercises.values()), grader.wanted)
+    known, handout = list(grader.exercises.values()), grader.handout
+    found = candidate_for(file, notebook, known, grader.wanted, handout.lessons)
     if found.unknown:
         raise UnknownExercise(f"{found.description}.")
     if not found.exercise or found.exercise not in (grader.wanted or [found.exercise]):
@@ -41,7 +42,7 @@ def check_notebook(path: Path, grader: Grader) -> ExerciseMark:
     code = "\n".join(cell.source for cell in notebook.cells if cell.is_code)
     beside = _files_beside(path, f"{code} {found.exercise.name}")
     side_files = [each for each in beside if each.parts[0] == found.exercise.name]
-    work = work_on(found.exercise, [found], list({*named_in(code, beside), *side_files}))
+    work = work_on(found.exercise, handout, [found], list({*named_in(code, beside), *side_files}))
     assert work
     marking = grader.mark(work)
     if marking.is_our_failure:

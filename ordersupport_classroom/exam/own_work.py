@@ -14,7 +14,8 @@ from ordersupport.storage.redaction import has_key
 from ordersupport.storage.tables import Row
 from ordersupport_classroom.exam.roster import candidate_in
 from ordersupport_classroom.gradebooks.export import Export, if_unique, name_key
-from ordersupport_classroom.intake.starters import Starter, starter_for
+from ordersupport_classroom.intake.handout import Handout
+from ordersupport_classroom.intake.starters import Starter
 from ordersupport_classroom.marks.folder import is_graded, locked
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.older_folders import open_record
@@ -44,7 +45,7 @@ def oral_questions_in(marks: Path, roster: Export, seed: int) -> dict[str, list[
             for row in _rows_of(student, graded, roster):
                 work[candidate_in(roster, row).id].append(student)
         return {
-            id_: _questions(students[0], Random(ascii((seed, id_))))
+            id_: _questions(students[0], graded.handout, Random(ascii((seed, id_))))
             for id_, students in work.items()
             if len(students) == 1
         }
@@ -71,12 +72,13 @@ def _rows_of(student: Student, graded: GradedClass, roster: Export) -> Iterator[
             yield from if_unique(roster.by_name[name])
 
 
-def _questions(student: Student, random: Random) -> list[Oral]:
+def _questions(student: Student, handout: Handout, random: Random) -> list[Oral]:
     found: list[Oral] = []
     for exercise, mark in random.sample(student.parts, len(student.parts)):
         if mark.gradable:
-            cells = answers_in(student.submission.files, exercise, mark).cells
-            examiner = partial(_examiner, mark, cells, starter_for(exercise))
+            starter = handout.starter(exercise)
+            cells = answers_in(student.submission.files, mark, starter).cells
+            examiner = partial(_examiner, mark, cells, starter)
             work = HandedIn(mark.results, mark.written | mark.side_files, random)
             found += [
                 Oral(f"From “{exercise.title}”. {each.question}", each.listen_for)

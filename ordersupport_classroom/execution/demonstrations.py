@@ -5,7 +5,6 @@ import re
 from functools import cache
 
 from ordersupport_classroom.intake.notebook import Cell
-from ordersupport_classroom.intake.starters import starter_for
 from ordersupport_classroom.intake.work import Work
 
 
@@ -14,7 +13,7 @@ def cells_to_run(work: Work) -> list[Cell]:
     cells = [cell for cell in work.cells if cell.is_code and cell.source.strip()]
     if work.exercise.side_files:  # a demonstration may write one
         return cells
-    ours, answers = starter_for(work.exercise).sources, frozenset(work.exercise.answer_names)
+    ours, answers = work.starter.sources, frozenset(work.exercise.answer_names)
     left_out = {c for c in cells if c.source in ours and _is_demonstration(c.source, answers)}
     while left_out:
         words = set(re.findall(r"\w+", "\n".join(c.source for c in cells if c not in left_out)))

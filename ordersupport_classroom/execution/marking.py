@@ -27,7 +27,6 @@ from ordersupport_classroom.execution.review import Reason, obstacles, tampering
 from ordersupport_classroom.execution.worker_process import NOTEBOOK_SEED, WorkerProcess
 from ordersupport_classroom.intake.notebook import names_defined
 from ordersupport_classroom.intake.prose import stray_prose
-from ordersupport_classroom.intake.starters import starter_for
 from ordersupport_classroom.intake.work import Work
 from ordersupport_classroom.marks.results import ExerciseMark
 
@@ -286,8 +285,7 @@ def _try_with_set_up_restored(
     tasks = [task for task in tasks if task.needs not in run.endless]
     if not (tasks and (errors or any(task.results.has_undefined_name for task in tasks))):
         return {}
-    starter = starter_for(run.work.exercise).cells
-    set_up = [replace(cell, number=0) for cell in starter if cell.is_code]
+    set_up = [replace(cell, number=0) for cell in run.work.starter.cells if cell.is_code]
     too_early = [cell for cell, error in errors.items() if error.kind is ErrorKind.UNDEFINED_NAME]
     cells = [*set_up, *run.cells, *too_early, *too_early]  # one of them may need another
     restored = replace(run, cells=cells, continues_after_errors=True, problems=dict(run.problems))

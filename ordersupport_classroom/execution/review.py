@@ -11,7 +11,6 @@ from ordersupport_classroom.execution.notebook_run import CellStop, CheckResults
 from ordersupport_classroom.execution.protocol import ErrorKind
 from ordersupport_classroom.intake.hosted import is_for_a_service
 from ordersupport_classroom.intake.notebook import Cell, names_defined
-from ordersupport_classroom.intake.starters import starter_for
 from ordersupport_classroom.intake.work import Work
 
 MAX_OBSTACLES = 3  # that are reported for one task, apart from those in its side files
@@ -43,7 +42,7 @@ def obstacles(
 
     `defined` are the answers that the notebook has at its end.
     """
-    work, starter = run.work, starter_for(run.work.exercise)
+    work, starter = run.work, run.work.starter
     missing = [name for name in needs if name not in defined]
     any_error_matters = results.has_undefined_name or (missing and results.is_attempted)
     found = []
@@ -81,7 +80,7 @@ def obstacles(
 
 
 def tampering_warnings(work: Work) -> Iterator[Reason]:
-    ours = starter_for(work.exercise).lines
+    ours = work.starter.lines
     warning = "reaches into the machinery of the checks, so a person must read it"
 
     def tampers(source: str) -> bool:

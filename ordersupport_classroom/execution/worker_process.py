@@ -28,7 +28,6 @@ from ordersupport_classroom.execution.limits import (
 )
 from ordersupport_classroom.execution.protocol import Ready, StudentProcessEnded, WorkerMessage
 from ordersupport_classroom.execution.sandbox import Sandbox, environment
-from ordersupport_classroom.intake.starters import starter_for
 from ordersupport_classroom.intake.work import Work
 
 WORKER_CODE = """
@@ -99,7 +98,7 @@ class WorkerProcess:
         # A lost point is tried with the notebook's seed too. Preparing that pays only in a class.
         seeds = {seed, NOTEBOOK_SEED} if self._prepared[name] else {seed}
         new, self._prepared[name] = seeds - self._prepared[name], seeds | self._prepared[name]
-        modules = starter_for(work.exercise).modules if new else {}
+        modules = work.starter.modules if new else {}
         self.ask(TIME_TO_START, "begin", name, sorted(new), modules)
 
     def ask(

@@ -9,9 +9,8 @@ from pathlib import PurePosixPath
 from ordersupport.course.handin import MAX_SIDE_FILE_BYTES
 from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import COPY_MARK, File
-from ordersupport_classroom.intake.handout import handout_of
-from ordersupport_classroom.intake.starters import course_data, course_file_names
-from ordersupport_classroom.intake.work import Work, is_filled
+from ordersupport_classroom.intake.starters import course_data
+from ordersupport_classroom.intake.work import Work
 
 NOTEBOOK_FOLDER = "work"  # in the scratch folder
 
@@ -53,13 +52,13 @@ def _is_the_courses(file: File, work: Work) -> bool:
             if raw is None:
                 return False
             text = decode(raw, file.path).text.replace("\r\n", "\n")
-            return not is_filled(work.exercise, name, text)
-    return plain_name in course_file_names(work.exercise)
+            return not work.is_filled(name, text)
+    return plain_name in work.handout.file_names
 
 
 def _handed_out(work: Work) -> Iterator[tuple[str, bytes]]:
     """A course file's data: all of this lesson's, and what the code names of another lesson's."""
-    for lesson, files in handout_of(work.exercise).files.items():
+    for lesson, files in work.handout.files.items():
         for path, content in files.items():
             is_named = PurePosixPath(path.split("/")[1]).stem in work.code  # or its folder is
             if not path.endswith(".ipynb") and (lesson == work.exercise.name or is_named):

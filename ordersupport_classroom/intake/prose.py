@@ -10,7 +10,6 @@ from threading import Lock
 from ordersupport.course.exercise import PLACEHOLDER
 from ordersupport_classroom.intake.hosted import is_for_a_service
 from ordersupport_classroom.intake.notebook import Cell, names_defined
-from ordersupport_classroom.intake.starters import starter_for
 from ordersupport_classroom.intake.work import Work
 
 MAX_CHARACTERS = 20_000
@@ -22,7 +21,7 @@ _PARSING = Lock()  # neither the parser nor the warning filters are safe on seve
 
 def stray_prose(work: Work) -> str:
     """The student's own sentences that are not part of an answer in code."""
-    exercise, starter = work.exercise, starter_for(work.exercise)
+    exercise, starter = work.exercise, work.starter
     questions = {each.name for each in exercise.written}
     answers = set(exercise.answer_names) - questions
     given = _given_phrases(frozenset(starter.sources))

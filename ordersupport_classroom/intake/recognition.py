@@ -3,13 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from ordersupport.course.exercise import Exercise
 from ordersupport_classroom.intake.archives import File
-from ordersupport_classroom.intake.handout import NOTHING, handout_of
 from ordersupport_classroom.intake.notebook import Cell, Notebook, names_defined
-from ordersupport_classroom.intake.starters import Starter, code_of, lessons_with, starter_for
+from ordersupport_classroom.intake.starters import Starter, code_of
 
 
 @dataclass(frozen=True)
@@ -32,23 +30,16 @@ class Candidate:
             return f"{self.file.path} is exercise {self.unknown}, which the grader was not given"
         return f"{self.file.path} is no exercise that we know"
 
-    @cached_property
-    def is_begun(self) -> bool:
-        """Whether a cell that names an answer is no longer as it was handed out."""
-        if self.notebook.is_as_released or not self.exercise:
-            return False
-        names = set(self.exercise.answer_names)
-        given = starter_for(self.exercise).code_cells
-        own = (code for code in map(code_of, self.notebook.cells) if code not in given)
-        return any(names.intersection(re.findall(r"\w+", " ".join(code))) for code in own)
-
 
 def candidate_for(
-    file: File, notebook: Notebook, known: Sequence[Exercise], wanted: Sequence[Exercise]
+    file: File,
+    notebook: Notebook,
+    known: Sequence[Exercise],
+    wanted: Sequence[Exercise],
+    lessons: Mapping[str, Starter],
 ) -> Candidate:
     """The code decides; else code in text cells, the file's name, or the one wanted exercise."""
     code = [line for cell in notebook.cells for line in code_of(cell)]
-    lessons = lessons_with(handout_of(known[0]) if known else NOTHING)
     if lesson := _lesson_in(code, lessons):
         # A lesson may use an answer's name, so only additions count.
         added = [line for line in code if line not in lessons[lesson].code_lines]

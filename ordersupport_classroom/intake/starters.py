@@ -1,4 +1,4 @@
-"""The course's own files show what a student was given, and so what they have added."""
+"""Our own files show what a student was given, and so what they have added."""
 
 import json
 import re
@@ -13,8 +13,6 @@ from ordersupport.course.exercise import Exercise
 from ordersupport.course.handin import read_side_files
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport.storage.text import decode
-from ordersupport_classroom.intake.handout import Handout, handout_of
 from ordersupport_classroom.intake.notebook import Cell, names_defined, read_notebook
 from ordersupport_classroom.merging.notebooks import Note
 from ordersupport_classroom.release import blank_notebook, templates_from
@@ -74,25 +72,14 @@ def _code_lines(source: str) -> tuple[str, ...]:
     return tuple(line for line in map(str.strip, source.split("\n")) if line and line[0] != "#")
 
 
-def starter_for(exercise: Exercise) -> Starter:
-    """The blank exercise as students got it. One that only --checks defines has no cells."""
-    return _starter(exercise.name, handout_of(exercise))
-
-
-@lru_cache(maxsize=256)
-def _starter(name: str, handout: Handout) -> Starter:
+@cache
+def our_starter(name: str) -> Starter:
     notes = [Cell(0, False, note.value) for note in Note]  # an update of a workspace adds these
-    ours = Starter(_blank_cells(name), [*_earlier_cells(name), *notes])
-    return Starter(handout.exercises[name], ours.given) if name in handout.exercises else ours
-
-
-@lru_cache(maxsize=2)
-def lessons_with(handout: Handout) -> dict[str, Starter]:
-    return _our_lessons() | {name: Starter(cells) for name, cells in handout.lessons.items()}
+    return Starter(_blank_cells(name), [*_earlier_cells(name), *notes])
 
 
 @cache
-def _our_lessons() -> dict[str, Starter]:
+def our_lessons() -> dict[str, Starter]:
     found = {}
     for path in sorted(LESSONS.glob("*.ipynb")):
         with suppress(BadFile):  # the user's own notebook may be here, even an empty one
@@ -100,28 +87,17 @@ def _our_lessons() -> dict[str, Starter]:
     return found
 
 
-def templates_of(exercise: Exercise) -> dict[str, str]:
+def our_templates(exercise: Exercise) -> dict[str, str]:
     """In a clone, exercises/ may have been worked in, so these come from the solution."""
-    handout = handout_of(exercise)
-    if exercise.name in handout.exercises:
-        given = handout.files[exercise.name]
-        own = {name: given.get(f"exercises/{exercise.name}/{name}") for name in exercise.side_files}
-        return {name: decode(raw, name).text for name, raw in own.items() if raw is not None}
-    return _templates_in(SOLUTIONS / exercise.name) or read_side_files(
-        exercise, EXERCISES / exercise.name
-    )
+    solved = _templates_in(SOLUTIONS / exercise.name)
+    return solved or read_side_files(exercise, EXERCISES / exercise.name)
 
 
 _templates_in = cache(templates_from)
 
 
-def course_file_names(exercise: Exercise) -> set[str]:
-    """A zip of a whole workspace has these files besides the student's work."""
-    return _our_file_names() | handout_of(exercise).file_names
-
-
 @cache
-def _our_file_names() -> set[str]:
+def our_file_names() -> set[str]:
     folders = (EXERCISES, LESSONS, COURSE_ROOT / "data")
     return {CONTENTS, *(path.name.lower() for folder in folders for path in folder.rglob("*"))}
 

@@ -1,18 +1,21 @@
 """This module finds the exercises in one student's files, and the copy of each that counts."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.handin import GENERATED, MAX_SIDE_FILE_BYTES, written_answers
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import File, with_zips_opened
-from ordersupport_classroom.intake.notebook import Cell, ParsedNotebooks, is_notebook
+from ordersupport_classroom.intake.handout import Handout
+from ordersupport_classroom.intake.notebook import Cell, Notebook, ParsedNotebooks, is_notebook
 from ordersupport_classroom.intake.recognition import Candidate, candidate_for
-from ordersupport_classroom.intake.starters import templates_of
+from ordersupport_classroom.intake.starters import Starter, code_of
 
 
 @dataclass
@@ -20,14 +23,20 @@ class Work:
     """One student's work on one exercise: all that is needed to mark it."""
 
     exercise: Exercise
-    candidate: Candidate | None  # the lab's paper path needs no notebook
-    others: Sequence[File] = ()  # all else that was handed in
+    handout: Handout
+    others: Sequence[File]  # all that was handed in, apart from exercises and lessons
+    candidate: Candidate | None = None  # the lab's paper path needs no notebook
+    is_begun: bool = False  # whether the notebook or a side file has been worked in
     side_files: dict[str, str] = field(default_factory=dict)  # the text that checks are given
     review: list[str] = field(default_factory=list)
     # These three are for `lay_out` to fill in.
     on_disk: dict[str, bytes] = field(default_factory=dict)  # by path in the scratch folder
     modules: dict[str, str] = field(default_factory=dict)  # the Python files that it names
     unread: list[str] = field(default_factory=list)  # the files that nothing names
+
+    @property
+    def starter(self) -> Starter:
+        return self.handout.starter(self.exercise)
 
     @property
     def file(self) -> File | None:
@@ -44,18 +53,21 @@ class Work:
     @cached_property
     def filled(self) -> dict[str, str]:
         """The side files that have been worked in."""
-        pairs = self.side_files.items()
-        return {name: text for name, text in pairs if is_filled(self.exercise, name, text)}
-
-    @property
-    def is_begun(self) -> bool:
-        return bool(self.filled or (self.candidate and self.candidate.is_begun))
+        return {name: text for name, text in self.side_files.items() if self.is_filled(name, text)}
 
     @property
     def has_answers(self) -> bool:
         """Prose alone does not count: it is what is left when a notebook was lost."""
         prose = {each.name for each in self.exercise.written}
         return bool(self.candidate or self.filled.keys() - prose)
+
+    def is_filled(self, name: str, text: str) -> bool:
+        """Whether this text of a side file has more than its template."""
+        if any(each.name == name for each in self.exercise.written):
+            generated = any(block["body"].strip() for block in GENERATED.finditer(text))
+            return generated or bool(written_answers(self.exercise, {}, {name: text})[name])
+        template = self.handout.templates(self.exercise).get(name, "")
+        return not _lines_without_comments(text) <= _lines_without_comments(template)
 
     def choose(self, copies: Mapping[File, Hashable], worked: Iterable[File]) -> File | None:
         """Choose the latest copy that was worked in. If those differ, tell the instructor."""
@@ -73,21 +85,24 @@ class Work:
             return None
 
 
+class FoundWork(NamedTuple):
+    works: list[Work]
+    problems: list[str]  # for a person to look at
+    unknown: set[str]  # the names of exercises that the grader was not given
+
+
 def find_work(
     files: Sequence[File],
     known: Sequence[Exercise],
     wanted: Sequence[Exercise],
-    notebooks: ParsedNotebooks | None = None,
-) -> tuple[list[Work], list[str], set[str]]:
-    """Returns the work to mark, problems for a person, and the names of unknown exercises.
-
-    Without `wanted`, all counts.
-    """
+    handout: Handout,
+    notebooks: ParsedNotebooks,
+) -> FoundWork:
+    """Without `wanted`, every known exercise counts."""
     try:
         files, problems = with_zips_opened(files)
     except BadFile as error:
-        return [], [str(error)], set()
-    notebooks = notebooks or ParsedNotebooks()
+        return FoundWork([], [str(error)], set())
     hidden = [f"{file.path} is hidden, so it was not read" for file in files if file.is_hidden]
     files = [file for file in files if not file.is_hidden]
     candidates, others = [], []
@@ -96,7 +111,8 @@ def find_work(
             if not file.saved:  # it comes from `unreadable`, so reading it raises the cause
                 file.read()
             if is_notebook(file):
-                candidates.append(candidate_for(file, notebooks.read(file), known, wanted))
+                notebook = notebooks.read(file)
+                candidates.append(candidate_for(file, notebook, known, wanted, handout.lessons))
             else:
                 others.append(file)
         except BadFile as error:
@@ -106,7 +122,7 @@ def find_work(
         work
         for exercise in wanted or known
         if exercise.side_files or any(each.exercise is exercise for each in candidates)
-        if (work := work_on(exercise, [c for c in candidates if c.exercise is exercise], others))
+        if (work := work_on(exercise, handout, candidates, others))
     ]
     # A whole workspace holds every exercise, most of them untouched. And a blank copy beside
     # something that cannot be read is no reason for a 0.
@@ -117,16 +133,17 @@ def find_work(
         found = found or [f"{file.path} is not a notebook" for file in files]
         found = [*hidden, *found] or ["it is empty"]
         problems.append(f"Nothing here can be marked: {'; '.join(found[:5])}.")
-    return works, problems, {each.unknown for each in candidates if each.unknown}
+    return FoundWork(works, problems, {each.unknown for each in candidates if each.unknown})
 
 
 def work_on(
-    exercise: Exercise, candidates: Sequence[Candidate], others: Sequence[File]
+    exercise: Exercise, handout: Handout, candidates: Sequence[Candidate], others: Sequence[File]
 ) -> Work | None:
-    work = Work(exercise, None, others)
-    by_file = {each.file: each for each in candidates}
+    work = Work(exercise, handout, others)
+    by_file = {each.file: each for each in candidates if each.exercise is exercise}
     sources = {file: tuple(each.notebook.cells) for file, each in by_file.items()}
-    if chosen := work.choose(sources, [each.file for each in candidates if each.is_begun]):
+    begun = [file for file, each in by_file.items() if _is_begun(each.notebook, work)]
+    if chosen := work.choose(sources, begun):
         work.candidate = by_file[chosen]
         if warning := work.candidate.notebook.encoding_warning:
             work.review.append(warning)
@@ -134,15 +151,25 @@ def work_on(
         _read_side_file(work, name)
     if not work.candidate and not work.filled:
         return None
+    work.is_begun = bool(begun or work.filled)
     if not work.has_answers:
         work.review.append("There is no readable notebook, and no answer in any other file.")
     # A side file that has no template is one that the notebook writes, such as a recording.
     expected = [each.name for each in exercise.written if each.name in exercise.side_files]
-    if work.is_begun and (templates := templates_of(exercise)):
+    if work.is_begun and (templates := handout.templates(exercise)):
         expected += [name for name in exercise.side_files if name not in {*templates, *expected}]
     if missing := [name for name in expected if name not in work.side_files]:
         work.review.append(f"These files were not found: {', '.join(missing)}.")
     return work
+
+
+def _is_begun(notebook: Notebook, work: Work) -> bool:
+    """Whether a cell that names an answer is no longer as it was handed out."""
+    if notebook.is_as_released:
+        return False
+    names, given = set(work.exercise.answer_names), work.starter.code_cells
+    own = (code for code in map(code_of, notebook.cells) if code not in given)
+    return any(names.intersection(re.findall(r"\w+", " ".join(code))) for code in own)
 
 
 def _read_side_file(work: Work, name: str) -> None:
@@ -156,19 +183,11 @@ def _read_side_file(work: Work, name: str) -> None:
         elif (raw := work.read(file)) is not None:
             decoded = decode(raw, file.path)
             texts[file], warnings[file] = decoded.text.replace("\r\n", "\n"), decoded.warning
-    filled = [file for file, text in texts.items() if is_filled(work.exercise, name, text)]
+    filled = [file for file, text in texts.items() if work.is_filled(name, text)]
     if chosen := work.choose(texts, filled):
         work.side_files[name] = texts[chosen]
         if warnings[chosen]:
             work.review.append(warnings[chosen])
-
-
-def is_filled(exercise: Exercise, name: str, text: str) -> bool:
-    if any(each.name == name for each in exercise.written):
-        generated = any(block["body"].strip() for block in GENERATED.finditer(text))
-        return generated or bool(written_answers(exercise, {}, {name: text})[name])
-    template = templates_of(exercise).get(name, "")
-    return not _lines_without_comments(text) <= _lines_without_comments(template)
 
 
 def _lines_without_comments(text: str) -> set[str]:

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ordersupport.course.exercise import Exercise
+from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.marking_page.urls import SIMILAR, key_of
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.results import ExerciseMark
@@ -28,6 +29,7 @@ class Comparison:
     work: SimilarWork
     first: Student | None  # None stands for the solution
     second: Student
+    handout: Handout
 
     @property
     def url(self) -> str:
@@ -49,7 +51,8 @@ class Comparison:
     def _text(self, student: Student | None, part: str) -> str:
         if student:
             exercise, mark = self._part_of(student)
-            texts = answers_in(student.submission.files, exercise, mark).texts(exercise, part)
+            answers = answers_in(student.submission.files, mark, self.handout.starter(exercise))
+            texts = answers.texts(exercise, part)
         else:
             texts = self.work.solution[part]
         return "\n\n\n".join(each.strip("\n") for each in texts)[:MAX_CHARACTERS]
@@ -58,7 +61,7 @@ class Comparison:
 def comparisons_in(graded: GradedClass) -> Iterator[Comparison]:
     for work, students in similar_work_in(graded):
         first, *others = [None, *students] if work.is_solution else students
-        yield from (Comparison(work, first, each) for each in others if each)
+        yield from (Comparison(work, first, each, graded.handout) for each in others if each)
 
 
 def differences(first: str, second: str) -> tuple[list[Piece], list[Piece]]:

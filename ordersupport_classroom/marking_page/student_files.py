@@ -14,8 +14,8 @@ from pygments.lexers.python import PythonLexer
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import decode
 from ordersupport_classroom.intake.archives import File, with_zips_opened
+from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.intake.notebook import Cell, is_notebook, read_notebook
-from ordersupport_classroom.intake.starters import course_file_names, starter_for
 from ordersupport_classroom.marks.totals import Student
 
 MAX_SHOWN = 1_000_000  # characters, of all one student's files. The rest can be downloaded.
@@ -44,12 +44,12 @@ def files_of(student: Student) -> list[File]:
     return files
 
 
-def shown_files(student: Student) -> list[ShownFile]:
+def shown_files(student: Student, handout: Handout) -> list[ShownFile]:
     """The student's files with their contents. Those that the grader read come first."""
     marked = {mark.file for mark in student.marking.exercises}
     sides = {PurePosixPath(n).name.lower() for each in student.exercises for n in each.side_files}
-    given = {source for each in student.exercises for source in starter_for(each).sources}
-    names = set().union(*map(course_file_names, student.exercises))
+    given = {source for each in student.exercises for source in handout.starter(each).sources}
+    names = handout.file_names
     files = [
         ShownFile(number, file, file.path in marked or file.plain_name in sides)
         for number, file in enumerate(files_of(student))

@@ -77,7 +77,7 @@ def _student_values(session: MarkingSession, student: Student) -> dict[str, obje
         people = [(export.id_in(r), export.name_in(r), r not in free) for r in export.people]
     else:
         people = [(each.id, each.name, True) for each in graded.students if each is not student]
-    files = shown_files(student)
+    files = shown_files(student, graded.handout)
     return {
         "student": student,
         "saved": shown_values(student),

@@ -18,7 +18,7 @@ from ordersupport_classroom.marks.merge import merge_row, revision_of
 from ordersupport_classroom.marks.record import Record
 from ordersupport_classroom.marks.results import Marking
 from ordersupport_classroom.marks.roster import Roster
-from ordersupport_classroom.marks.saved_exercises import exercises_from
+from ordersupport_classroom.marks.saved_exercises import handout_from
 from ordersupport_classroom.marks.sheet import REVISION, Sheet, stamp_of
 from ordersupport_classroom.marks.totals import QuestionId, Student, exercises_of
 from ordersupport_classroom.spreadsheets import plain_number
@@ -121,7 +121,8 @@ class GradedClass:
 
     def _derive(self) -> None:
         record, self.roster = self.record, Roster(self.record)
-        self._known = exercises_from(record.settings.outlines, record.settings.handout)
+        self._known = {each.name: each.as_exercise() for each in record.settings.outlines}
+        self.handout = handout_from(record.settings.handout)
         self._counted: set[QuestionId] = set()  # shared by all the students
         self.students = [self._student(each) for each in self.roster.submissions]
         self.absent = [self._student(each, is_absent=True) for each in self.roster.absent]

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from ordersupport.course.exercise import Attempt, Check, Exercise, Written
 from ordersupport.course.result import Area
 from ordersupport.storage.text import decode, read_text
-from ordersupport_classroom.intake.handout import Handout, with_handout
+from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.intake.notebook import Cell
 from ordersupport_classroom.release import model_answers
 
@@ -65,17 +65,16 @@ def saved_handout(handout: Handout, exercises: Iterable[Exercise]) -> SavedHando
         lesson: {path: decode(raw, path).text if path in sides else "" for path, raw in own.items()}
         for lesson, own in handout.files.items()
     }
-    for folder, notebooks in (("notebooks", handout.lessons), ("exercises", handout.exercises)):
-        for name, cells in notebooks.items():
+    for folder in ("notebooks", "exercises"):
+        for name, cells in handout.own_notebooks(folder).items():
             saved[name][f"{folder}/{name}.ipynb"] = _notebook_text(cells)
     return saved
 
 
-def exercises_from(outlines: Iterable[SavedExercise], saved: SavedHandout) -> dict[str, Exercise]:
-    handout = Handout(
+def handout_from(saved: SavedHandout) -> Handout:
+    return Handout(
         {name: {path: text.encode() for path, text in own.items()} for name, own in saved.items()}
     )
-    return {each.name: with_handout(each.as_exercise(), handout) for each in outlines}
 
 
 def _notebook_text(cells: Iterable[Cell]) -> str:

@@ -9,8 +9,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ordersupport.course.exercise import Exercise
-from ordersupport_classroom.intake.starters import starter_for
-from ordersupport_classroom.marks.totals import Student, exercises_of
+from ordersupport_classroom.intake.handout import Handout
+from ordersupport_classroom.marks.graded_class import GradedClass
+from ordersupport_classroom.marks.totals import exercises_of
 from ordersupport_classroom.similarity import parts
 from ordersupport_classroom.similarity.matching import same_texts
 from ordersupport_classroom.similarity.parts import CODE, Answers
@@ -41,22 +42,21 @@ class SimilarWork(BaseModel):
 
 
 def find_similar(
-    students: Sequence[Student], solutions: Callable[[str], Path], groups: Mapping[str, str]
+    graded: GradedClass, solutions: Callable[[str], Path], groups: Mapping[str, str]
 ) -> list[SimilarWork]:
     """`groups` has each group member's group, by id. They are expected to share their work.
 
     `solutions` gives the folder of an exercise's solution.
     """
-    found = []
+    found, students, handout = [], graded.students, graded.handout
     for exercise in exercises_of(students):
         authors = [
             (s, mark) for s in students for _, mark in s.parts if mark.exercise == exercise.name
         ]
         solution, starter = parts.solution_of(exercise, solutions(exercise.name))
-        answers = [
-            parts.answers_in(each.submission.files, exercise, mark) for each, mark in authors
-        ]
-        for numbers, same in compare(exercise, [solution, *answers], starter).items():
+        given = handout.starter(exercise)
+        answers = [parts.answers_in(each.submission.files, mark, given) for each, mark in authors]
+        for numbers, same in compare(exercise, [solution, *answers], starter, handout).items():
             members = [authors[number - 1][0].submission for number in numbers if number]
             ids = {each.id: each.digest for each in members}
             work = SimilarWork(exercise=exercise.name, students=ids, parts=same)
@@ -69,12 +69,12 @@ def find_similar(
 
 
 def compare(
-    exercise: Exercise, answers: Sequence[Answers], starter: Sequence[str]
+    exercise: Exercise, answers: Sequence[Answers], starter: Sequence[str], handout: Handout
 ) -> dict[tuple[int, ...], list[str]]:
     """The parts that each set of answers has in common. The first answers are the solution."""
-    given = parts.given_phrases(exercise, starter)
+    given = parts.given_phrases(exercise, handout, starter)
     # An exercise of an older release, or of --checks alone, has a starter that we do not have.
-    is_starter_known = bool(starter or starter_for(exercise).cells)
+    is_starter_known = bool(starter or handout.starter(exercise).cells)
     most = max(len(answers) // 2, SMALL_CLASS if is_starter_known else 1)
     found: dict[tuple[int, ...], list[str]] = defaultdict(list)
     with_same_code: dict[int, set[int]] = defaultdict(set)

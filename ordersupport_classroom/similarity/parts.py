@@ -13,9 +13,9 @@ from ordersupport.storage.folders import COURSE_ROOT, PACKAGES_FOLDER
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import read_text
 from ordersupport_classroom.intake.archives import File, with_zips_opened
-from ordersupport_classroom.intake.handout import Handout, handout_of
-from ordersupport_classroom.intake.notebook import read_notebook
-from ordersupport_classroom.intake.starters import lessons_with, starter_for, templates_of
+from ordersupport_classroom.intake.handout import Handout
+from ordersupport_classroom.intake.notebook import Cell, read_notebook
+from ordersupport_classroom.intake.starters import Starter
 from ordersupport_classroom.marks.results import ExerciseMark
 from ordersupport_classroom.release import without_markers, without_solutions
 from ordersupport_classroom.similarity.phrases import code_phrases, comment_phrases, prose_phrases
@@ -68,15 +68,14 @@ def phrases_of(exercise: Exercise, part: str, text: str) -> set[int]:
     return comment_phrases(text) if part == COMMENTS else code_phrases(text)
 
 
-def answers_in(files: Sequence[File], exercise: Exercise, mark: ExerciseMark) -> Answers:
+def answers_in(files: Sequence[File], mark: ExerciseMark, starter: Starter) -> Answers:
     """What was marked. A notebook that cannot be read has been reported already."""
     cells: list[str] = []
     with suppress(BadFile, OSError):
         for file in with_zips_opened(files)[0]:
             if file.path == mark.file:
                 cells = _code_in(file.read(), file.path)
-    given = starter_for(exercise).sources
-    return Answers([each for each in cells if each not in given], mark.written)
+    return Answers([each for each in cells if each not in starter.sources], mark.written)
 
 
 def solution_of(exercise: Exercise, solutions: Path) -> tuple[Answers, list[str]]:
@@ -91,17 +90,16 @@ def solution_of(exercise: Exercise, solutions: Path) -> tuple[Answers, list[str]
     return Answers(solved, {each.name: each.model_answer for each in exercise.written}), starter
 
 
-def given_phrases(exercise: Exercise, starter: Iterable[str]) -> set[int]:
+def given_phrases(exercise: Exercise, handout: Handout, starter: Iterable[str]) -> set[int]:
     """The phrases that any student may take from the course."""
-    texts = [*starter, *(cell.source for cell in starter_for(exercise).cells)]
-    texts += [*templates_of(exercise).values(), *(each.question for each in exercise.written)]
-    lessons = _lesson_phrases(handout_of(exercise))
+    texts = [*starter, *(cell.source for cell in handout.starter(exercise).cells)]
+    texts += [*handout.templates(exercise).values(), *(each.question for each in exercise.written)]
+    lessons = _lesson_phrases(tuple(c for each in handout.lessons.values() for c in each.cells))
     return lessons.union(*map(code_phrases, texts), *map(prose_phrases, texts))
 
 
 @lru_cache(maxsize=2)
-def _lesson_phrases(handout: Handout) -> set[int]:
-    cells = [cell for lesson in lessons_with(handout).values() for cell in lesson.cells]
+def _lesson_phrases(cells: tuple[Cell, ...]) -> set[int]:
     code = [cell.source for cell in cells if cell.is_code]
     code.append(read_text(PACKAGES_FOLDER / "ordersupport/loop.py"))
     prose = [*code, *(cell.source for cell in cells if not cell.is_code)]

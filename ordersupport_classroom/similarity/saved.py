@@ -19,7 +19,7 @@ Found = list[tuple[SimilarWork, list[Student]]]
 
 
 def save_similar_work(graded: GradedClass, solutions: Callable[[str], Path]) -> None:
-    found = find_similar(graded.students, solutions, _groups_of(graded))
+    found = find_similar(graded, solutions, _groups_of(graded))
     graded.record.put_aside(KEY, _AS_JSON.dump_json(found).decode())
 
 

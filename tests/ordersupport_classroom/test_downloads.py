@@ -10,13 +10,17 @@ from messy_class import zipped
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.intake.archives import files_in
 from ordersupport_classroom.intake.downloads import sort_download
+from ordersupport_classroom.intake.handout import Handout
+from ordersupport_classroom.intake.notebook import ParsedNotebooks
 from ordersupport_classroom.intake.work import find_work
 
 ATTEMPT = "Turn_cap_{}_attempt_2026-10-0{}-15-44-00{}"
 
 
 def refusal_of(content):
-    works, (problem,), _ = find_work(listed({"a.zip": content}), [], [])
+    works, (problem,), _ = find_work(
+        listed({"a.zip": content}), [], [], Handout(), ParsedNotebooks()
+    )
     assert not works
     return problem
 
@@ -135,7 +139,7 @@ def test_hidden_work_is_named_and_other_hidden_files_are_not_read(tmp_path):
     found = from_zip(tmp_path, ".cy/a.ipynb", "bo/.a.ipynb", "bo/.env", "di/a.ipynb", "._di.ipynb")
     bo, _ = found.submissions
     assert (found.strays, [file.path for file in bo.files]) == ([".cy/a.ipynb"], [".a.ipynb"])
-    assert ".a.ipynb is hidden" in find_work(bo.files, [], [])[1][0]
+    assert ".a.ipynb is hidden" in find_work(bo.files, [], [], Handout(), ParsedNotebooks())[1][0]
 
 
 def test_a_notebook_without_a_suffix_is_no_zip(tmp_path):

@@ -14,7 +14,6 @@ from ordersupport_classroom.execution.limits import ResourceMonitor, StopCause, 
 from ordersupport_classroom.execution.marking import mark_work
 from ordersupport_classroom.execution.worker_process import ProcessLost, WorkerProcess
 from ordersupport_classroom.intake.layout import lay_out
-from ordersupport_classroom.intake.work import find_work
 
 USES = "def tidy_number(text):\n    return text.lstrip({})"
 RIGHT = {
@@ -79,7 +78,7 @@ def mark(request):
 
     def mark(sources, **limits):
         files = listed({"a.ipynb": cells(*sources)})
-        (work,), *_ = find_work(files, list(grader.exercises.values()), grader.wanted)
+        (work,), *_ = grader._find_work(files, grader.wanted)
         checks = [replace(each, **limits) for each in work.exercise.checks]
         work.exercise = replace(work.exercise, checks=checks)
         return mark_work(lay_out(work), worker, grader.seed)

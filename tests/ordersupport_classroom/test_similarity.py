@@ -9,6 +9,7 @@ import pytest
 from messy_class import EXERCISE, ROOT
 
 from ordersupport.course.registry import load_exercise
+from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.marks.saved_exercises import outline_of
 from ordersupport_classroom.similarity import matching
 from ordersupport_classroom.similarity.hand_ins import compare
@@ -31,7 +32,7 @@ def work(cells=(), text=""):
 
 
 def reported(*answers):
-    return dict(compare(TURN_CAP, [SOLUTION, *answers], STARTER))
+    return dict(compare(TURN_CAP, [SOLUTION, *answers], STARTER, Handout()))
 
 
 def disguised(cell):
@@ -89,7 +90,7 @@ def test_what_is_made_of_common_pieces_may_be_the_same_by_chance():
 
 def test_the_starter_of_an_instructors_own_exercise_is_not_copying():
     own, nothing = replace(TURN_CAP, name="mine"), work()
-    assert not compare(own, [nothing, work(OWN), work(OWN), work(OWN)], [])
+    assert not compare(own, [nothing, work(OWN), work(OWN), work(OWN)], [], Handout())
 
 
 @pytest.mark.parametrize("text", ['"' * 50_000, "'''" + "\\" * 50_000, "#\0\ud800", '"\\' * 25_000])

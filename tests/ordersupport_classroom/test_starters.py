@@ -6,7 +6,6 @@ import pytest
 from grading_helpers import marked, write
 from messy_class import EXERCISE, RIGHT, STARTER, code, is_check, notebook
 
-from ordersupport.course.registry import load_exercise
 from ordersupport_classroom.intake import starters
 
 RELEASED = [path.stem for path in sorted(starters.RELEASES.glob("*.zip"))]
@@ -20,9 +19,9 @@ def mark_of(content):
 @pytest.mark.parametrize("own_copy", [notebook(RIGHT), b"not a notebook"])
 def test_work_in_the_clone_is_nobody_elses_answer(tmp_path, monkeypatch, request, own_copy):
     monkeypatch.setattr(starters, "EXERCISES", write(tmp_path, {f"{EXERCISE}.ipynb": own_copy}))
-    starters._starter.cache_clear()
-    request.addfinalizer(starters._starter.cache_clear)
-    cells = starters.starter_for(load_exercise(EXERCISE)).cells
+    starters.our_starter.cache_clear()
+    request.addfinalizer(starters.our_starter.cache_clear)
+    cells = starters.our_starter(EXERCISE).cells
     assert [c.source for c in cells] == [c["source"] for c in STARTER]
     assert not mark_of(notebook(list(filter(is_check, STARTER)))).score
 

@@ -71,8 +71,13 @@ def test_the_data_of_another_lesson_is_in_place(marks):
     assert set(scores_in(marks).values()) == {2}
 
 
+def files_of_ann(marks):
+    graded = GradedClass(open_record(marks))
+    return shown_files(graded.by_id["ann"], graded.handout)
+
+
 def test_the_marking_page_folds_the_lecturers_cells(marks):
-    [file] = shown_files(GradedClass(open_record(marks)).by_id["ann"])
+    [file] = files_of_ann(marks)
     own = [cell.source for is_given, run in file.runs if not is_given for cell in run]
     assert [each.split()[:2] for each in own] == [["def", "tidy_number(text):"], ["why_tidy", "="]]
 
@@ -95,5 +100,5 @@ def test_a_record_without_the_starter_opens_and_quotes_no_code(marks, tmp_path):
         settings = json.loads(data)
         del settings["handout"]
         database.execute("UPDATE events SET data = ? WHERE data = ?", [json.dumps(settings), data])
-    assert shown_files(GradedClass(open_record(older)).by_id["ann"])[0].runs
+    assert files_of_ann(older)[0].runs
     assert questions_in(older, marks.with_name("roster.csv")) == []
