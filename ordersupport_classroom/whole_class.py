@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,8 +24,6 @@ from ordersupport_classroom.intake.downloads import Download, sort_download
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.marks import settings as options
 from ordersupport_classroom.marks.events import Checked, Settings, version_of
-from ordersupport_classroom.marks.exports import MarkChange
-from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.folder import check_destination, is_graded, locked
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.hand_ins import add_hand_ins
@@ -34,8 +32,8 @@ from ordersupport_classroom.marks.record import Record
 from ordersupport_classroom.marks.results import GRADING_SEED
 from ordersupport_classroom.marks.roster import Roster, recorded_export
 from ordersupport_classroom.marks.saved_exercises import outline_of, saved_handout
-from ordersupport_classroom.marks.totals import Student, handed_in_by_most
-from ordersupport_classroom.pages.outputs import Written, write_outputs
+from ordersupport_classroom.marks.totals import handed_in_by_most
+from ordersupport_classroom.pages.outputs import ClassRun, write_outputs
 from ordersupport_classroom.similarity.saved import save_similar_work, similar_work_notes
 from ordersupport_classroom.syllabus import Course, load_course
 from ordersupport_classroom.syllabus.exercises import checks_of, handout, solution_folders
@@ -45,15 +43,6 @@ SAVE_SECONDS = 2  # results wait this long to be saved together, since each save
 
 # Is given the steps of marking and their number, and passes each step on, as a progress bar does.
 Progress = Callable[[Iterator[Any], int], Iterable[Any]]
-
-
-@dataclass
-class ClassRun:
-    students: list[Student]
-    newly_marked: int  # the others had not changed since an earlier run
-    filled: FilledGradebook | None
-    notes: list[str]
-    changes: list[MarkChange]  # the marks that differ from the last export
 
 
 @validate_call
@@ -170,11 +159,9 @@ def grade_class(
             save_similar_work(graded, lambda name: own_answers.get(name, answers))
             notes += similar_work_notes(graded)
 
-            def run_of(written: Written) -> ClassRun:
+            def run_of(written: ClassRun) -> ClassRun:
                 said = [*written.notes, *remembered]
-                return ClassRun(
-                    graded.reported, newly_marked, written.filled, said, written.changes
-                )
+                return replace(written, notes=said, newly_marked=newly_marked)
 
             return run_of(write_outputs(graded, notes, lambda written: report(run_of(written))))
 
@@ -197,11 +184,9 @@ def _remembered_course(out: Path, source: str) -> Course:
 
 def _refuse_lost_checks(out: Path, old: Settings, grader: Grader) -> None:
     """Earlier releases did not record --checks. A lower maximum shows that it was given."""
-    for each in (
-        outline.as_exercise() for outline in old.outlines if outline.name in old.exercises
-    ):
+    for each in (outline.as_exercise() for outline in old.outlines):
         now = grader.exercises.get(each.name)
-        if now and now.max_points < each.max_points:
+        if each.name in old.exercises and now and now.max_points < each.max_points:
             raise BadFile(
                 f"{out} has marks out of {each.max_points:g} for {each.name}, and the checks now "
                 f"give {now.max_points:g}. Give the same --checks as before, or --forget checks."
@@ -285,7 +270,7 @@ def _mark(
 
 def _notes_on(download: Download, everybody: Sequence[Submission], again: bool) -> Iterator[str]:
     ids = {each.id for each in download.submissions}
-    earlier = [each for each in everybody if ids.isdisjoint([each.id, *each.other_ids])]
+    earlier = [each for each in everybody if ids.isdisjoint(each.ids)]
     if earlier:
         yield f"The class includes {counted(len(earlier), 'submission')} from earlier runs."
     if again and (kept := [each.id for each in earlier if not each.has_copy]):

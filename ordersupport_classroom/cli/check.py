@@ -28,7 +28,6 @@ def command(
     from ordersupport.course.rubric import rubric
     from ordersupport_classroom.batch import Grader
     from ordersupport_classroom.execution.sandbox import choose_sandbox, find_sandbox
-    from ordersupport_classroom.intake.prose import FROM_CELL
     from ordersupport_classroom.marks.results import GRADING_SEED, VERSION
     from ordersupport_classroom.one_notebook import UnknownExercise, check_notebook, is_users_own
     from ordersupport_classroom.syllabus import load_course
@@ -62,7 +61,7 @@ def command(
             advice = _how_to_give_the_course(notebook, no_sandbox)
         raise ValueError(f"{error} {advice}") from None
     # Prose from elsewhere in the notebook is no answer yet. A note below asks about it.
-    written = {name: "" if t.startswith(FROM_CELL) else t for name, t in mark.written.items()}
+    written = mark.written | dict.fromkeys(mark.blank, "")
     report = Report(mark.results, written, rubric(mark.results))
     if as_json:
         content = {

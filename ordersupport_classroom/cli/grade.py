@@ -14,7 +14,7 @@ import typer
 from ordersupport_classroom.cli import common
 
 if TYPE_CHECKING:
-    from ordersupport_classroom.whole_class import ClassRun
+    from ordersupport_classroom.pages.outputs import ClassRun
 
 MOST_NAMED = 10
 OBJECTS_BETWEEN_COLLECTIONS = 50_000  # nearly all that `grade` makes lives until it ends

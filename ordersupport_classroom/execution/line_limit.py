@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 from typing import Any
 
@@ -19,15 +19,11 @@ class LineLimit:
     def is_passed(self) -> bool:
         return self._left < 0
 
-    @contextmanager
-    def counting(self) -> Iterator[None]:
-        with _tracing(self._on_call):
-            yield
+    def counting(self) -> AbstractContextManager[None]:
+        return _tracing(self._on_call)
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        with _tracing(None):
-            yield
+    def paused(self) -> AbstractContextManager[None]:
+        return _tracing(None)
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
         key = id(frame.f_globals)

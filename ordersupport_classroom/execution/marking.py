@@ -109,6 +109,7 @@ def mark_work(work: Work, worker: WorkerProcess, seed: int) -> ExerciseMark:
         file=work.file.path if work.file else "",
         results=results,
         written=written,
+        blank=blank,
         side_files={
             name: _start_of(text) for name, text in work.filled.items() if name not in prose
         },

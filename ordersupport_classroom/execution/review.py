@@ -90,9 +90,7 @@ def tampering_warnings(work: Work) -> Iterator[Reason]:
         )
 
     yield from (_about(c, warning) for c in work.cells if c.is_code and tampers(c.source))
-    yield from (
-        Reason(f"{name} {warning}.") for name in work.modules if tampers(work.modules[name])
-    )
+    yield from (Reason(f"{name} {warning}.") for name, s in work.modules.items() if tampers(s))
 
 
 def _version_advice(work: Work) -> str:

@@ -56,6 +56,9 @@ class Export:
     def name_in(self, row: Row) -> str:
         return " ".join(row[column] for column in self.name_columns).strip()
 
+    def label(self, row: Row) -> str:
+        return f"{self.name_in(row)} ({self.id_in(row)})".strip()
+
     def assignments(self) -> dict[int, str]:
         """The columns that can take marks, and their titles."""
         taken = {*self.id_columns, *self.name_columns}

@@ -93,10 +93,8 @@ class MoodleWorksheet(Export):
         return any(map(LATE.search, [status] if status else row.cells[:6]))  # in any language
 
     def remove_comments(self, comments: Iterable[str], rows: Iterable[Row]) -> None:
-        feedback, ours = (
-            self.table.column("Feedback comments"),
-            {tuple(c.split()) for c in comments},
-        )
+        feedback = self.table.column("Feedback comments")
+        ours = {tuple(each.split()) for each in comments}
         for row in rows:
             words = html.unescape(re.sub(r"<[^<>]*>", " ", row[feedback])).split()
             if feedback is not None and tuple(words) in ours:

@@ -24,9 +24,8 @@ def read_export(path: Path, heading: str | None = None) -> Export:
     """The export in a file. A table from no known LMS is recognised by the `heading` for marks."""
 
     def is_header(row: Row, below: Row) -> bool:
-        return any(kind.is_header(row, below) for kind in KINDS) or bool(
-            heading and row.has(heading)
-        )
+        is_known = any(kind.is_header(row, below) for kind in KINDS)
+        return is_known or bool(heading and row.has(heading))
 
     expected = (
         "the headings of a Canvas, Moodle, Blackboard or Brightspace export. For another "

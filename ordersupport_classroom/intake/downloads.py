@@ -220,10 +220,8 @@ def _joined(pieces: list[Submission], exercise_names: Collection[str]) -> Submis
     if joined.source != "folder":
         joined.evidence = f"{joined.source.title()} put the id {joined.id} in the file's name."
     elif _names_nobody(joined.id, exercise_names):
-        joined.evidence, joined.names_nobody = (
-            f"The name {joined.id} says nothing of whose it is.",
-            True,
-        )
+        joined.evidence = f"The name {joined.id} says nothing of whose it is."
+        joined.names_nobody = True
     else:
         joined.evidence = f"Its file or folder is called {joined.id}."
     if len(names) > 1:

@@ -15,7 +15,6 @@ from ordersupport_classroom.intake.work import Work
 MAX_CHARACTERS = 20_000
 FEWEST_WORDS = 6  # of what is taken for prose, unless it is beside the question
 LEAST_NEW = 0.7  # below this share of new phrases, a passage is ours, perhaps from another release
-FROM_CELL = "*From cell"  # how each passage starts
 _PARSING = Lock()  # neither the parser nor the warning filters are safe on several threads
 
 
@@ -37,7 +36,7 @@ def stray_prose(work: Work) -> str:
             lines = [line for line in passage.split("\n") if line.strip() not in starter.lines]
             own = "\n".join(lines).replace(PLACEHOLDER, "").strip()
             if len(_words(own)) >= fewest and _is_new(own, given):
-                passages.append(f"{FROM_CELL} {cell.number}:* {own}")
+                passages.append(f"*From cell {cell.number}:* {own}")
     return "\n\n".join(passages)[:MAX_CHARACTERS]
 
 

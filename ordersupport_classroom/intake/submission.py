@@ -33,14 +33,13 @@ class Submission:
     has_copy: bool = True  # if not, only its saved mark is left
 
     @property
-    def has_work(self) -> bool:
-        return any(map(could_be_work, self.files))
+    def ids(self) -> list[str]:
+        """Every id under which a decision on this student may have been made."""
+        return list(dict.fromkeys([self.id, *self.other_ids]))
 
     @property
-    def saved_at(self) -> str:
-        """The date of its newest file. That shows little: copying a file can change its date."""
-        dates = [file.saved for file in self.files if len(file.saved) == 6]
-        return "{}-{:02}-{:02} {:02}:{:02}".format(*max(dates)) if dates else ""
+    def has_work(self) -> bool:
+        return any(map(could_be_work, self.files))
 
 
 def could_be_work(file: File) -> bool:

@@ -11,9 +11,9 @@ from ordersupport_classroom.marking_page.navigation import url_after
 from ordersupport_classroom.marking_page.session import MarkingSession, PageOutOfDate
 from ordersupport_classroom.marking_page.student_form import decisions_in
 from ordersupport_classroom.marking_page.urls import FINISH, REVIEW, key_of, student_url
-from ordersupport_classroom.marks.decisions import comment_column, mark_column
 from ordersupport_classroom.marks.events import Value
 from ordersupport_classroom.marks.folder import FEEDBACK_ZIP, GRADEBOOK
+from ordersupport_classroom.marks.totals import columns_of
 from ordersupport_classroom.spreadsheets import plain_number
 
 TYPED_FIELDS = ("mark", "comment", "adjustment", "override", "owner")
@@ -178,7 +178,7 @@ def _needs_a_mark(question: WrittenQuestion) -> InvalidEntry:
 
 
 def _by_column(question: WrittenQuestion, points: float | None, comment: str) -> dict[str, Value]:
-    return {mark_column(question.id): points, comment_column(question.id): comment}
+    return dict(zip(columns_of(question.id), (points, comment), strict=True))
 
 
 def _reused_comment(key: str, question: WrittenQuestion) -> AnswerMark:

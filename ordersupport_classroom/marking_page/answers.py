@@ -10,8 +10,7 @@ from typing import NamedTuple
 from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.handin import own_words
 from ordersupport_classroom.marking_page.urls import QUESTIONS, key_of
-from ordersupport_classroom.marks.decisions import comment_column, mark_column
-from ordersupport_classroom.marks.totals import QuestionId, Student
+from ordersupport_classroom.marks.totals import QuestionId, Student, columns_of
 
 LETTERS = "asdfgqwertyzvb"  # under the left hand, and free of the page's other keys
 
@@ -62,10 +61,9 @@ class DistinctAnswer:
     @property
     def older(self) -> list[tuple[AnswerMark, str]]:
         """What was given to the answers that this one replaced, each with that answer's text."""
-        columns = mark_column(self.question.id), comment_column(self.question.id)
         found = []
         for student in self.students:
-            mark, comment = map(student.older.get, columns)
+            mark, comment = map(student.older.get, columns_of(self.question.id))
             if either := mark or comment:
                 points = mark.value if mark and isinstance(mark.value, float) else None
                 given = AnswerMark(points, str(comment.value) if comment else "")

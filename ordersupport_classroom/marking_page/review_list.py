@@ -24,9 +24,7 @@ class ReviewList:
 
     def reasons(self, student: Student) -> list[str]:
         """Problems stay in sight once they are settled. Unmarked answers have their own lists."""
-        unmarked = tuple(f"`{name}` has no mark" for name in student.unmarked)
-        others = (each for each in student.review if not each.startswith(unmarked))
-        return list(dict.fromkeys([*student.problems, *others]))
+        return list(dict.fromkeys([*student.problems, *student.doubts]))
 
     def number_of(self, student: Student | None) -> int:
         """The student's position, from 1. It is 0 for a student who is not in the list."""

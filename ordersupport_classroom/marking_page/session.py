@@ -17,8 +17,8 @@ from ordersupport_classroom.marks.graded_class import CannotUndo, GradedClass
 from ordersupport_classroom.marks.older_folders import open_record
 from ordersupport_classroom.marks.totals import Student, exercises_of
 from ordersupport_classroom.pages.outputs import (
+    ClassRun,
     GradebookNotFilled,
-    Written,
     are_outputs_current,
     write_outputs,
 )
@@ -62,9 +62,7 @@ class MarkingSession:
 
     @property
     def notes(self) -> list[str]:
-        export = self.graded.roster.export
-        warnings = [export.table.warning] if export and export.table.warning else []
-        return [*warnings, *self.graded.notes]
+        return [*self.graded.roster.warnings, *self.graded.notes]
 
     @property
     def are_outputs_current(self) -> bool:
@@ -109,7 +107,7 @@ class MarkingSession:
                 self.graded.write_sheet()
             self.is_sheet_behind = False
 
-    def write_outputs(self) -> Written | None:
+    def write_outputs(self) -> ClassRun | None:
         """Write every output. Returns None if all but the gradebook file were written."""
         self.last_written = []
         with suppress(GradebookNotFilled):  # the preview says why

@@ -53,10 +53,8 @@ def _typed(form: Form, student: Student, graded: GradedClass) -> Iterator[Decisi
     if form.has_changed("comment", shown["comment"]):
         yield "a comment" if form.comment() else "no comment", {"comment": form.comment()}
     if owner := _checked_owner(form["owner"].strip(), student, graded):
-        yield (
-            "the work set aside" if owner == NOBODY else f"the owner {owner}",
-            {"belongs_to": owner},
-        )
+        words = "the work set aside" if owner == NOBODY else f"the owner {owner}"
+        yield words, {"belongs_to": owner}
 
 
 def _pressed(button: str, student: Student, has_number: bool) -> Iterator[Decision]:
@@ -92,11 +90,8 @@ def _without_older_total(student: Student) -> dict[str, Value]:
 
 
 def _needs_an_override(student: Student) -> InvalidEntry:
-    why = (
-        "The checks gave no mark"
-        if student.entered.override is None
-        else "That override no longer fits"
-    )
+    is_first = student.entered.override is None
+    why = "The checks gave no mark" if is_first else "That override no longer fits"
     return InvalidEntry(f"{why}. Give an override from 0 to {student.class_max:g}.")
 
 

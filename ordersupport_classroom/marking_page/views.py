@@ -4,13 +4,12 @@ from functools import partial
 from itertools import groupby, islice
 
 from ordersupport.display.wording import shorten
-from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.marking_page import navigation, urls
 from ordersupport_classroom.marking_page.answers import LETTERS, DistinctAnswer
 from ordersupport_classroom.marking_page.session import MarkingSession
 from ordersupport_classroom.marking_page.student_files import cited_cells, coloured, shown_files
 from ordersupport_classroom.marking_page.student_form import shown_values
-from ordersupport_classroom.marks.exports import changes_since_export
+from ordersupport_classroom.marks.exports import Preview
 from ordersupport_classroom.marks.folder import FEEDBACK_ZIP, GRADEBOOK
 from ordersupport_classroom.marks.history import history
 from ordersupport_classroom.marks.totals import Student, areas_of, shown
@@ -89,16 +88,12 @@ def _student_values(session: MarkingSession, student: Student) -> dict[str, obje
 
 
 def _finish_values(session: MarkingSession) -> dict[str, object]:
-    graded, filled, problem = session.graded, None, ""
-    try:
-        filled = graded.fill_gradebook()
-    except BadFile as error:
-        problem = str(error)
+    graded, preview = session.graded, Preview(session.graded)
     return {
-        "filled": filled,
-        "problem": problem,
-        "changes": changes_since_export(graded),
+        "filled": preview.filled,
+        "problem": preview.problem,
+        "changes": preview.changes,
         "waiting": [each for each in graded.reported if not each.is_ready],
         # Without a new gradebook file, the old one stays in the folder, and has the old marks.
-        "downloads": DOWNLOADS if filled else [FEEDBACK_ZIP],
+        "downloads": DOWNLOADS if preview.filled else [FEEDBACK_ZIP],
     }

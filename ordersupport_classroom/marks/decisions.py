@@ -10,14 +10,6 @@ OUT_OF = "override_out_of"
 ABOUT_OWNERS = ("belongs_to", "counts")  # these change which files are whose
 
 
-def mark_column(question: QuestionId) -> str:
-    return ": ".join(question)
-
-
-def comment_column(question: QuestionId) -> str:
-    return f"comment on {mark_column(question)}"
-
-
 def apply_decisions(student: Student, record: Record, questions: Mapping[str, QuestionId]) -> None:
     """`questions` has the written question that each of their two columns is about."""
     current: dict[str, Entry] = {}
@@ -30,7 +22,7 @@ def apply_decisions(student: Student, record: Record, questions: Mapping[str, Qu
         if entry.on == student.version or is_same_answer:
             current[entry.field] = entry
         elif entry.field != OUT_OF and (entry.field, entry.value) != ("adjustment", 0):
-            student.older[entry.field] = OlderDecision(entry.value, entry.time, answer)
+            student.older[entry.field] = OlderDecision(entry.value, answer)
     student.older = {name: each for name, each in student.older.items() if name not in current}
 
     numbers = {name: e.value for name, e in current.items() if isinstance(e.value, float)}

@@ -1,10 +1,10 @@
 """The kinds of event in a marks folder's record."""
 
 from datetime import datetime
-from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.marks.results import Marking
 from ordersupport_classroom.marks.saved_exercises import SavedExercise, SavedHandout
 
@@ -34,17 +34,17 @@ class HandIn(Event):
     """What one download, folder or file held for one student."""
 
     origin: str  # the path that was graded
-    facts: dict[str, Any]  # a Submission, without its files
+    facts: Submission  # without its files
     files: list[KeptFile]
     first_id: str = ""  # the id that it came with, if other work had that already
 
     @property
     def id(self) -> str:
-        return str(self.facts["id"])
+        return self.facts.id
 
     @property
     def version(self) -> str:
-        return version_of(self.facts["digest"])
+        return version_of(self.facts.digest)
 
 
 class Checked(Event):

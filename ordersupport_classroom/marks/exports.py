@@ -1,15 +1,16 @@
 """Compares the marks with those that were last written for the LMS, and says why they differ."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport_classroom.marks.decisions import mark_column
-from ordersupport_classroom.marks.events import Export, ExportedMark, Reported, Settings
+from ordersupport.storage.tables import Row
+from ordersupport_classroom.gradebooks.export import Export
+from ordersupport_classroom.marks import events
+from ordersupport_classroom.marks.events import ExportedMark
 from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.graded_class import GradedClass
-from ordersupport_classroom.marks.totals import Student, shown
+from ordersupport_classroom.marks.totals import Student, mark_column, shown
 from ordersupport_classroom.spreadsheets import plain_number
 
 NO_MARK = "no mark"
@@ -29,35 +30,41 @@ class MarkChange:
         return f"{self.label}: {self.old} → {self.new}. {' '.join(self.reasons)}"
 
 
-def changes_since_export(graded: GradedClass) -> list[MarkChange]:
-    filled = None
-    with suppress(BadFile):  # the gradebook's preview says why
-        filled = graded.fill_gradebook()
-    return compare(graded, marks_of(graded, filled))[0]
+class Preview:
+    """What an export would hold now, and how that differs from the last one. It writes nothing."""
+
+    def __init__(self, graded: GradedClass) -> None:
+        self.filled: FilledGradebook | None = None
+        self.problem = ""  # why the gradebook cannot be filled in
+        try:
+            self.filled = graded.fill_gradebook()
+        except BadFile as error:
+            self.problem = str(error)
+        self.marks = dict(_marks_of(graded, self.filled))
+        self.changes, self.differing = compare(graded, self.marks)
 
 
-def marks_of(graded: GradedClass, filled: FilledGradebook | None) -> dict[str, ExportedMark]:
+def row_key(export: Export, row: Row) -> str:
     """A mark belongs to a row of the gradebook, so work that changes owner changes two."""
-    marks, export = {}, graded.roster.export
-    for student in graded.by_id.values():
+    return f"row {export.id_in(row) or row.number}"
+
+
+def _marks_of(
+    graded: GradedClass, filled: FilledGradebook | None
+) -> Iterator[tuple[str, ExportedMark]]:
+    export = graded.roster.export
+    scale = {"the gradebook's maximum": shown(filled.out_of if filled else None)}
+    for id_, student in graded.by_id.items():
         mark, facts = _mark_of(student), _facts_of(student)
         if not export:
-            label = student.label
-            marks[student.id] = ExportedMark(
-                label=label, student=student.id, mark=mark, facts=facts
-            )
-        for row in graded.roster.rows.get(student.id, []):
-            assert export
+            yield id_, ExportedMark(label=student.label, student=id_, mark=mark, facts=facts)
+            continue
+        for row in graded.roster.rows.get(id_, []):
             cell = filled.cells.get(row.number) if filled else None
-            scaled = f"{mark}, as {cell} in the gradebook" if cell else mark
-            scale = {"the gradebook's maximum": shown(filled.out_of if filled else None)}
-            marks[f"row {export.id_in(row) or row.number}"] = ExportedMark(
-                label=f"{export.name_in(row)} ({export.id_in(row)})".strip(),
-                student=student.id,
-                mark=mark if cell == plain_number(student.score) else scaled,
-                facts=facts | scale,
-            )
-    return marks
+            is_scaled = cell and cell != plain_number(student.score)
+            text = f"{mark}, as {cell} in the gradebook" if is_scaled else mark
+            new = ExportedMark(label=export.label(row), student=id_, mark=text, facts=facts | scale)
+            yield row_key(export, row), new
 
 
 def compare(
@@ -68,11 +75,11 @@ def compare(
     states: list[dict[str, ExportedMark | None]] = []  # the outputs may hold any of these
     settings: list[str] = []
     for event in graded.record.events:
-        if isinstance(event, Export):
+        if isinstance(event, events.Export):
             states.append(last := last | event.marks)
-        elif isinstance(event, Reported):
+        elif isinstance(event, events.Reported):
             states, settings = [last], []
-        elif isinstance(event, Settings):
+        elif isinstance(event, events.Settings):
             settings += event.said
     changes: dict[str, MarkChange] = {}
     for state in states:

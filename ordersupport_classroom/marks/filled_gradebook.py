@@ -76,7 +76,7 @@ class FilledGradebook:
             self.excused.append(student.label if student.is_absent else student)
         if present and not student.is_ready:
             if student.is_absent and student.score is None:
-                self.absent.append(f"{export.name_in(rows[0])} ({export.id_in(rows[0])})".strip())
+                self.absent.append(export.label(rows[0]))
             else:
                 self.held_back.append(student)
             return

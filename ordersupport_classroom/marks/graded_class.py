@@ -4,13 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ordersupport_classroom.intake.submission import Submission
-from ordersupport_classroom.marks.decisions import (
-    ABOUT_OWNERS,
-    OUT_OF,
-    apply_decisions,
-    comment_column,
-    mark_column,
-)
+from ordersupport_classroom.marks.decisions import ABOUT_OWNERS, OUT_OF, apply_decisions
 from ordersupport_classroom.marks.events import Change, Entry, Event, SheetCopy, Value, version_of
 from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.folder import SHEET
@@ -20,7 +14,13 @@ from ordersupport_classroom.marks.results import Marking
 from ordersupport_classroom.marks.roster import Roster
 from ordersupport_classroom.marks.saved_exercises import handout_from
 from ordersupport_classroom.marks.sheet import REVISION, Sheet, stamp_of
-from ordersupport_classroom.marks.totals import QuestionId, Student, exercises_of
+from ordersupport_classroom.marks.totals import (
+    QuestionId,
+    Student,
+    columns_of,
+    exercises_of,
+    mark_column,
+)
 from ordersupport_classroom.spreadsheets import plain_number
 
 NOT_RUN_YET = (
@@ -133,9 +133,7 @@ class GradedClass:
             for exercise in exercises_of(self.students)
             for each in exercise.written
         }
-        self._questions = {
-            column(each): each for each in self._points for column in (mark_column, comment_column)
-        }
+        self._questions = {column: each for each in self._points for column in columns_of(each)}
         self._marked: dict[QuestionId, set[str]] = {each: set() for each in self._points}
         self._apply(self.by_id.values())
 
@@ -155,10 +153,9 @@ class GradedClass:
             rows = self.roster.rows.get(submission.id, [])
             student.gradebook_ids = list(map(self.roster.export.id_in, rows))
             student.owner_doubt = "" if rows else UNMATCHED
-        elif not is_absent and (first_id := self.record.hand_ins[submission.id][0].first_id):
-            student.owner_doubt = (
-                "" if student.id in self.roster.owners else SAME_NAME.format(first_id)
-            )
+        elif not is_absent and student.id not in self.roster.owners:
+            first_id = self.record.hand_ins[submission.id][0].first_id
+            student.owner_doubt = SAME_NAME.format(first_id) if first_id else ""
         return student
 
     def _apply(self, students: Iterable[Student]) -> list[Student]:
@@ -167,10 +164,10 @@ class GradedClass:
         for student in students:
             apply_decisions(student, self.record, self._questions)
             for question, ids in self._marked.items():
-                has_mark = (
-                    question in student.entered.written or mark_column(question) in student.older
-                )
-                (ids.add if has_mark else ids.discard)(student.id)
+                if question in student.entered.written or mark_column(question) in student.older:
+                    ids.add(student.id)
+                else:
+                    ids.discard(student.id)
         self._number = self.record.number
         if (counted := {each for each, ids in self._marked.items() if ids}) == self._counted:
             return students
@@ -277,12 +274,10 @@ class GradedClass:
         """A student with work under two ids has two rows. Only one may show each decision."""
         typed = {(each.student, each.field) for each in entries}
         for each in entries:
-            student, old = (
-                self._holders.get(each.student),
-                self.record.latest(each.student, each.field),
-            )
+            student = self._holders.get(each.student)
             if not student or each.field in (*ABOUT_OWNERS, OUT_OF) or each.on != student.version:
                 continue
+            old = self.record.latest(each.student, each.field)
             is_new = each.value is not None and (not old or old.value != each.value)
             for id_ in student.ids if is_new else []:
                 other = self.record.latest(id_, each.field)

@@ -1,7 +1,7 @@
 """Adds hand-ins to the record, and says which of one id's hand-ins counts."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -47,7 +47,7 @@ def add_hand_ins(
             elif not same:
                 names = (f"{submission.id} ({number})" for number in count(2))
                 new.first_id = submission.id
-                new.facts["id"] = next(name for name in names if name not in taken)
+                new.facts.id = next(name for name in names if name not in taken)
                 record.add(new)
             elif len(submissions) == 1 and all(each.origin != origin for each in same):
                 notes.append(
@@ -76,7 +76,7 @@ def _passed_over(record: Record, given: Sequence[HandIn]) -> list[str]:
 
 def _identity(hand_in: HandIn) -> list[object]:
     facts = hand_in.facts
-    return [facts["digest"], facts["attempt"], facts["uploads"], facts["late"], facts["has_copy"]]
+    return [facts.digest, facts.attempt, facts.uploads, facts.late, facts.has_copy]
 
 
 def _is_one_person(
@@ -104,20 +104,23 @@ def _kept(record: Record, submission: Submission, origin: str) -> HandIn:
         files = [unreadable(["*"], error)]
     kept, readable = [], []
     for file in files:
-        kept.append(KeptFile(parts=file.parts, size=file.size, saved=file.saved))
+        kept.append(new := KeptFile(parts=file.parts, size=file.size, saved=file.saved))
         try:
             content = file.read()
         except BadFile as error:
-            kept[-1].damage = str(error)
+            new.damage = str(error)
         except OSError as error:
-            kept[-1].failure = f"{file.path} could not be opened: {error.strerror}"
+            new.failure = f"{file.path} could not be opened: {error.strerror}"
         else:
-            kept[-1].sha256 = record.keep(content)
+            new.sha256 = record.keep(content)
             file = replace(file, load=partial(bytes, content))
-        readable.append(file if kept[-1].sha256 else _file(record, kept[-1]))
-    facts = {each.name: getattr(submission, each.name) for each in fields(Submission)}
-    del facts["files"]
-    return HandIn(origin=origin, facts=facts | {"digest": digest_of(readable)}, files=kept)
+        readable.append(file if new.sha256 else _file(record, new))
+    facts = replace(submission, files=[], digest=digest_of(readable))
+    return HandIn(origin=origin, facts=facts, files=kept)
+
+
+def _submission(record: Record, hand_in: HandIn) -> Submission:
+    return replace(hand_in.facts, files=[_file(record, each) for each in hand_in.files])
 
 
 def _file(record: Record, kept: KeptFile) -> File:
@@ -139,11 +142,7 @@ def counting_work(record: Record) -> Iterator[tuple[Submission, int]]:
         versions = [each.version for each in hand_ins]
         if choice and choice.value in versions and all(e.number < choice.number for e in hand_ins):
             hand_ins, is_certain = hand_ins[: versions.index(str(choice.value)) + 1], True
-        attempts = [
-            Submission(**each.facts, files=[_file(record, file) for file in each.files])
-            for each in hand_ins
-        ]
-        work = latest_of(attempts)
+        work = latest_of([_submission(record, each) for each in hand_ins])
         if not is_certain:
             doubt = "These files came last, but are dated before another hand-in of this student's."
             work = replace(work, review=[*work.review, doubt])
@@ -152,10 +151,10 @@ def counting_work(record: Record) -> Iterator[tuple[Submission, int]]:
 
 def _in_order(hand_ins: list[HandIn]) -> tuple[list[HandIn], bool]:
     """By the LMS's times or upload numbers. Without those, by arrival, which may be wrong."""
-    if all(each.facts["attempt"] for each in hand_ins):
-        return sorted(hand_ins, key=lambda each: each.facts["attempt"]), True
-    if all(each.facts["uploads"] for each in hand_ins):
-        return sorted(hand_ins, key=lambda each: max(map(int, each.facts["uploads"]))), True
+    if all(each.facts.attempt for each in hand_ins):
+        return sorted(hand_ins, key=lambda each: each.facts.attempt), True
+    if all(each.facts.uploads for each in hand_ins):
+        return sorted(hand_ins, key=lambda each: max(map(int, each.facts.uploads))), True
     dates = {
         each.version: max((file.saved for file in each.files), default=()) for each in hand_ins
     }

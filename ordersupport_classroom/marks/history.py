@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ordersupport_classroom.marks import events
 from ordersupport_classroom.marks.decisions import OUT_OF
+from ordersupport_classroom.marks.exports import row_key
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.totals import Student, shown
 
@@ -19,7 +20,7 @@ def history(graded: GradedClass, student: Student) -> list[HistoryLine]:
     """It includes work that was once theirs, and has since been given to somebody else."""
     record, export = graded.record, graded.roster.export
     own_rows = graded.roster.rows.get(student.id, [])
-    keys = {*student.ids, *(f"row {export.id_in(row)}" for row in own_rows if export)}
+    keys = {*student.ids, *(row_key(export, row) for row in own_rows if export)}
     exports = (each.marks for each in record.events if isinstance(each, events.Export))
     ids = {mark.student for marks in exports for key in keys if (mark := marks.get(key))}
     ids.update(student.ids)
@@ -36,10 +37,10 @@ def _lines(event: events.Event, ids: set[str], keys: set[str]) -> Iterator[str]:
     match event:
         case events.HandIn() if event.id in ids:
             names = ", ".join("/".join(each.parts) for each in event.files) or "no copy was kept"
-            when = f" The LMS's time: {event.facts['attempt']}." if event.facts["attempt"] else ""
+            when = f" The LMS's time: {event.facts.attempt}." if event.facts.attempt else ""
             yield (
                 f"Hand-in {event.version} under {event.id!r} ({names}), from {event.origin}.{when} "
-                f"{event.facts.get('evidence', '')}"
+                f"{event.facts.evidence}"
             ).strip()
         case events.Checked() if event.student in ids:
             marking = event.marking

@@ -5,9 +5,11 @@ import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.registry import all_exercises
@@ -40,7 +42,7 @@ def open_record(path: Path, private: Sequence[Path] = ()) -> Record:
         draft.unlink(missing_ok=True)
         try:
             _upgrade(path, Record(draft), all_exercises(private))
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, ValidationError) as error:
             raise BadFile(
                 f"{path} has a damaged file ({error!r}). Restore it from a backup."
             ) from None
@@ -84,30 +86,29 @@ def _marking(path: Path, id_: str) -> Marking | None:
 
 
 def _hand_ins(path: Path, record: Record, totals: dict[str, Any]) -> list[events.HandIn]:
-    """Release 1.0.0 kept no files. Its zip has a page for each student, under the LMS's name."""
     students = _read(path / ".saved/submissions.json").get("students", {})
-    found = [
-        events.HandIn(**each | {"origin": ORIGIN}) for some in students.values() for each in some
-    ]
-    for file in (file for each in found for file in each.files if file.sha256):
-        record.keep((path / ".saved/files" / file.sha256).read_bytes())
+    saved = (each | {"origin": ORIGIN} for some in students.values() for each in some)
+    found = list(map(events.HandIn.model_validate, saved)) or list(_without_files(path, totals))
+    for each in found:
+        for sha256 in filter(None, (file.sha256 for file in each.files)):
+            record.keep((path / ".saved/files" / sha256).read_bytes())
+        if not each.facts.has_copy:
+            each.facts.digest = (_marking(path, each.id) or Marking()).submission
+    # These releases took mailed work to be later than the LMS's.
+    return sorted(found, key=lambda each: each.facts.source == "folder")
+
+
+def _without_files(path: Path, totals: dict[str, Any]) -> Iterator[events.HandIn]:
+    """Release 1.0.0 kept no files. Its zip has a page for each student, under the LMS's name."""
     names: list[str] = []
     with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path / FEEDBACK_ZIP) as archive:
         names = archive.namelist()
-    for index, (id_, total) in enumerate({}.items() if students else totals.items()):
+    for (id_, total), name in zip(totals.items(), chain(names, repeat("")), strict=False):
         work = Submission(id_, total["name"], late=total["late"], has_copy=False)
-        for name in names[index : index + 1]:
-            if (
-                named := from_lms_name(File(tuple(name.split("/")), 0, (), bytes), {})
-            ) and named.id == id_:
-                work = replace(work, source=named.source, return_as=name)
-        facts = {name: value for name, value in asdict(work).items() if name != "files"}
-        found.append(events.HandIn(origin=ORIGIN, facts=facts, files=[]))
-    for each in found:
-        if not each.facts["has_copy"]:
-            each.facts["digest"] = (_marking(path, each.id) or Marking()).submission
-    # These releases took mailed work to be later than the LMS's.
-    return sorted(found, key=lambda each: each.facts["source"] == "folder")
+        named = from_lms_name(File(tuple(name.split("/")), 0, (), bytes), {})
+        if named and named.id == id_:
+            work.source, work.return_as = named.source, name
+        yield events.HandIn(origin=ORIGIN, facts=work, files=[])
 
 
 def _settings(
@@ -169,18 +170,16 @@ def _earlier_changes(path: Path, record: Record, totals: dict[str, Any]) -> Iter
 
 def _last_export(graded: GradedClass, totals: dict[str, Any]) -> events.Export:
     """The marks that the earlier release last wrote, so that any difference is reported."""
-    filled = None
-    with suppress(BadFile):
-        filled = graded.fill_gradebook()
-    marks = exports.marks_of(graded, filled)
-    for mark in marks.values():
+    preview = exports.Preview(graded)
+    for mark in preview.marks.values():
         total = totals.get(mark.student, {"score": None, "max_score": 0, "reasons": []})
         old = f"{plain_number(total['score'])} of {plain_number(total['max_score'])}"
         waits = ("no mark from you yet", "not what the class handed in")
         if total["score"] is None or any(text in " ".join(total["reasons"]) for text in waits):
             old = exports.NO_MARK
-        is_scaled = filled and filled.out_of  # else the score went in as it was
+        is_scaled = preview.filled and preview.filled.out_of  # else the score went in as it was
         if (mark.mark.partition(",")[0] if is_scaled else mark.mark) != old:
             mark.mark = old
             mark.facts[exports.WAITING] = exports.EARLIER_RULES
-    return events.Export(marks=dict(marks), files=[each["feedback"] for each in totals.values()])
+    pages = [each["feedback"] for each in totals.values()]
+    return events.Export(marks=dict(preview.marks), files=pages)

@@ -80,12 +80,10 @@ class Record:
         with self.transaction() as database:
             database.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?)", rows)
 
-    def refresh(self) -> bool:
-        """Read what another process has added, and return whether there was any."""
-        before = self.number
-        with self.transaction():
-            pass
-        return self.number != before
+    def refresh(self) -> None:
+        """Read what another process has added."""
+        with self.connected() as database:
+            self._read_new(database)
 
     def latest(self, student: str, field: str) -> Entry | None:
         return next(reversed(self.entries[student].get(field, [])), None)

@@ -17,6 +17,7 @@ class ExerciseMark(BaseModel):
     notes: list[str]  # what the student should know of how their notebook was read
     review: list[str]  # why a person should look
     gradable: bool
+    blank: list[str] = []  # written answers; for these, `written` has any other prose that we found
     cited_cells: list[int] = []  # the cells that `review` names
     side_files: dict[str, str] = {}  # those that hold answers and are not prose
     unread: list[str] = []  # files that were handed in and played no part

@@ -36,9 +36,8 @@ class Roster:
         self.notes: list[str] = []
         counting = list(counting_work(record))
         self._arrivals = {work.id: number for work, number in counting}
-        self.aside = [id_ for id_ in record.hand_ins if id_ not in self._arrivals]
-        if self.aside:
-            self.notes.append(f"Set aside by your sheet: {', '.join(self.aside)}.")
+        if aside := [id_ for id_ in record.hand_ins if id_ not in self._arrivals]:
+            self.notes.append(f"Set aside by your sheet: {', '.join(aside)}.")
         # Release 1.0.0 kept no files, and knew some of them by another id.
         renamed = {id_ for work, _ in counting for id_ in work.other_ids if id_ != work.id}
         handed_in = [work for work, _ in counting if work.has_copy or work.id not in renamed]
@@ -58,11 +57,14 @@ class Roster:
         self.submissions = [self._with_name_and_lateness(each) for each, _ in joined]
         self.hand_ins: dict[str, list[HandIn]] = {}  # all of each submission's, oldest first
         for each in self.submissions:
-            found = (
-                one for id_ in {each.id, *each.other_ids} for one in record.hand_ins.get(id_, [])
-            )
+            found = (one for id_ in each.ids for one in record.hand_ins.get(id_, []))
             self.hand_ins[each.id] = sorted(found, key=lambda one: one.number)
         self.absent = self._absent({*record.hand_ins})
+
+    @property
+    def warnings(self) -> list[str]:
+        """`grade` logs these, so they are no notes. The pages show both."""
+        return [self.export.table.warning] if self.export and self.export.table.warning else []
 
     def _owner(self, submission: Submission) -> str:
         owner = self.owners.get(submission.id, "")
@@ -144,7 +146,7 @@ class Roster:
             notes=work.notes,
             review=work.review,
             has_copy=bool(work.files) or work.has_copy,
-            other_ids=[id_ for each, _ in same for id_ in (each.id, *each.other_ids)],
+            other_ids=[id_ for each, _ in same for id_ in each.ids],
         )
         return joined, next((rows for _, rows in same if rows), [])
 
@@ -174,9 +176,8 @@ class Roster:
             names = "; ".join(filter(None, map(self.export.name_in, rows)))
             # A download squeezes "Doe, Jane" into "doejane".
             is_group = len(rows) > 1
-            submission.name = (
-                f"{submission.name}: {names}" if is_group else names or submission.name
-            )
+            name = f"{submission.name}: {names}" if is_group else names
+            submission.name = name or submission.name
         return submission
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from ordersupport.storage.files import write_file
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.tables import Row, as_text, plain_key, read_table
-from ordersupport_classroom.marks.decisions import OUT_OF, comment_column, mark_column
+from ordersupport_classroom.marks.decisions import OUT_OF
 from ordersupport_classroom.marks.events import Change, Value
 from ordersupport_classroom.marks.record import Record
-from ordersupport_classroom.marks.totals import QuestionId
+from ordersupport_classroom.marks.totals import QuestionId, columns_of, mark_column
 from ordersupport_classroom.spreadsheets import NUMBER, id_key, new_table, number_at, number_in
 
 HEADINGS = ("id", "name", "adjustment", "override", "comment", "submission")
@@ -39,8 +39,8 @@ class Sheet:
         self._points = {mark_column(question): most for question, most in points.items()}
         self._headings = {name: name for name in HEADINGS}
         for question, most in points.items():
-            self._headings[mark_column(question)] = f"{mark_column(question)} (out of {most:g})"
-            self._headings[comment_column(question)] = comment_column(question)
+            mark, comment = columns_of(question)
+            self._headings |= {mark: f"{mark} (out of {most:g})", comment: comment}
         self._headings |= {name: name for name in (*LAST_HEADINGS, REVISION)}
         spellings = defaultdict(list)
         for heading in self.table.headings:
@@ -109,25 +109,20 @@ class Sheet:
                 problem = f"is not from 0 to {self._points[name]:g}. Put a bonus under 'adjustment'"
                 raise self.table.bad_cell(row, column, problem)
             if number and name != "adjustment" and number < 0:
-                raise self.table.bad_cell(
-                    row, column, "is below 0. Put a penalty under 'adjustment'"
-                )
+                problem = "is below 0. Put a penalty under 'adjustment'"
+                raise self.table.bad_cell(row, column, problem)
         if values.get("override") is None or not values.get(OUT_OF):
             values.pop(OUT_OF, None)  # without an override, it only shows the class's maximum
-        submission, revision = (
-            plain_key(row[self.columns.get(n)]) for n in ("submission", REVISION)
-        )
+        submission = plain_key(row[self.columns.get("submission")])
+        revision = plain_key(row[self.columns.get(REVISION)])
         return TypedRow(values, submission if "submission" in self.columns else None, revision)
 
     def _text_of(self, value: Value) -> str:
         if isinstance(value, str):
             return value if NUMBER.fullmatch(value) else as_text(value)
         # A spreadsheet that saves with semicolons would read 1.5 as the first of May.
-        return (
-            ""
-            if value is None
-            else f"{value:.10g}".replace(".", "," if self.table.separator == ";" else ".")
-        )
+        decimal_mark = "," if self.table.separator == ";" else "."
+        return "" if value is None else f"{value:.10g}".replace(".", decimal_mark)
 
     def _refuse_a_guess(self, known: Collection[Value]) -> None:
         """New text outside ASCII would be a guess at the code page, which a student would read."""
@@ -153,9 +148,7 @@ class Sheet:
 
     def _refuse_lost_headings(self, earlier_columns: list[str]) -> None:
         """A column that is gone is put back from the record. A renamed one may have new marks."""
-        lost = [
-            name for name in self.fields if name in earlier_columns and name not in self.columns
-        ]
+        lost = [f for f in self.fields if f in earlier_columns and f not in self.columns]
         for column, heading in enumerate(self.table.headings if lost and self.stamp else []):
             is_new = column not in self.columns.values() and heading not in earlier_columns
             if is_new and any(row[column] for row in self.table.rows):

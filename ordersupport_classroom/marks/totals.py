@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import NamedTuple
 
 from ordersupport.course.exercise import Exercise
@@ -32,7 +31,6 @@ class OlderDecision(NamedTuple):
     """A decision on work that has since been replaced. It does not count."""
 
     value: Value
-    time: datetime
     answer: str | None  # the written answer that it was about
 
 
@@ -54,8 +52,7 @@ class Student:
 
     @property
     def ids(self) -> list[str]:
-        """Every id under which a decision on this student may have been made."""
-        return list(dict.fromkeys([self.id, *self.submission.other_ids]))
+        return self.submission.ids
 
     @property
     def version(self) -> str:
@@ -126,12 +123,12 @@ class Student:
         return {each.area.value: str(each.stage or not_attempted) for each in rubric(results)}
 
     @property
-    def unmarked(self) -> list[str]:
+    def unmarked(self) -> list[QuestionId]:
         """Written answers that count, and that the instructor has not come to yet."""
         if self.entered.override is not None:
             return []
         return [
-            name
+            (exercise.name, name)
             for exercise, mark in self.parts
             for name, text in mark.written.items()
             if text and (exercise.name, name) in self.counted
@@ -141,9 +138,7 @@ class Student:
     @property
     def is_ready(self) -> bool:
         """Whether the score may go into a gradebook."""
-        if self.is_override_overtaken or not self.older.keys().isdisjoint(
-            ["override", "adjustment"]
-        ):
+        if self.is_override_overtaken or self.older.keys() & {"override", "adjustment"}:
             return False
         if self.entered.override is not None:
             return not self.is_above_maximum  # that is a typing error; a bonus is an adjustment
@@ -178,13 +173,13 @@ class Student:
     @property
     def review(self) -> list[str]:
         """Why the instructor should look."""
-        reasons = [] if self.is_reviewed else self.problems
-        older = dict(self.older)
-        for name in self.unmarked:
-            columns = [each for each in older if each.endswith(f": {name}")]
-            given = " and ".join(shown(older.pop(each).value) for each in columns)
-            earlier = f" You gave an earlier answer {given}." if given else ""
-            reasons.append(f"`{name}` has no mark from you yet.{earlier}")
+        problems = [] if self.is_reviewed else self.problems
+        return [*problems, *map(self._not_marked_yet, self.unmarked), *self.doubts]
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why to look at the instructor's own decisions, or at whose work this is."""
+        reasons = []
         if self.is_above_maximum:
             text = f"Your marks give {self.score:g}, above the maximum of {self.max_score:g}."
             is_own = self.max_score != self.class_max
@@ -200,7 +195,8 @@ class Student:
                 "your mark for a written answer. Remove the override, or give it again out of "
                 f"{self.class_max:g}."
             )
-        if older:
+        with_answers = {column for each in self.unmarked for column in columns_of(each)}
+        if older := {name: each for name, each in self.older.items() if name not in with_answers}:
             decisions = ", ".join(f"{name} {shown(each.value)}" for name, each in older.items())
             reasons.append(
                 f"These were given to an earlier submission, and do not count: {decisions}. Remove "
@@ -216,12 +212,27 @@ class Student:
     @property
     def needs_a_look(self) -> bool:
         """Whether there is more to do than to mark written answers."""
-        return len(self.review) > len(self.unmarked)
+        return bool(self.doubts or (not self.is_reviewed and self.problems))
+
+    def _not_marked_yet(self, question: QuestionId) -> str:
+        older = (each for column, each in self.older.items() if column in columns_of(question))
+        given = " and ".join(shown(each.value) for each in older)
+        earlier = f" You gave an earlier answer {given}." if given else ""
+        return f"`{question[1]}` has no mark from you yet.{earlier}"
 
     @property
     def _written_points(self) -> dict[QuestionId, float]:
         points = {(e.name, each.name): each.points for e in self.exercises for each in e.written}
         return {question: points[question] for question in points if question in self.counted}
+
+
+def mark_column(question: QuestionId) -> str:
+    return ": ".join(question)
+
+
+def columns_of(question: QuestionId) -> tuple[str, str]:
+    """The sheet's columns for the question's mark and for its comment."""
+    return mark_column(question), f"comment on {mark_column(question)}"
 
 
 def shown(value: Value) -> str:

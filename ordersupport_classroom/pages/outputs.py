@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.marks import events
-from ordersupport_classroom.marks.exports import MarkChange, compare, marks_of
+from ordersupport_classroom.marks.exports import MarkChange, Preview
 from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.folder import (
     CLASS_PAGE,
@@ -39,17 +39,21 @@ class GradebookNotFilled(BadFile):
 
 
 @dataclass
-class Written:
+class ClassRun:
+    """What was written, and what to tell the instructor."""
+
+    students: list[Student]
     filled: FilledGradebook | None
-    changes: list[MarkChange]  # since the export before
     notes: list[str]
+    changes: list[MarkChange]  # the marks that differ from the export before
+    newly_marked: int = 0  # the others had not changed since an earlier run
 
 
 def write_outputs(
     graded: GradedClass,
     more_notes: Sequence[str] = (),
-    report: Callable[[Written], None] = lambda written: None,
-) -> Written:
+    report: Callable[[ClassRun], None] = lambda written: None,
+) -> ClassRun:
     """Write every output. The changes are listed again next time, unless `report` returns."""
     out, record = graded.path, graded.record
     _refuse_open_files(out)
@@ -62,12 +66,10 @@ def write_outputs(
             "it counts. Close it, and the next run brings it up to date."
         )
     notes = list(dict.fromkeys([*graded.notes, *notes, *_keep_edited_tables(graded)]))
-    filled = problem = None
-    try:
-        filled = graded.fill_gradebook()
-    except BadFile as error:
-        problem = GradebookNotFilled(error)
-        notes.append(f"The gradebook was not filled in: {error}")
+    preview = Preview(graded)
+    filled, problem = preview.filled, preview.problem
+    if problem:
+        notes.append(f"The gradebook was not filled in: {problem}")
     if not filled and (out / GRADEBOOK).exists():
         notes.append(
             f"{GRADEBOOK} is from an earlier run, and lacks any change since. "
@@ -75,8 +77,8 @@ def write_outputs(
         )
     if filled and filled.heading != record.settings.column:
         graded.note(record.settings.model_copy(update={"column": filled.heading, "said": []}))
-    changes, differing = ([], {}) if problem else compare(graded, marks_of(graded, filled))
-    written = Written(filled, changes, notes)
+    changes, differing = ([], {}) if problem else (preview.changes, preview.differing)
+    written = ClassRun(graded.reported, filled, notes, changes)
 
     drafts = out / DRAFTS
     shutil.rmtree(drafts, ignore_errors=True)
@@ -95,7 +97,7 @@ def write_outputs(
     for name in earlier - {*files, *OUTPUT_FILES}:  # the pages of work that no longer counts
         (out / FEEDBACK / Path(name).name).unlink(missing_ok=True)
     if problem:
-        raise problem
+        raise GradebookNotFilled(problem)
     report(written)
     graded.note(events.Reported())
     return written
@@ -145,8 +147,8 @@ def _refuse_open_files(out: Path) -> None:
             ) from None
 
 
-def _write_drafts(drafts: Path, graded: GradedClass, written: Written) -> list[str]:
-    students, filled = graded.reported, written.filled
+def _write_drafts(drafts: Path, graded: GradedClass, written: ClassRun) -> list[str]:
+    students, filled = written.students, written.filled
     (drafts / FEEDBACK).mkdir(parents=True)
     _write_results(drafts / RESULTS, students, filled)
     _write_marks(drafts / MARKS, students)
@@ -156,9 +158,7 @@ def _write_drafts(drafts: Path, graded: GradedClass, written: Written) -> list[s
             (drafts / FEEDBACK / page_name(student)).write_bytes(page)
             if not student.is_absent:  # an LMS returns feedback only on a submission
                 archive.writestr(*as_returned(student, page))
-    export, notes = graded.roster.export, written.notes
-    if export and export.table.warning:
-        notes = [export.table.warning, *notes]
+    notes = [*graded.roster.warnings, *written.notes]
     page = class_page(students, filled, notes, written.changes, similar_work_in(graded))
     (drafts / CLASS_PAGE).write_bytes(page)
     if filled:

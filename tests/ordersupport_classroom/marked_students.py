@@ -37,8 +37,7 @@ def recorded(folder, students, export=None, column=""):
         settings.gradebook = record.keep(export_to_json(export))
     record.add(settings)
     for each in students:
-        facts = {name: value for name, value in vars(each.submission).items() if name != "files"}
-        record.add(HandIn(origin="", facts=facts, files=[]))
+        record.add(HandIn(origin="", facts=each.submission, files=[]))
         record.add(Checked(student=each.id, marking=each.marking))
     graded = GradedClass(record)
     comments = {each.id: {"comment": each.entered.comment} for each in students}

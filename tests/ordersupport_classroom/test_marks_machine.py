@@ -6,8 +6,7 @@ import pytest
 from hypothesis import Phase
 from marks_machine import run
 
-from ordersupport_classroom.marks import decisions, graded_class, hand_ins, merge
-from ordersupport_classroom.pages import outputs
+from ordersupport_classroom.marks import decisions, exports, graded_class, hand_ins, merge
 
 pytestmark = [
     pytest.mark.slow,
@@ -37,8 +36,8 @@ def an_old_sheet_is_taken_for_the_latest(monkeypatch):
 
 
 def changes_are_not_listed(monkeypatch):
-    compare = outputs.compare
-    monkeypatch.setattr(outputs, "compare", lambda *facts: ([], compare(*facts)[1]))
+    compare = exports.compare
+    monkeypatch.setattr(exports, "compare", lambda *facts: ([], compare(*facts)[1]))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from grading_helpers import enter, imported, ordersupport, rows_of, students_in
 
-from ordersupport_classroom.marks.exports import changes_since_export
+from ordersupport_classroom.marks.exports import Preview
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.history import history
 from ordersupport_classroom.marks.older_folders import COPY, open_record
@@ -53,7 +53,7 @@ def test_what_was_typed_after_the_last_run_is_reported(out):
     first = next(iter(students_in(out)))
     enter(out, first, adjustment=-2)
     graded = GradedClass(open_record(out))
-    (change,) = changes_since_export(graded)
+    (change,) = Preview(graded).changes
     assert change.student_id == first and change.reasons
     told = " ".join(each.text for each in history(graded, graded.by_id[first]))
     assert "adjustment set to -2" in told and told.count("All above is from") == 1
@@ -67,7 +67,7 @@ def test_an_upgrade_that_a_slip_stops_changes_nothing_and_starts_again(out):
         open_record(out)
     assert files.items() <= files_of(out).items()
     enter(out, first, adjustment="")
-    assert changes_since_export(GradedClass(open_record(out))) == []
+    assert Preview(GradedClass(open_record(out))).changes == []
 
 
 def test_the_old_pages_last_change_can_be_undone(out):

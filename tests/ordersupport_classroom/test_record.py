@@ -355,6 +355,13 @@ def test_the_history_has_every_step_even_of_work_that_was_given_to_another(folde
     assert sorted(steps, key=text.index) == steps and "1001" not in text
 
 
+def test_the_history_has_the_exports_of_a_row_that_has_only_a_login(empty):
+    write(empty.path, {"export.csv": "Student,ID,SIS Login ID,Task (7)\nAnn Doe,,adoe,\n"})
+    empty.grade("adoe.ipynb", work(6), gradebook=empty.path / "export.csv")
+    graded = empty.opened()
+    assert "Exported for Ann Doe" in history(graded, graded.by_id["adoe"])[-1].text
+
+
 def test_saving_a_decision_does_the_same_work_in_a_larger_class(folder):
     calls = []
     for size in (3, 60):
