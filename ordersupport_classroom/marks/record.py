@@ -40,13 +40,13 @@ class Record:
         self.entries: dict[str, dict[str, list[Entry]]] = defaultdict(dict)  # by id and field
         self.undoable: list[Change] = []
         self._connection: sqlite3.Connection | None = None
-        self._is_in_transaction = False
-        with self.transaction() as database:
+        with self.connected() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
                 raise BadFile(f"{path} has format version {version}. Upgrade ordersupport.")
             if not version:
                 database.executescript(SCHEMA)
+            self._read_new(database)
 
     @contextmanager
     def connected(self) -> Iterator[sqlite3.Connection]:
@@ -63,15 +63,12 @@ class Record:
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All that is added inside reaches the disk together, or none of it does."""
         with self.connected() as database:
-            if self._is_in_transaction:
+            if database.in_transaction:
                 yield database
                 return
-            self._is_in_transaction = True
-            try:
-                with database:
-                    yield database
-            finally:
-                self._is_in_transaction = False
+            with database:
+                database.execute("BEGIN")
+                yield database
             self._read_new(database)
 
     def add(self, *added: Event) -> None:
