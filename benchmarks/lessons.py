@@ -16,7 +16,7 @@ import nbclient
 import nbformat
 from matplotlib.figure import Figure
 
-from ordersupport.display import question_widget
+from ordersupport.display import background, question_widget
 from ordersupport.display.forms.progress import Progress, ProgressPanel
 from ordersupport.display.threshold import threshold_slider
 from ordersupport.shop.help_centre import HelpCentre
@@ -92,16 +92,21 @@ def time_redraws() -> None:
         seconds = cpu_of(work)
         print(f"{name:<26}{seconds * 1000:5.1f} ms, {seconds / baseline:.2f} times a plain chart")
 
+    def ask() -> None:
+        form.ask.click()
+        form.job.done.wait()
+
     baseline = cpu_of(plain_chart)
+    background.DOUBLE_CLICK_SECONDS = 0  # the same question is asked again at once
     form = question_widget(question="Where are orders 1042 and 1043?").widget
     form.picker.choice.value = "practice"  # also where the built-in model is installed
     for view in form.panel.view.options:
         form.new.click()  # each view is timed over one conversation of REDRAWS questions
         form.panel.view.value = view
-        report(f"ask, {view}", form.ask.click)
+        report(f"ask, {view}", ask)
         assert form.last_run.answer and form.panel.body.value
 
-    progress = Progress("Where are orders 1042 and 1043?", "C-100")
+    progress = Progress("Where are orders 1042 and 1043?", "C-100", form.job)
     progress.pieces, progress.spans = ["word "] * 1000, form.last_run.spans[1:]
     report("progress, 1,000 words", lambda: ProgressPanel().show(progress))
 

@@ -1,7 +1,7 @@
-"""How a form does slow work and leaves the kernel free. Only this file asks if there are threads.
+"""How a form does slow work and leaves the kernel free.
 
-Python in a browser (JupyterLite) has none. There a job runs inside the click that starts it: its
-progress still shows, but no other click arrives until it ends.
+Python in a browser (JupyterLite) has no threads. There a job runs inside the click that starts it:
+its progress still shows, but no other click arrives until it ends.
 """
 
 import asyncio
@@ -10,8 +10,6 @@ from collections.abc import Callable
 from threading import Event, Thread
 from time import monotonic
 from typing import Any
-
-from IPython.core.getipython import get_ipython
 
 REDRAW_SECONDS = 0.08
 STOP_SECONDS = 0.7  # work that ignores Stop for this long is left behind
@@ -27,10 +25,6 @@ class Paused(BaseException):
     """The work needs a click, and none can arrive while the work is running."""
 
 
-def in_a_kernel() -> bool:
-    return hasattr(get_ipython(), "kernel")
-
-
 def has_threads() -> bool:
     return sys.platform != "emscripten"
 
@@ -39,24 +33,17 @@ class Job:
     """A job calls `work`, `draw` now and then meanwhile, and `finish` with its result or error."""
 
     def __init__(
-        self,
-        work: Callable[["Job"], Any],
-        finish: Callable[[Any], object],
-        draw: Callable[[], object] = lambda: None,
-        *,
-        needs_clicks: bool = False,
+        self, work: Callable[[], Any], finish: Callable[[Any], object], draw: Callable[[], object]
     ) -> None:
         self._work, self._finish, self._draw = work, finish, draw
         self.cancel, self.done = Event(), Event()
-        # Outside a kernel the click comes from a program, which expects the result on return.
-        self._threaded = has_threads() and (needs_clicks or in_a_kernel())
         self._started = self._drawn = self._ended = monotonic()
         self._outcome: Any = Abandoned(
             "The loop did not stop, and may still be running. To end it, restart the kernel."
         )
 
     def start(self) -> None:
-        if self._threaded:
+        if has_threads():
             Thread(target=self._supervise, daemon=True).start()
         else:
             self._attempt()
@@ -64,19 +51,19 @@ class Job:
 
     def progressed(self) -> None:
         """The work calls this when there is something new to draw."""
-        if not self._threaded and monotonic() - self._drawn >= REDRAW_SECONDS:
+        if monotonic() - self._drawn >= REDRAW_SECONDS:
             self.about_to_wait()
 
     def about_to_wait(self) -> None:
         """The work calls this before a silence, so that the page is up to date during it."""
-        if not self._threaded and in_a_kernel():
+        if not has_threads():  # with threads, _supervise draws
             self._draw()
             self._drawn = monotonic()
 
     def could_be_double_clicked(self) -> bool:
         """Whether a click that arrives now was made together with the one that started this."""
-        since = self._started if self._threaded else self._ended
-        return in_a_kernel() and monotonic() - since < DOUBLE_CLICK_SECONDS
+        since = self._started if has_threads() else self._ended
+        return monotonic() - since < DOUBLE_CLICK_SECONDS
 
     def _supervise(self) -> None:
         worker = Thread(target=self._attempt, daemon=True)
@@ -92,7 +79,7 @@ class Job:
 
     def _attempt(self) -> None:
         try:
-            self._outcome = self._work(self)
+            self._outcome = self._work()
         except BaseException as error:  # raised here, it would go to a log that is not open
             self._outcome = error
 
@@ -111,14 +98,6 @@ def wait_for_click(wait: Callable[[], object]) -> None:
     wait()
 
 
-def later(seconds: float, callback: Callable[[], object]) -> None:
-    """Call `callback` after `seconds`, so that the kernel reads its next messages first."""
-    if loop := _kernel_loop():
-        loop.call_later(seconds, callback)
-    else:
-        callback()
-
-
 def set_timer(seconds: float, callback: Callable[[], object]) -> None:
     """Call `callback` after `seconds`, with or without threads. Only a kernel has timers."""
     if loop := _kernel_loop():
@@ -135,7 +114,7 @@ class CellThread:
     """The thread that runs cells. What a cell has opened, such as SQLite, may work only there."""
 
     def __init__(self) -> None:
-        self._loop = _kernel_loop() if in_a_kernel() and has_threads() else None
+        self._loop = _kernel_loop() if has_threads() else None
 
     def calling(self, function: Callable[..., Any], cancel: Event) -> Callable[..., Any]:
         """Wrap `function` so that a job runs it on this thread, after any cell that is running."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ordersupport.display.background import later
+from ordersupport.display.background import set_timer
 
 ENTER_SECONDS = 0.5  # how long new text may take to follow its Enter key
 COLUMN = {"max_width": "764px"}  # as wide as a picture
@@ -70,7 +70,7 @@ def on_enter(box: widgets.Text, callback: Callable[[], object]) -> None:
     def pressed(_: object, content: dict[str, Any], __: object) -> None:
         if content.get("event") == "submit":
             presses.append(press := object())
-            later(ENTER_SECONDS, lambda: arrived() if press in presses else None)
+            set_timer(ENTER_SECONDS, lambda: arrived() if press in presses else None)
 
     box.on_msg(pressed)
     box.observe(arrived, "value")

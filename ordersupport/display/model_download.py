@@ -59,7 +59,7 @@ class DownloadPanel(widgets.VBox):  # type: ignore[misc]
         self.download.disabled, self._bytes = True, None
         self._stopping.clear()
         self._draw()
-        self.job = background.Job(lambda _: builtin.install(self._report), self._finish, self._draw)
+        self.job = background.Job(lambda: builtin.install(self._report), self._finish, self._draw)
         self.job.start()
 
     def _report(self, done: int, total: int) -> None:

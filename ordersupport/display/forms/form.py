@@ -56,7 +56,6 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
         users: Sequence[str] | None,
         made_from: Iterable[object] = (),
         *,
-        has_approvals: bool = True,
         single_messages: bool = False,
     ) -> None:
         super().__init__(layout=COLUMN)
@@ -64,7 +63,7 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
         self.picker = picker
         self.runs: list[Run] = []
         self.job: Job | None = None
-        self._has_approvals, self._single_messages = has_approvals, single_messages
+        self._single_messages = single_messages
         self._conversations: dict[str | None, list[Run]] = defaultdict(list)
         self._advice: dict[str, str] = {}  # by trace id
         self._asked: list[object] = []
@@ -157,7 +156,7 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
 
     def _advice_on_controls(self, fault: Fault) -> dict[str, str]:
         by_reason = advice.picker_advice(self.picker)
-        if not self._single_messages and self.conversation:
+        if self.conversation:
             by_reason |= advice.NEW_CONVERSATION
         if not self._single_messages and reads_limits(self.session.loop):
             by_reason |= advice.TURN_CAP
@@ -165,25 +164,20 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
 
     def _start_job(self) -> None:
         attempt = self._attempt
-        self._progress = progress = Progress(attempt.question, attempt.user)
 
         def draw() -> None:
             progress.model = with_fault(self.session.model.answering, attempt.fault)
             self.progress.show(progress)
 
-        def work(job: Job) -> Run:
-            return self.session.ask(attempt, progress, job)
-
-        self.job = Job(work, self._finish, draw, needs_clicks=self._has_approvals)
+        self.job = Job(lambda: self.session.ask(attempt, progress), self._finish, draw)
+        self._progress = progress = Progress(attempt.question, attempt.user, self.job)
         self.job.start()
 
     def _ask_person(self, request: ApprovalRequest) -> None:
         card = ApprovalCard(request, self._decided)
         self._show_data()
         self.cards.children += (card,)
-        self._progress.requests.append(request)
-        if self.job:
-            self.job.about_to_wait()
+        self._progress.add_request(request)
         background.wait_for_click(request.wait)
         card.draw()
 

@@ -1,6 +1,6 @@
 """A run that has not ended yet: whom it waits for, the text so far, and its finished spans."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from time import monotonic
 
 import ipywidgets as widgets
@@ -15,12 +15,12 @@ from ordersupport.run import Limits, Run, Span, Status
 
 
 class Progress:
-    """The run's threads write to this, and the form reads it."""
+    """The run's threads write to this, and its job draws it."""
 
-    def __init__(self, question: str, user: str | None) -> None:
-        self.question, self.user, self.started = question, user, monotonic()
+    def __init__(self, question: str, user: str | None, job: background.Job) -> None:
+        self.question, self.user, self.job, self.started = question, user, job, monotonic()
         self.model = ModelInfo("unknown", "not connected yet")
-        self.doing = "Starting."
+        self.turn, self.doing = 0, "Starting."
         self.pieces: list[str] = []
         self.spans: list[Span] = []
         self.requests: list[ApprovalRequest] = []
@@ -29,13 +29,24 @@ class Progress:
     def needs_decision(self) -> bool:
         return any(request.decision is None for request in self.requests)
 
-    def begin_turn(self, words: str) -> None:
-        self.doing, self.pieces = words, []
+    def begin_turn(self) -> None:
+        self.turn += 1
+        self.doing, self.pieces = f"Turn {self.turn}: waiting for the model.", []
+        self.job.about_to_wait()
+
+    def add_text(self, piece: str) -> None:
+        self.pieces.append(piece)
+        self.job.progressed()
 
     def add_span(self, span: Span) -> None:
         self.spans.append(span)
         if span.attributes.get("model.tool_calls"):
             self.doing = "The model asked for tools. Waiting for them."
+        self.job.progressed()
+
+    def add_request(self, request: ApprovalRequest) -> None:
+        self.requests.append(request)
+        self.job.about_to_wait()
 
     def as_run(self) -> Run:
         """Enough of a run to draw a timeline from."""
@@ -89,11 +100,9 @@ def _words(progress: Progress) -> str:
 class AnnouncedModel:
     """A model that announces each turn before its call, because a call can take many seconds."""
 
-    def __init__(self, model: Model, announce: Callable[[str], None]) -> None:
-        self.model, self.announce, self.info = model, announce, info_of(model)
-        self.turn = 0
+    def __init__(self, model: Model, progress: Progress) -> None:
+        self.model, self.progress, self.info = model, progress, info_of(model)
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
-        self.turn += 1
-        self.announce(f"Turn {self.turn}: waiting for the model.")
+        self.progress.begin_turn()
         return self.model.reply(messages, tools)

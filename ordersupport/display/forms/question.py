@@ -63,8 +63,6 @@ def question_widget(
     if question is None:
         question = "" if is_own_agent else SHOP_QUESTION
     made_from = [make_agent] if make_agent else [agent, agent.instructions, tools]
-    form = QuestionForm(
-        make_application, picker, question, users, made_from, has_approvals=make_agent is not None
-    )
+    form = QuestionForm(make_application, picker, question, users, made_from)
     purpose = "Choose the model, inject a fault, and watch the run."
     return form.view("Question widget", "Ask your own question.", purpose)

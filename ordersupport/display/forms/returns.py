@@ -42,8 +42,6 @@ def returns_widget(
 
     picker, users = ModelPicker.offering(model), ReturnsDesk.load().customers
     question = load_tasks()[0].request
-    form = QuestionForm(
-        make_application, picker, question, users, [make_agent], has_approvals=False
-    )
+    form = QuestionForm(make_application, picker, question, users, [make_agent])
     purpose = "Write a request, and compare the answer with the shop's state."
     return form.view("Returns desk", "Try the returns desk.", purpose)

@@ -12,7 +12,7 @@ from threading import Event
 from typing import Any
 
 from ordersupport.agent import Agent
-from ordersupport.display.background import CellThread, Job
+from ordersupport.display.background import CellThread
 from ordersupport.display.forms.edits import Edits
 from ordersupport.display.forms.faults import Fault, FaultyModel, faulty_tools, with_fault
 from ordersupport.display.forms.progress import AnnouncedModel, Progress
@@ -31,7 +31,7 @@ from ordersupport.model import (
     info_of,
 )
 from ordersupport.providers import builtin
-from ordersupport.run import Limits, Run, Span
+from ordersupport.run import Limits, Run
 from ordersupport.shop.assistant import Assistant
 from ordersupport.streaming import pass_on
 from ordersupport.tools import Tool
@@ -132,36 +132,23 @@ class FormSession:
     def loop(self) -> Loop:
         return self._edits.latest(self.application.agent.loop)
 
-    def ask(self, attempt: Attempt, progress: Progress, job: Job) -> Run:
+    def ask(self, attempt: Attempt, progress: Progress) -> Run:
         """Ask a new question, or resume the one that was paused."""
-
-        def on_turn(words: str) -> None:
-            progress.begin_turn(words)
-            job.about_to_wait()
-
-        def on_text(piece: str) -> None:
-            progress.pieces.append(piece)
-            job.progressed()
-
-        def on_span(span: Span) -> None:
-            progress.add_span(span)
-            job.progressed()
-
         if attempt in self._attempts:
             self._repeat_earlier_questions()
         else:
             self._attempts.append(attempt)
-        agent = self._agent_for(attempt, attempt.model, job.cancel).replace(
+        agent = self._agent_for(attempt, attempt.model, progress.job.cancel).replace(
             # Announcing happens round the traced model, so it is no part of a call's time.
-            loop=lambda traced, *rest: attempt.loop(AnnouncedModel(traced, on_turn), *rest)
+            loop=lambda traced, *rest: attempt.loop(AnnouncedModel(traced, progress), *rest)
         )
         run = agent.ask(
             attempt.question,
             agent.signed_in(attempt.user),
             after=attempt.after,
-            on_text=on_text,
-            on_span=on_span,
-            cancel=job.cancel,
+            on_text=progress.add_text,
+            on_span=progress.add_span,
+            cancel=progress.job.cancel,
         )
         return replace(run, model=with_fault(run.model, attempt.fault))
 

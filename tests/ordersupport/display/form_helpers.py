@@ -3,6 +3,12 @@ from time import monotonic, sleep
 PATIENCE = 60
 
 
+def press(button, owner):
+    """Click, and wait for the job that the click starts in `owner`, if it starts one."""
+    button.click()
+    assert owner.job is None or owner.job.done.wait(PATIENCE)
+
+
 def waiting_card(form):
     """The card of the call that is waiting for a decision."""
     deadline = monotonic() + PATIENCE

@@ -17,11 +17,6 @@ from ordersupport.model import current_listener
 CANCEL = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
 
 
-@pytest.fixture(autouse=True)
-def kernel(monkeypatch):
-    monkeypatch.setattr(background, "in_a_kernel", lambda: True)
-
-
 @pytest.fixture
 def no_threads(monkeypatch):
     def refuse(_):

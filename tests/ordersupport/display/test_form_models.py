@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from form_helpers import PATIENCE
+from form_helpers import press
 from mock_server import down_url, ok, serving
 
 from ordersupport import (
@@ -52,10 +52,14 @@ def built_in(monkeypatch):
     download_panel.cache_clear()
 
 
+@pytest.fixture(autouse=True)
+def no_double_clicks(monkeypatch):
+    monkeypatch.setattr("ordersupport.display.background.DOUBLE_CLICK_SECONDS", 0)
+
+
 def ask(form, question=None):
     form.question.value = question or form.question.value
-    form.ask.click()
-    assert form.job is None or form.job.done.wait(PATIENCE)
+    press(form.ask, form)
     return form.last_run
 
 
@@ -156,7 +160,7 @@ def test_nothing_is_downloaded_until_the_offer_is_accepted(built_in):
         assert all(words in shown for words in ("1.5 GB", "Apache", "of memory"))
     assert ask(form) is None and "not installed" in form.notice.value and built_in.downloads == 0
 
-    panel.download.click()
+    press(panel.download, panel)
     assert "Installed" in view.widget.words.value and panel.download.layout.display == "none"
     assert ask(form).answer == LIVE_ANSWER and not form.picker.offer.children
     assert model_offer().text == view.text and built_in.downloads == 1
@@ -172,10 +176,10 @@ def test_nothing_is_downloaded_until_the_offer_is_accepted(built_in):
 )
 def test_a_failed_download_says_why_and_can_be_tried_again(built_in, failure, words):
     built_in.failure, panel = failure, model_offer().widget
-    panel.download.click()
+    press(panel.download, panel)
     assert words in panel.status.value and "Installed" not in panel.words.value
     built_in.failure = None
-    panel.download.click()
+    press(panel.download, panel)
     assert panel.status.value == "" and "Installed" in panel.words.value
 
 

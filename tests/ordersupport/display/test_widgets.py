@@ -4,6 +4,7 @@ from functools import partial
 from types import ModuleType
 
 import pytest
+from form_helpers import press
 from sample_runs import lookup
 
 from ordersupport import (
@@ -36,12 +37,17 @@ right = true
 """
 
 
+@pytest.fixture(autouse=True)
+def no_double_clicks(monkeypatch):
+    monkeypatch.setattr("ordersupport.display.background.DOUBLE_CLICK_SECONDS", 0)
+
+
 def asked(form=None, **controls):
     form = form or question_widget().widget
     in_picker = {"model": form.picker.choice, "model_name": form.picker.name}
     for name, value in controls.items():
         (in_picker.get(name) or getattr(form, name)).value = value
-    form.ask.click()
+    press(form.ask, form)
     return form
 
 
@@ -268,7 +274,7 @@ def test_a_guarded_answer_is_never_sent_to_the_form():
     seen = []
     agent = Agent(ScriptedModel(says("Her card is 4111.")), loop=with_guard(watching_check))
     form = question_widget(agent, question="Her card?").widget
-    form.ask.click()
+    press(form.ask, form)
     form.panel.view.value = STEPS
     assert form.runs[0].reason == "blocked" and not seen
     assert "4111" not in form.panel.ending.value + form.panel.body.value
