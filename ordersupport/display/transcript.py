@@ -48,15 +48,12 @@ def pair_up(
     messages: Sequence[Message], results: Sequence[ToolResult] = ()
 ) -> list[TranscriptEntry]:
     """Pair by id, as a server does: a result answers a call of the reply just before it."""
+    if problem := wrong_item_in(messages):
+        raise TypeError(problem)
     outcomes = {result.call_id: str(result.outcome) for result in results}
     entries: list[TranscriptEntry] = []
     waiting: list[PairedCall] = []
-    for position, message in enumerate(messages):
-        if not isinstance(message, Message):
-            raise TypeError(
-                f"messages[{position}] is a {type(message).__name__}, not a Message. "
-                "For a reply or a result, append its .message."
-            )
+    for message in messages:
         if message.role != "tool":
             waiting = [PairedCall(call, None, outcomes.get(call.id, "")) for call in message.calls]
             entries.append(TranscriptEntry(message, waiting))
@@ -68,6 +65,17 @@ def pair_up(
         else:
             entries.append(TranscriptEntry(message))
     return entries
+
+
+def wrong_item_in(messages: Sequence[object]) -> str:
+    """A loop can append anything. This names the first item that is not a Message, if any."""
+    for position, item in enumerate(messages):
+        if not isinstance(item, Message):
+            return (
+                f"messages[{position}] is a {type(item).__name__}, not a Message. "
+                "For a reply or a result, append its .message."
+            )
+    return ""
 
 
 def _as_text(entries: list[TranscriptEntry], label: str) -> str:

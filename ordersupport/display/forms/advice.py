@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ordersupport.display.forms.faults import Fault
 from ordersupport.display.forms.model_picker import ModelPicker
+from ordersupport.display.transcript import wrong_item_in
 from ordersupport.messages import Message
 from ordersupport.run import Run
 from ordersupport.storage.redaction import without_credentials
@@ -39,6 +40,10 @@ UNPAIRED = (
     "The server refused the history, because the loop did not give each tool call one result. "
     "Correct the loop."
 )
+LEFT_OUT = (
+    "The last question left a tool call without exactly one result, which servers refuse. "
+    "So the model is not sent that question or its replies."
+)
 
 
 def picker_advice(picker: ModelPicker) -> dict[str, str]:
@@ -52,7 +57,7 @@ def picker_advice(picker: ModelPicker) -> dict[str, str]:
 
 
 def advice_for(run: Run, by_reason: dict[str, str]) -> str:
-    if run.reason == "bad_request" and not is_paired(run.messages):
+    if run.reason == "bad_request" and why_left_out(run):
         return UNPAIRED
     return by_reason.get(run.reason or "", "")
 
@@ -60,6 +65,13 @@ def advice_for(run: Run, by_reason: dict[str, str]) -> str:
 def about_unknown_effects(run: Run) -> str:
     names = ", ".join(dict.fromkeys(result.name for result in run.unknown_effects))
     return f"A call to {names} did not finish normally, but it may have taken effect."
+
+
+def why_left_out(run: Run) -> str:
+    """Why the next question cannot continue this run. It is empty if it can."""
+    if problem := wrong_item_in(run.messages):
+        return f"{problem} The model is not sent the last question or its replies."
+    return "" if is_paired(run.messages) else LEFT_OUT
 
 
 def is_paired(messages: Sequence[Message]) -> bool:

@@ -36,10 +36,6 @@ from ordersupport.run import Limits, Run
 from ordersupport.shop.assistant import Assistant
 
 MAX_TURN_CAP = 20
-LEFT_OUT = (
-    "The last question left a tool call without exactly one result, which servers refuse. "
-    "So the model is not sent that question or its replies."
-)
 
 
 class QuestionForm(widgets.VBox):  # type: ignore[misc]
@@ -131,22 +127,25 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
             self.conversation.clear()
         self._clear(latest=None)  # or the last answer would pass for this question's
         try:
-            model = self._connection.enter_context(self.picker.connected())
+            self._prepare_attempt()
         except Exception as error:
             self._finish(error)
-            return
+        else:
+            self._start_job()
+
+    def _prepare_attempt(self) -> None:
+        model = self._connection.enter_context(self.picker.connected())
         question, fault, loop = self.question.value, Fault(self.fault.value), self.session.loop
         after, limits = self._run_to_continue(), self._limits()
         self._attempt = Attempt(question, self.user, after, model, fault, loop, limits)
         self._advice_by_reason = self._advice_on_controls(fault)
-        self._start_job()
 
     def _run_to_continue(self) -> Run | None:
         # A question that never got a reply is left out, so that asking again does not send two.
         answered = [run for run in self.conversation if run.replies]
-        if answered and not advice.is_paired(answered[-1].messages):
-            self._warn(LEFT_OUT)
-        return next((run for run in reversed(answered) if advice.is_paired(run.messages)), None)
+        if answered and (why := advice.why_left_out(answered[-1])):
+            self._warn(why)
+        return next((run for run in reversed(answered) if not advice.why_left_out(run)), None)
 
     def _limits(self) -> Limits:
         """The run's deadline must not cut short the timeout that the form shows."""

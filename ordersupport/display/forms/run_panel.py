@@ -11,7 +11,7 @@ from ordersupport.display.controls import choice, row, show_if
 from ordersupport.display.sequence import system_diagram
 from ordersupport.display.states import state_diagram
 from ordersupport.display.timeline_chart import timeline
-from ordersupport.display.transcript import conversation
+from ordersupport.display.transcript import conversation, wrong_item_in
 from ordersupport.display.view import View, announced, notice, render
 from ordersupport.messages import Message
 from ordersupport.run import Run, Span
@@ -70,11 +70,13 @@ def _without_message(run: Run) -> Run:
 
 
 def _turn_html(run: Run, turn: int) -> str:
-    history = conversation(replace(run, messages=history_after(run, turn))).html
-    return announced(notice(what_happened(run, turn), "model")) + history
+    if problem := wrong_item_in(run.messages):
+        return announced(notice(problem, "error"))
+    history = conversation(replace(run, messages=_history_up_to(run, turn))).html
+    return announced(notice(_what_happened(run, turn), "model")) + history
 
 
-def history_after(run: Run, turn: int) -> list[Message]:
+def _history_up_to(run: Run, turn: int) -> list[Message]:
     """The messages up to the end of `turn`: its reply, and the results of that reply's calls."""
     answered = sum(not span.error for span in run.spans_named("model.call")[:turn])
     position = len(run.messages)
@@ -85,7 +87,7 @@ def history_after(run: Run, turn: int) -> list[Message]:
     return run.messages[:position]
 
 
-def what_happened(run: Run, turn: int) -> str:
+def _what_happened(run: Run, turn: int) -> str:
     calls = run.spans_named("model.call")
     if not calls:
         return "The loop ended before it asked the model."

@@ -124,6 +124,21 @@ def test_a_question_that_got_no_reply_is_not_sent_twice():
     assert roles == ["system", "user", "assistant"] and "unreachable" in form.earlier.value
 
 
+@pytest.mark.parametrize("item", [says("Hi."), {"role": "assistant"}, "Hi.", None])
+def test_a_loop_that_appends_no_message_is_told_so_and_the_form_goes_on(item):
+    def careless(model, toolbox, messages, limits):
+        reply = model.reply(messages)
+        messages.append(item)
+        return completed(reply.text)
+
+    form = question_widget(careless).widget
+    form.panel.view.value = STEPS
+    words = f"messages[2] is a {type(item).__name__}, not a Message"
+    assert words in asked(form).panel.body.value
+    assert words in asked(form).notice.value and not form.ask.disabled
+    assert [run.status for run in form.runs] == ["completed", "completed"]
+
+
 def test_the_turn_cap_is_shown_only_for_a_loop_that_reads_its_limits():
     def ignores(model, toolbox, messages, limits):
         return completed(model.reply(messages).text)
