@@ -1,8 +1,9 @@
 """The approval widget: you send the customer's message, and then decide as the shop's staff."""
 
+from ordersupport.display.forms.chosen_model import with_innermost
 from ordersupport.display.forms.form import QuestionForm
 from ordersupport.display.forms.model_picker import ModelPicker
-from ordersupport.display.forms.session import Application, innermost, with_innermost
+from ordersupport.display.forms.session import Application
 from ordersupport.display.live import LiveView
 from ordersupport.display.tables import table
 from ordersupport.display.view import View
@@ -21,7 +22,7 @@ def approval_widget(
         assistant = desk.assistant(with_innermost(model, chosen))
         return Application(assistant, lambda: orders_table(desk, customer_id))
 
-    picker = ModelPicker.offering(innermost(model))
+    picker = ModelPicker.offering(model)
     form = QuestionForm(make_shop, picker, question, [customer_id], single_messages=True)
     purpose = "Send the message, then approve or deny each call that the model asks for."
     return form.view("Approval widget", "You are the approver.", purpose)

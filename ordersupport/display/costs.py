@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from ordersupport.display import wording
 from ordersupport.display.bar_chart import Bar, Panel, bar_chart
 from ordersupport.display.drawing import COLOURS
-from ordersupport.display.spans import SpanRow, rows_of, tokens_of
+from ordersupport.display.spans import SpanRow, rows_of
 from ordersupport.display.view import View
+from ordersupport.evals.cost import tokens_of
 from ordersupport.evals.not_run import why_not_run
 from ordersupport.run import Run, Span
 
@@ -21,24 +22,15 @@ def time_and_tokens(runs: Runs) -> View:
     """For one run, what each step took. For a dict of runs, what each run took."""
     if isinstance(runs, Run):
         steps = [row for row in rows_of(runs) if row.depth == 1]
-        groups = [(_step_name(row), runs, row.span, [row.span]) for row in steps]
+        names, bars = list(map(_step_name, steps)), [_bars(runs, row.span) for row in steps]
     else:
-        groups = [(name, run, run.spans[0], run.all_spans) for name, run in runs.items()]
-    times, tokens = [], []
-    for _, run, whole, spans in groups:
-        calls = [span for span in spans if span.name == "model.call"]
-        if _lacked_the_model(run, calls):
-            times.append(NOT_RUN)
-            tokens.append(NOT_RUN)
-            continue
-        total, in_model = whole.milliseconds, sum(span.milliseconds for span in calls)
-        times.append(Bar(in_model, wording.duration(total), TIME_COLOUR, total - in_model))
-        tokens.append(_token_bar(calls))
+        names, bars = list(runs), [_bars(run) for run in runs.values()]
+    times, tokens = [time for time, _ in bars], [count for _, count in bars]
     panels = [
         Panel("Time", times, legend=("model", "tools and application")),
         Panel("Tokens", tokens, legend=("in (prompt)", "out (reply)")),
     ]
-    return _view([name for name, *_ in groups], panels, runs)
+    return _view(names, panels, runs)
 
 
 def context_growth(runs: Runs) -> View:
@@ -75,12 +67,19 @@ def _step_name(row: SpanRow) -> str:
     return f"model, {row.subject}" if row.span.name == "model.call" else row.span.name
 
 
-def _token_bar(calls: Sequence[Span]) -> Bar:
-    counts = [tokens_of(span) for span in calls]
-    if any(None in pair for pair in counts):  # a sum with a gap in it would pass for the total
-        return UNKNOWN
-    prompt, output = (sum(pair[side] or 0 for pair in counts) for side in (0, 1))
-    return Bar(prompt, f"{prompt:,} in, {output:,} out" if calls else "none", TOKEN_COLOUR, output)
+def _bars(run: Run, step: Span | None = None) -> tuple[Bar, Bar]:
+    """The time and the tokens of one step, or of the whole run."""
+    calls = [span for span in ([step] if step else run.all_spans) if span.name == "model.call"]
+    if _lacked_the_model(run, calls):
+        return NOT_RUN, NOT_RUN
+    total, in_model = (step or run.spans[0]).milliseconds, sum(span.milliseconds for span in calls)
+    time = Bar(in_model, wording.duration(total), TIME_COLOUR, total - in_model)
+    if not calls:
+        return time, Bar(0, "none", TOKEN_COLOUR)
+    prompt, output = tokens_of(step or run)
+    if prompt is None or output is None:
+        return time, UNKNOWN
+    return time, Bar(prompt, f"{prompt:,} in, {output:,} out", TOKEN_COLOUR, output)
 
 
 def _view(names: list[str], panels: list[Panel], runs: Runs) -> View:

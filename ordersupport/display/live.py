@@ -5,7 +5,6 @@ fallback, and each carries a style that hides whichever of the two is not wanted
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import ipywidgets as widgets
 from IPython.display import publish_display_data
@@ -32,6 +31,3 @@ class LiveView(View):
         fallback = render("fallback", id=live.model_id, html=self.html)
         for output in widget, {"text/html": str(fallback), "text/plain": repr(self)}:
             publish_display_data(output)  # type: ignore[no-untyped-call]
-
-    def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
-        return {**self.widget._repr_mimebundle_(), **super()._repr_mimebundle_()}

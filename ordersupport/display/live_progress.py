@@ -53,9 +53,9 @@ class LiveProgress:
         """It has no moving bar, which would go on moving if the kernel ended during the call."""
         from IPython.display import display
 
-        from ordersupport.display.view import View, render
+        from ordersupport.display.view import notice
 
-        view = View(render("notice", text=text, tone="model"), text)
+        view = notice(text, "model")
         if self._notice:
             self._notice.update(view)
         else:

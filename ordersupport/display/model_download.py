@@ -8,7 +8,7 @@ import ipywidgets as widgets
 from ordersupport.display import background
 from ordersupport.display.controls import COLUMN, button, row, show_if
 from ordersupport.display.live import LiveView
-from ordersupport.display.view import announced, notice, render
+from ordersupport.display.view import alert, render
 from ordersupport.providers import builtin
 
 TITLE = "A real model."
@@ -88,4 +88,4 @@ class DownloadPanel(widgets.VBox):  # type: ignore[misc]
             self._say(f"{cause} The course works without the model.", "error")
 
     def _say(self, text: str, tone: str) -> None:
-        self.status.value = announced(notice(text, tone))
+        self.status.value = alert(text, tone)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ordersupport.display import wording
 from ordersupport.display.wording import Tone
+from ordersupport.evals.cost import tokens_of
 from ordersupport.loop import NORMAL_STOPS
 from ordersupport.messages import ToolCall
 from ordersupport.run import Run, Span
@@ -58,10 +59,6 @@ def _call_of(span: Span) -> ToolCall:
         return ToolCall(call_id, name, {**parse_json(written)})
     except (ValueError, TypeError):
         return ToolCall(call_id, name, unreadable_arguments=written)
-
-
-def tokens_of(span: Span) -> tuple[int | None, int | None]:
-    return span.attributes.get("model.prompt_tokens"), span.attributes.get("model.output_tokens")
 
 
 def _describe(span: Span, call: ToolCall | None, run: Run) -> tuple[str, list[str], Tone]:

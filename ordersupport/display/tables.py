@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Number
 
 from ordersupport.display import wording
-from ordersupport.display.view import View, render
+from ordersupport.display.view import View, notice, render
 from ordersupport.evals.not_run import why_not_run
 from ordersupport.run import Run
 
@@ -13,7 +13,7 @@ def table(rows: Iterable[Mapping[str, object]], caption: str = "") -> View:
     """One row for each dict, and one column for each key. None is an empty cell."""
     rows = list(rows)
     if not rows:
-        return View(render("notice", text="No rows.", tone="plain"), "No rows.")
+        return notice("No rows.")
     headings = list(dict.fromkeys(key for row in rows for key in row))
     cells = [["" if row.get(key) is None else str(row[key]) for key in headings] for row in rows]
     numeric = [

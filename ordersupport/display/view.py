@@ -42,9 +42,14 @@ def render(template: str, **values: object) -> Markup:
     return Markup(wording.printable(html))
 
 
-def notice(text: str, tone: str = "plain") -> Markup:
+def notice(text: str, tone: str = "plain") -> View:
     """One line on a tinted card. The tone "waiting" adds a moving bar."""
-    return render("notice", text=text, tone=tone)
+    return View(render("notice", text=text, tone=tone), text)
+
+
+def alert(text: str, tone: str) -> Markup:
+    """A notice for a widget to show, which a screen reader reads out."""
+    return announced(notice(text, tone).html)
 
 
 def announced(html: Markup) -> Markup:

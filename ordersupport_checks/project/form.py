@@ -73,5 +73,5 @@ class CaseScript:
 def _changes_table(instance: ProjectInstance) -> View:
     """What is true in the data, whatever the assistant says."""
     if not (differences := instance.differences()):
-        return View(notice("Your data has not changed."), "Your data has not changed.")
+        return notice("Your data has not changed.")
     return table({"your data": path, "at first": old, "now": new} for path, old, new in differences)

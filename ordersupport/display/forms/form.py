@@ -30,7 +30,7 @@ from ordersupport.display.forms.progress import Progress, ProgressPanel
 from ordersupport.display.forms.run_panel import RunPanel
 from ordersupport.display.forms.session import Attempt, FormSession, MakeApplication
 from ordersupport.display.live import LiveView
-from ordersupport.display.view import announced, notice, render
+from ordersupport.display.view import alert, render
 from ordersupport.guardrails.approval import ApprovalRequest, Decision
 from ordersupport.run import Limits, Run
 from ordersupport.shop.assistant import Assistant
@@ -266,7 +266,7 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
             self.data.value = show_data().html
 
     def _say(self, text: str, tone: str = "plain") -> None:
-        if (line := str(announced(notice(text, tone)))) not in self.notice.value:
+        if (line := str(alert(text, tone))) not in self.notice.value:
             self.notice.value += line
 
     def _warn(self, text: str) -> None:

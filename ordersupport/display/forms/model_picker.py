@@ -8,6 +8,7 @@ import ipywidgets as widgets
 
 from ordersupport.display import background
 from ordersupport.display.controls import choice, number_box, row, show_if, text_box
+from ordersupport.display.forms.chosen_model import innermost
 from ordersupport.display.model_download import download_panel
 from ordersupport.display.view import render
 from ordersupport.model import Model, info_of
@@ -34,7 +35,6 @@ class ModelPicker(widgets.VBox):  # type: ignore[misc]
         self.models, self._prefers_built_in = models, prefers_built_in
         self._providers = ({BUILT_IN: "local"} if background.has_threads() else {}) | SERVERS
         self._next_models: dict[str, Model] = {}  # made early, to read their labels
-        self._labels: dict[str, str] = {}
 
         self.choice = choice(list({**models, **self._providers}), "Model")
         self.name, self.address = text_box("Name", width=190), text_box("Server", width=270)
@@ -59,9 +59,10 @@ class ModelPicker(widgets.VBox):  # type: ignore[misc]
     @classmethod
     def offering(cls, model: Model) -> Self:
         """A picker for an agent's own model. A live or custom one stays the first choice."""
-        info = info_of(model)
+        own = innermost(model)  # its wrappers go around whichever model is chosen
+        info = info_of(own)
         name = info.name if info.kind == "live" else info.kind
-        return cls({name: lambda: model}, info.kind in ("practice", "scripted", "recorded"))
+        return cls({name: lambda: own}, info.kind in ("practice", "scripted", "recorded"))
 
     @property
     def provider(self) -> str | None:
@@ -142,10 +143,9 @@ class ModelPicker(widgets.VBox):  # type: ignore[misc]
             return f"live: {builtin.model_name()} on this computer"
         if provider:
             return f"live: {self.name.value.strip() or 'a model'} through {provider}"
-        if chosen not in self._labels:
+        if chosen not in self._next_models:
             try:
                 self._next_models[chosen] = self.models[chosen]()
             except Exception as error:
                 return f"nothing. {type(error).__name__}: {error}"
-            self._labels[chosen] = info_of(self._next_models[chosen]).label
-        return self._labels[chosen]
+        return info_of(self._next_models[chosen]).label

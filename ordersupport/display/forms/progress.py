@@ -7,7 +7,7 @@ import ipywidgets as widgets
 
 from ordersupport.display import background
 from ordersupport.display.timeline_chart import timeline
-from ordersupport.display.view import announced, notice, render
+from ordersupport.display.view import alert, render
 from ordersupport.guardrails.approval import ApprovalRequest
 from ordersupport.messages import Message, Reply
 from ordersupport.model import Model, ModelInfo, ToolSpec, info_of
@@ -86,7 +86,7 @@ class ProgressPanel(widgets.VBox):  # type: ignore[misc]
 
 def _doing(progress: Progress) -> str:
     doing = "Waiting for your decision." if progress.needs_decision else progress.doing
-    return announced(notice(doing, "waiting"))
+    return alert(doing, "waiting")
 
 
 def _words(progress: Progress) -> str:

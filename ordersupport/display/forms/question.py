@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ordersupport.agent import Agent
+from ordersupport.display.forms.chosen_model import with_innermost
 from ordersupport.display.forms.form import QuestionForm
 from ordersupport.display.forms.model_picker import ModelPicker
-from ordersupport.display.forms.session import Application, innermost, with_innermost
+from ordersupport.display.forms.session import Application
 from ordersupport.display.live import LiveView
 from ordersupport.guardrails.approval import Approver
 from ordersupport.loop import Loop, tool_loop
@@ -59,7 +60,7 @@ def question_widget(
     if models:
         picker = ModelPicker(models, prefers_built_in=False)
     else:
-        picker = ModelPicker.offering(innermost(agent.model))
+        picker = ModelPicker.offering(agent.model)
     if question is None:
         question = "" if is_own_agent else SHOP_QUESTION
     made_from = [make_agent] if make_agent else [agent, agent.instructions, tools]

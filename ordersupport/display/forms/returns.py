@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ordersupport.agent import Agent
+from ordersupport.display.forms.chosen_model import with_innermost
 from ordersupport.display.forms.form import QuestionForm
 from ordersupport.display.forms.model_picker import ModelPicker
 from ordersupport.display.forms.session import Application
@@ -38,7 +39,8 @@ def returns_widget(
 
     def make_application(chosen: Model, _: Approver) -> Application:
         desk = ReturnsDesk.load()
-        return Application(make_agent(chosen, desk), lambda: desk_table(desk))
+        agent = make_agent(with_innermost(model, chosen), desk)
+        return Application(agent, lambda: desk_table(desk))
 
     picker, users = ModelPicker.offering(model), ReturnsDesk.load().customers
     question = load_tasks()[0].request

@@ -12,7 +12,7 @@ from ordersupport.display.sequence import system_diagram
 from ordersupport.display.states import state_diagram
 from ordersupport.display.timeline_chart import timeline
 from ordersupport.display.transcript import conversation, wrong_item_in
-from ordersupport.display.view import View, announced, notice, render
+from ordersupport.display.view import View, alert, render
 from ordersupport.messages import Message
 from ordersupport.run import Run, Span
 
@@ -71,9 +71,9 @@ def _without_message(run: Run) -> Run:
 
 def _turn_html(run: Run, turn: int) -> str:
     if problem := wrong_item_in(run.messages):
-        return announced(notice(problem, "error"))
+        return alert(problem, "error")
     history = conversation(replace(run, messages=_history_up_to(run, turn))).html
-    return announced(notice(_what_happened(run, turn), "model")) + history
+    return alert(_what_happened(run, turn), "model") + history
 
 
 def _history_up_to(run: Run, turn: int) -> list[Message]:

@@ -16,9 +16,10 @@ from ordersupport import (
     connect,
     fitted,
     lesson_model,
+    requiring,
     says,
 )
-from ordersupport.display import model_offer, question_widget
+from ordersupport.display import model_offer, question_widget, returns_widget
 from ordersupport.display.approving import approval_widget
 from ordersupport.display.forms.model_picker import BUILT_IN
 from ordersupport.display.model_download import download_panel
@@ -123,6 +124,13 @@ def test_a_wrapper_stays_around_the_chosen_model(built_in):
         run = ask(form, f"Question {number}. {'Long. ' * 20}")
     assert len(built_in.requests[-1]["messages"]) < len(run.messages[:-1])
     assert run.model.kind == "live" and agent.ask("Hello").model.kind == "practice"
+
+
+def test_a_wrapper_stays_in_the_returns_form_too(built_in):
+    built_in.installed = True
+    form = returns_widget(requiring(ScriptedModel(), tool="find_orders")).widget
+    assert ask(form).model.kind == "live"
+    assert [each["function"]["name"] for each in built_in.requests[0]["tools"]] == ["find_orders"]
 
 
 def test_the_practice_model_does_not_answer_for_another_domain():

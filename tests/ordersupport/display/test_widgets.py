@@ -51,9 +51,13 @@ def asked(form=None, **controls):
     return form
 
 
-def test_a_widget_is_one_output_with_a_fallback_and_the_same_text_each_time():
-    first, second = (question_widget()._repr_mimebundle_() for _ in range(2))
-    assert set(first) == {WIDGET, "text/html", "text/plain"}
+def test_a_widget_is_shown_with_a_fallback_and_the_same_text_each_time(monkeypatch):
+    outputs = []
+    monkeypatch.setattr("ordersupport.display.live.publish_display_data", outputs.append)
+    for _ in range(2):
+        question_widget()._ipython_display_()
+    widget, first, _, second = outputs
+    assert set(widget) == {WIDGET, "text/html"} and set(first) == {"text/html", "text/plain"}
     assert first["text/plain"] == second["text/plain"]
     assert "Where is my order 1042?" in first["text/html"]
 
