@@ -101,9 +101,9 @@ def __dir__() -> list[str]:
 
 
 def _render(run: Run, **_: object) -> dict[str, str]:
-    from ordersupport.display import render_run  # matplotlib loads only once a run is shown
+    from ordersupport.display.run_view import run_view  # loaded only once a run is shown
 
-    return render_run(run)
+    return run_view(run)._repr_mimebundle_()
 
 
 # How a notebook shows a run. It is set here, so that the core imports no drawing code.

@@ -1,6 +1,7 @@
 """What a notebook shows: runs, conversations, diagrams, tables and widgets.
 
-Each name loads its module on first use, so that text and HTML need no plotting library.
+Each function returns a View, from view.py. Pictures are drawn with drawing.py, and forms/ has the
+question form. Each name loads its module on first use, so that a view needs no widget library.
 """
 
 from importlib import import_module
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from ordersupport.display.forms.returns import returns_widget as returns_widget
     from ordersupport.display.model_download import model_offer as model_offer
     from ordersupport.display.quiz import predict as predict
-    from ordersupport.display.run_view import render_run as render_run
     from ordersupport.display.sequence import system_diagram as system_diagram
     from ordersupport.display.states import state_diagram as state_diagram
     from ordersupport.display.tables import runs_table as runs_table
@@ -33,7 +33,6 @@ _MODULES = {
     "picture": "figures",
     "predict": "quiz",
     "question_widget": "forms.question",
-    "render_run": "run_view",
     "returns_widget": "forms.returns",
     "runs_table": "tables",
     "state_diagram": "states",

@@ -8,7 +8,3 @@ from ordersupport.run import Run
 
 def run_view(run: Run) -> View:
     return View(render("run", run=run, timeline=timeline(run).html, advice=""), run_as_text(run))
-
-
-def render_run(run: Run) -> dict[str, str]:
-    return run_view(run)._repr_mimebundle_()

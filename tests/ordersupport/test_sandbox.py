@@ -20,7 +20,7 @@ from ordersupport import (
     save_run,
     says,
 )
-from ordersupport.display import conversation, render_run, system_diagram, timeline
+from ordersupport.display import conversation, system_diagram, timeline
 from ordersupport.guardrails.approval import later, needs_approval
 from ordersupport.sandbox import ProgramLimits, with_programs
 from ordersupport.shop.returns import ReturnsDesk
@@ -125,7 +125,7 @@ def test_a_program_waits_for_approval_and_repeats_no_call(approved, tmp_path):
 def test_a_run_with_programs_can_be_shown_saved_and_continued(tmp_path):
     run = run_programs("print(echo('a'))", "1 +")
     assert "echo" in repr(timeline(run)) and "run_python" in repr(conversation(run))
-    assert render_run(run) and system_diagram(run)
+    assert run._repr_mimebundle_() and system_diagram(run)
     save_run(run, tmp_path / "run.json")
     assert "program.run" in repr(timeline(load_run(tmp_path / "run.json")))
     follow_up = Agent(script(), [echo], loop=with_programs()).ask("Thanks.", after=run)

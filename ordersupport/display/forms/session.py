@@ -19,12 +19,7 @@ from ordersupport.display.view import View
 from ordersupport.guardrails.approval import ApprovalRequest, Approver, Decision
 from ordersupport.loop import Loop
 from ordersupport.messages import Reply
-from ordersupport.model import (
-    Model,
-    ModelError,
-    ScriptedModel,
-    info_of,
-)
+from ordersupport.model import Model, ModelError, ScriptedModel, info_of
 from ordersupport.providers import builtin
 from ordersupport.run import Limits, Run
 from ordersupport.shop.assistant import Assistant

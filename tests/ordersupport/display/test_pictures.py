@@ -59,7 +59,7 @@ def test_a_timeline_counts_the_calls_of_a_reply_that_has_several():
 
 
 def test_partial_text_is_marked_as_no_answer():
-    for shown in display.render_run(run_of(CUT_OFF)).values():
+    for shown in run_of(CUT_OFF)._repr_mimebundle_().values():
         assert "No answer." in shown and "cut off at the output limit" in shown
         assert shown.index("Partial text, not an answer") < shown.index("Your order is")
 

@@ -18,7 +18,7 @@ from ordersupport import (
     recorded,
     save_run,
 )
-from ordersupport.display import conversation, render_run
+from ordersupport.display import conversation
 from ordersupport.storage import jsonfile
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.redaction import redact
@@ -30,7 +30,7 @@ def test_a_run_reopens_to_the_same_views(tmp_path):
     run = Assistant(recorded("00_the_whole_system")).ask("Where is order 2001?")
     again = load_run(save_run(run, tmp_path / "run.json"))
     assert (again.spans, again.results, again.model) == (run.spans, run.results, run.model)
-    assert render_run(again) == render_run(run)
+    assert again._repr_mimebundle_() == run._repr_mimebundle_()
     assert conversation(again)._repr_mimebundle_() == conversation(run)._repr_mimebundle_()
 
 
@@ -68,7 +68,7 @@ def test_keys_and_reasoning_are_redacted_and_the_structure_is_kept(api, tmp_path
     saved = save_run(run, tmp_path / "run.json")
     for text in (saved.read_text("utf-8"), repr(run), repr(run.spans), repr(run.model)):
         assert KEY not in text
-    for text in (saved.read_text("utf-8"), repr(vars(run)), str(render_run(run))):
+    for text in (saved.read_text("utf-8"), repr(vars(run)), str(run._repr_mimebundle_())):
         assert "musing" not in text
     kept, original = load_run(saved).messages[2].native[api], run.messages[2].native[api]
     assert json.dumps(kept) == re.sub(f"musing|{KEY}", "[redacted]", json.dumps(original))
