@@ -39,6 +39,8 @@ class Progress:
         self.job.progressed()
 
     def add_span(self, span: Span) -> None:
+        if self.needs_decision and not background.has_threads():
+            return  # the pause has ended this span, which did not fail and will start again
         self.spans.append(span)
         if span.attributes.get("model.tool_calls"):
             self.doing = "The model asked for tools. Waiting for them."

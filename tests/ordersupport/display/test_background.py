@@ -86,6 +86,13 @@ def test_with_no_threads_a_click_resumes_an_approval(no_threads):
     assert "1 New Road" in form.data.value and "CANCELLED" in form.data.value
 
 
+def test_with_no_threads_a_call_that_waits_is_not_drawn_as_an_error(no_threads):
+    form = approval_widget(ScriptedModel(*CANCEL), "Cancel 1043.").widget
+    form.ask.click()
+    timeline = form.progress.timeline.value
+    assert "change.check" in timeline and "error" not in timeline and "unfinished" not in timeline
+
+
 def assert_shows_as_over(form, words):
     (card,) = form.cards.children
     assert words in card.words.value and card.buttons.layout.display == "none"
