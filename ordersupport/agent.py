@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,7 +10,7 @@ from pydantic import BaseModel
 
 from ordersupport._runtime.delegation import agent_tool
 from ordersupport._runtime.follow_up import history_after
-from ordersupport._runtime.harness import traced_run
+from ordersupport._runtime.harness import Harness
 from ordersupport._runtime.output import Output
 from ordersupport._runtime.questions import MAX_QUESTION_CHARACTERS as MAX_QUESTION_CHARACTERS
 from ordersupport._runtime.questions import BadQuestion as BadQuestion
@@ -84,13 +83,11 @@ class Agent:
         """
         user = self.signed_in(user)
         check_question(question, user, after, conversation)
-        asked = Message("user", question.strip())
-        options = {"on_text": on_text, "on_span": on_span, "cancel": cancel}
+        history = [*(history_after(after) if after else ()), Message("user", question.strip())]
+        callbacks = {"on_text": on_text, "on_span": on_span, "cancel": cancel}
         if self.run_store or conversation is not None:
-            return self._stored(user, **options).ask(asked, after, conversation)
-        messages = [*self._system(), *(history_after(after) if after else ()), asked]
-        runner = self._runner(user, **options)
-        return runner(self._whole_loop(), messages=messages, limits=self.limits)
+            return self._stored(user, **callbacks).ask(history, conversation)
+        return self._harness(user, **callbacks).run(self._whole_loop(), history, self.limits)
 
     def resume(
         self,
@@ -172,33 +169,23 @@ class Agent:
     def _whole_loop(self) -> Loop:
         return self._output.around(self.loop) if self._output else self.loop
 
-    def _system(self) -> list[Message]:
-        return [Message("system", self.instructions)] if self.instructions else []
-
-    def _runner(self, user: str | None, **options: Any) -> "partial[Run]":
-        """`traced_run` for this user. It still needs a loop, the messages and the limits."""
+    def _harness(self, user: str | None, **callbacks: Any) -> Harness:
         tools = self.tools_for(user)
         check_waits(tools, self.limits, self.run_store is not None)
-        return partial(
-            traced_run,
-            model=self.model,
-            tools=tools,
-            customer_id=id_of(user),
-            instructions=self.instructions,
-            tracer=self._tracer,
-            export_failing=export.is_failing(self._provider),
-            **options,
+        failing = export.is_failing(self._provider)
+        return Harness(
+            self.model, tools, id_of(user), self._tracer, self.instructions, failing, **callbacks
         )
 
-    def _stored(self, user: str | None, **options: Any) -> "StoredRuns":
+    def _stored(self, user: str | None, **callbacks: Any) -> "StoredRuns":
         from ordersupport._runtime.stored_runs import StoredRuns
 
         if self.run_store is None:
             raise BadQuestion('This agent has no store. Give it store=RunStore("runs.sqlite").')
         if not isinstance(user, str | None):  # or a resume would make the tools for another value
             raise BadQuestion("A store keeps a user's id as text. Pass user=str(the_id).")
-        runner = self._runner(user, **options)
-        return StoredRuns(self.run_store, runner, self._whole_loop(), self._system(), self.limits)
+        harness = self._harness(user, **callbacks)
+        return StoredRuns(self.run_store, harness, self._whole_loop(), self.limits)
 
 
 def _prepared(tools: Tools | ToolsForUser) -> list[Tool] | ToolsForUser:

@@ -5,7 +5,7 @@ from typing import Any
 
 from opentelemetry.trace import NoOpTracer
 
-from ordersupport._runtime.harness import traced_run
+from ordersupport._runtime.harness import Harness
 from ordersupport.loop import tool_loop
 from ordersupport.messages import Message
 from ordersupport.model import Model, ScriptedModel
@@ -17,9 +17,7 @@ def real_run(
     model: Model, tools: list[Tool], history: list[Message], limits: Limits, user: str = ""
 ) -> Run:
     """A run through the real loop and tracing, so that its spans are those a student has seen."""
-    return traced_run(
-        tool_loop, model, tools, history, limits, customer_id=user, tracer=NoOpTracer()
-    )
+    return Harness(model, tools, user, NoOpTracer()).run(tool_loop, history, limits)
 
 
 def run_with(

@@ -6,7 +6,7 @@ Both keep the context and the root span, because a thread that a loop starts kno
 import json
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from threading import Event
 from time import monotonic
@@ -45,6 +45,7 @@ from ordersupport.tracing import OpenSpan, Trace, span
 RUNAWAY_TURNS = 10  # a loop this far past its cap has none, and is stopped from outside
 STOP_REASONS = list(StopReason)
 LIMIT_REASONS = {"deadline", "turn_cap", "tool_cap"}  # reaching one is not an error
+ENDING_FIELDS = [each.name for each in fields(Ending)]  # a loop may return a Run, which has more
 
 _as_json = json.JSONEncoder(default=repr).encode
 
@@ -213,84 +214,86 @@ class TracedToolbox(Toolbox):
         return result
 
 
-def traced_run(
-    loop: Loop,
-    model: Model,
-    tools: Iterable[Tool],
-    messages: Sequence[Message],
-    limits: Limits,
-    *,
-    customer_id: str,
-    tracer: otel.Tracer,
-    instructions: str | None = None,
-    export_failing: bool = False,
-    on_text: Callable[[str], object] | None = None,
-    on_span: Callable[[Span], object] | None = None,
-    cancel: Event | None = None,
-) -> Run:
-    """Run a loop on a copy of `messages`, and keep the record however it ends."""
-    context = _new_context(customer_id, limits, cancel)
-    trace = Trace(tracer, on_span)
-    root = OpenSpan(trace, "assistant.request", None)
-    root.attributes = {"customer.id": customer_id or None}
-    if export_failing:
-        root.attributes["export.failing"] = True
-    history, max_calls = list(messages), limits.max_turns + RUNAWAY_TURNS
-    traced_model = TracedModel(model, context, root, max_calls, on_text, history)
-    toolbox = TracedToolbox(tools, traced_model)
-    ending = unfinished("interrupted")  # stands only if the kernel is interrupted
-    try:
-        ending = context.run(_ending_of, loop, traced_model, toolbox, history, limits)
-        if context.is_cancelled():  # whatever the loop made of it
-            partial_text, message = "".join(traced_model.pieces), STOP_MESSAGES["cancelled"]
-            ending = Ending(Status.UNFINISHED, "cancelled", None, partial_text, message)
-        elif ending.reason in LIMIT_REASONS and not ending.message:
-            ending = replace(ending, message=_limit_reached(ending.reason, toolbox, limits))
-        elif ending.reason == "unknown_stop" and not ending.message:
-            ending = replace(ending, message=_unknown_stop(traced_model.replies))
-        ending = traced_model.release(ending)
-    finally:
-        traced_model.on_text = None  # a model call that was abandoned may still be running
-        traced_model.note_branch(ending.reason or "answer")
-        info = traced_model.info_of_run()
-        root.attributes |= _describe(info)
-        root.attributes |= {"run.status": str(ending.status), "run.reason": ending.reason}
-        if unknown := sum(result.effect_unknown for _, result in toolbox.finished):
-            root.attributes["run.unknown_effects"] = unknown
-        if ending.status == Status.ERROR:
-            root.fail(ending.reason or "error", ending.message)
-        spans = trace.close([each.text for each in history if isinstance(each, Message)])
-    finished = list(toolbox.finished)
-    run = Run(
-        **vars(ending),
-        question=messages[-1].text,
-        customer_id=customer_id,
-        instructions=instructions,
-        model=info,
-        limits=limits,
-        tools=toolbox.specs,
-        messages=history,
-        replies=traced_model.replies,
-        calls=[call for call, _ in finished],
-        results=[result for _, result in finished],
-        trace_id=f"{root.otel_span.get_span_context().trace_id:032x}",
-        spans=spans,
-        children=list(trace.children),
-    )
-    trace.add_to_outer(run)
-    return run
+@dataclass
+class Harness:
+    """A model, one user's tools, and where their spans and text go. It runs any loop on those."""
 
+    model: Model
+    tools: Sequence[Tool]
+    user: str  # "" for nobody
+    tracer: otel.Tracer
+    instructions: str | None = None
+    export_failing: bool = False
+    on_text: Callable[[str], object] | None = None
+    on_span: Callable[[Span], object] | None = None
+    cancel: Event | None = None
 
-def _new_context(user: str, limits: Limits, cancel: Event | None) -> RunContext:
-    """A run that starts inside another's tool also stops when that call does."""
-    outer = current_context()
-    parent_budget = outer.budget if outer.shares_budget else None
-    return RunContext(
-        user=user,
-        deadline=min(monotonic() + limits.max_seconds, outer.deadline),
-        cancel_checks=(*outer.cancel_checks, cancel.is_set) if cancel else outer.cancel_checks,
-        budget=Budget(limits.max_turns, limits.max_tool_calls, parent_budget),
-    )
+    def run(
+        self,
+        loop: Loop,
+        history: Sequence[Message],
+        limits: Limits,
+        attributes: dict[str, Any] | None = None,
+        links: Sequence[otel.SpanContext] = (),
+    ) -> Run:
+        """Run the loop on the instructions and `history`, and keep the record however it ends.
+
+        `attributes` and `links` are for the root span.
+        """
+        context, trace = self._new_context(limits), Trace(self.tracer, self.on_span)
+        root = OpenSpan(trace, "assistant.request", None)
+        for link in links:
+            root.otel_span.add_link(link)
+        root.attributes["customer.id"] = self.user or None
+        root.attributes["export.failing"] = self.export_failing or None
+        root.attributes |= attributes or {}
+        system = [Message("system", self.instructions)] if self.instructions else []
+        messages, max_calls = [*system, *history], limits.max_turns + RUNAWAY_TURNS
+        model = TracedModel(self.model, context, root, max_calls, self.on_text, messages)
+        toolbox = TracedToolbox(self.tools, model)
+        ending = unfinished("interrupted")  # stands only if the kernel is interrupted
+        try:
+            ending = context.run(_ending_of, loop, model, toolbox, messages, limits)
+            ending = model.release(_explained(ending, toolbox, limits))
+        finally:
+            model.on_text = None  # a model call that was abandoned may still be running
+            model.note_branch(ending.reason or "answer")
+            info = model.info_of_run()
+            root.attributes |= _describe(info)
+            root.attributes |= {"run.status": str(ending.status), "run.reason": ending.reason}
+            if unknown := sum(result.effect_unknown for _, result in toolbox.finished):
+                root.attributes["run.unknown_effects"] = unknown
+            if ending.status == Status.ERROR:
+                root.fail(ending.reason or "error", ending.message)
+            spans = trace.close([each.text for each in messages if isinstance(each, Message)])
+        finished = list(toolbox.finished)
+        run = Run(
+            **{name: getattr(ending, name) for name in ENDING_FIELDS},
+            question=history[-1].text,
+            customer_id=self.user,
+            instructions=self.instructions,
+            model=info,
+            limits=limits,
+            tools=toolbox.specs,
+            messages=messages,
+            replies=model.replies,
+            calls=[call for call, _ in finished],
+            results=[result for _, result in finished],
+            trace_id=f"{root.otel_span.get_span_context().trace_id:032x}",
+            spans=spans,
+            children=list(trace.children),
+        )
+        trace.add_to_outer(run)
+        return run
+
+    def _new_context(self, limits: Limits) -> RunContext:
+        """A run that starts inside another's tool also stops when that call does."""
+        outer = current_context().limited(
+            monotonic() + limits.max_seconds, self.cancel.is_set if self.cancel else None
+        )
+        parent_budget = outer.budget if outer.shares_budget else None
+        budget = Budget(limits.max_turns, limits.max_tool_calls, parent_budget)
+        return RunContext(self.user, outer.deadline, outer.cancel_checks, budget)
 
 
 def _ending_of(
@@ -324,21 +327,25 @@ def _with_usable_ids(reply: Reply, history: Sequence[Message]) -> Reply:
     return reply if is_sound else with_unique_ids(reply, history)
 
 
-def _limit_reached(reason: str, toolbox: TracedToolbox, limits: Limits) -> str:
-    """The message that names the setting. It is empty if the loop stopped at a cap of its own."""
+def _explained(ending: Ending, toolbox: TracedToolbox, limits: Limits) -> Ending:
+    """The ending, with a message that names the limit, unless the loop had a cap of its own."""
     model = toolbox.model
-    if reason == "turn_cap" and len(model.replies) >= limits.max_turns:
-        what, setting = "The model was still asking for tools on its last allowed turn", "max_turns"
-    elif reason == "tool_cap" and len(toolbox.finished) > limits.max_tool_calls:
-        what, setting = (
-            "The model asked for more tool calls than one run may make",
-            "max_tool_calls",
-        )
-    elif reason == "deadline" and model.context.seconds_left() <= 0:
-        what, setting = "The run reached its deadline", "max_seconds"
+    if model.context.is_cancelled():  # whatever the loop made of it
+        partial_text, message = "".join(model.pieces), STOP_MESSAGES["cancelled"]
+        return Ending(Status.UNFINISHED, "cancelled", None, partial_text, message)
+    if ending.message:
+        return ending
+    if ending.reason == "unknown_stop":
+        return replace(ending, message=_unknown_stop(model.replies))
+    if ending.reason == "turn_cap" and len(model.replies) >= limits.max_turns:
+        what, limit = "The model was still asking for tools on its last allowed turn", "max_turns"
+    elif ending.reason == "tool_cap" and len(toolbox.finished) > limits.max_tool_calls:
+        what, limit = "The model asked for more tool calls than one run may make", "max_tool_calls"
+    elif ending.reason == "deadline" and model.context.seconds_left() <= 0:
+        what, limit = "The run reached its deadline", "max_seconds"
     else:
-        return ""
-    return f"{what}. A longer task needs a higher Limits.{setting}."
+        return ending
+    return replace(ending, message=f"{what}. A longer task needs a higher Limits.{limit}.")
 
 
 def _unknown_stop(replies: Sequence[Reply]) -> str:

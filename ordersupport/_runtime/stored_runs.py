@@ -3,20 +3,19 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
 
 from opentelemetry import trace as otel
 
 from ordersupport._runtime.follow_up import history_after
+from ordersupport._runtime.harness import Harness
 from ordersupport._runtime.pausing import PausableLoop
 from ordersupport._runtime.questions import BadQuestion
 from ordersupport.loop import Loop
 from ordersupport.messages import Message
-from ordersupport.run import Ending, Limits, Run
+from ordersupport.run import Limits, Run
 from ordersupport.storage.journal import Journal
 from ordersupport.storage.run_store import RunStore, StoredRun, StoreError
-from ordersupport.tracing import SAMPLED, current_span
+from ordersupport.tracing import SAMPLED
 
 DECISIONS = {
     frozenset([True]): "approved",
@@ -30,34 +29,31 @@ class StoredRuns:
     """One user's runs, with one agent."""
 
     store: RunStore
-    runner: "partial[Run]"  # `traced_run`, with all but the loop, the messages and the limits
+    harness: Harness
     loop: Loop
-    system: list[Message]
     limits: Limits
 
-    @property
-    def user(self) -> str:
-        return str(self.runner.keywords["customer_id"])
-
-    def ask(self, question: Message, after: Run | None, conversation: str | None) -> Run:
+    def ask(self, history: list[Message], conversation: str | None) -> Run:
+        """`history` ends with the question. A conversation's stored messages come before it."""
         if conversation is None:
             self.store.check()  # before any tool acts
-            return self._ask(question, after)
-        with self._lock((self.user, conversation)):
-            latest = self.store.latest(self.user, conversation)
+            return self._ask(history, None, None)
+        with self._lock((self.harness.user, conversation)):
+            latest = self.store.latest(self.harness.user, conversation)
             if latest and latest.journal:  # the model could ask for the same action again
                 raise BadQuestion(
                     "This conversation is waiting for approval. Start another, or first resume "
                     f"run {latest.run.trace_id} with approved=True or approved=False."
                 )
-            return self._ask(question, latest.run if latest else None, conversation, latest)
+            earlier = history_after(latest.run) if latest else []
+            return self._ask([*earlier, *history], conversation, latest)
 
     def resume(self, trace_id: str, approved: bool | Mapping[str, bool]) -> Run:
         paused = self._own(trace_id)
         decisions = _decisions(paused.run, approved)
         if paused.journal:
-            name = trace_id if paused.conversation is None else (self.user, paused.conversation)
-            with self._lock(name):
+            user, conversation = self.harness.user, paused.conversation
+            with self._lock(trace_id if conversation is None else (user, conversation)):
                 paused = self._own(trace_id)  # another process may have been first
                 if paused.journal:
                     return self._resume(paused, decisions)
@@ -66,13 +62,8 @@ class StoredRuns:
         return paused.run
 
     def _ask(
-        self,
-        question: Message,
-        after: Run | None,
-        conversation: str | None = None,
-        latest: StoredRun | None = None,
+        self, history: list[Message], conversation: str | None, latest: StoredRun | None
     ) -> Run:
-        history = [*(history_after(after) if after else ()), question]
         loop = PausableLoop(self.loop, Journal(history, self.limits, self.limits))
         return self._keep(self._run(loop, conversation), loop, conversation, latest)
 
@@ -81,7 +72,7 @@ class StoredRuns:
             nonlocal paused
             paused = self.store.update(paused, journal)
 
-        offered = {tool.name for tool in self.runner.keywords["tools"]}
+        offered = {tool.name for tool in self.harness.tools}
         for each in paused.run.waiting:
             if decisions[each.call.id] and each.call.name not in offered:
                 raise BadQuestion(
@@ -99,24 +90,15 @@ class StoredRuns:
 
     def _run(self, loop: PausableLoop, conversation: str | None, paused: Run | None = None) -> Run:
         """A stored run is known by its trace id, so it starts a trace, with links to the others."""
-        links = [
-            otel.get_current_span().get_span_context(),
-            *([_root_of(paused)] if paused else []),
-        ]
-
-        def linked_loop(*arguments: Any) -> Ending:
-            if root := current_span():
-                root.attributes["gen_ai.conversation.id"] = conversation
-                root.attributes["run.resumes"] = paused and paused.trace_id
-                root.attributes["run.decision"] = DECISIONS.get(frozenset(loop.decisions.values()))
-                for each in links:
-                    if each.is_valid and root.otel_span.is_recording():
-                        root.otel_span.add_link(each)
-            return loop(*arguments)
-
-        messages = [*self.system, *loop.journal.history]
+        caller = otel.get_current_span().get_span_context()
+        links = [caller, _root_of(paused)] if paused else [caller]
+        attributes = {
+            "gen_ai.conversation.id": conversation,
+            "run.resumes": paused and paused.trace_id,
+            "run.decision": DECISIONS.get(frozenset(loop.decisions.values())),
+        }
         with otel.use_span(otel.INVALID_SPAN):
-            run = self.runner(linked_loop, messages=messages, limits=loop.journal.left)
+            run = self.harness.run(loop, loop.journal.history, loop.journal.left, attributes, links)
         return replace(run, waiting=loop.waiting) if run.reason == "waiting" else run
 
     def _keep(
@@ -133,7 +115,7 @@ class StoredRuns:
     def _own(self, trace_id: str) -> StoredRun:
         found = self.store.find(trace_id)
         # The same words for a missing run and for another user's.
-        if found is None or found.run.customer_id != self.user:
+        if found is None or found.run.customer_id != self.harness.user:
             raise BadQuestion(
                 "This user has no stored run with that id. Pass the whole `trace_id` of the "
                 "waiting run, and the user who asked its question."
@@ -141,8 +123,8 @@ class StoredRuns:
         return found
 
     def _lock(self, name: object) -> AbstractContextManager[None]:
-        cancel = self.runner.keywords["cancel"]
-        return self.store.lock(name, self.limits.max_seconds, cancel and cancel.is_set)
+        cancel = self.harness.cancel
+        return self.store.lock(name, self.limits.max_seconds, cancel.is_set if cancel else None)
 
 
 def _decisions(run: Run, approved: bool | Mapping[str, bool]) -> dict[str, bool]:

@@ -80,6 +80,13 @@ def test_a_broken_loop_ends_as_an_error(loop, reason, says):
     assert says in run.message
 
 
+def test_a_loop_may_end_with_the_run_of_another_agent():
+    other = Agent(ScriptedModel(says("From the other.")))
+    run = Agent(ScriptedModel(), loop=lambda *_: other.ask("Passed on")).ask("Hi")
+    assert (run.status, run.answer, run.question) == ("completed", "From the other.", "Hi")
+    assert [each.question for each in run.children] == ["Passed on"]
+
+
 def test_a_script_that_runs_out_fails_loudly():
     with pytest.raises(ScriptExhausted, match="holds 0"):
         Assistant(ScriptedModel()).ask("Hi")
