@@ -72,7 +72,7 @@ class PausableLoop:
         self._context.budget.is_shared = self.journal.is_budget_shared
         for step in self._recovered:
             toolbox.record(step.call, step.result)
-        if any(step.result.content == INTERRUPTED for step in self._recovered):
+        if any(step.is_unfinished for step in self._recovered):
             self.stop_reason = "effect_unknown"
         # The loop counts the replayed turns and calls too, so it gets the whole of those limits.
         limits = replace(self.journal.limits, max_seconds=left.max_seconds)
@@ -117,13 +117,12 @@ class PausableLoop:
         if self.stop_reason and not (self.stop_reason == "waiting" and tool and tool.gate):
             return self._toolbox.skip(call, self.stop_reason)
         step = Step(call, ToolResult(call.id, call.name, Outcome.FAILED, INTERRUPTED, True, True))
-        execute: Callable[[ToolCall], ToolResult] = partial(Toolbox.execute, self._toolbox)
         if tool:
             tool = copy(tool)
             tool.gate = partial(self._gate, tool.gate, step, decided)
-            execute = Toolbox([tool]).execute
+        untraced = Toolbox([tool] if tool else self._toolbox.tools.values())
         try:
-            result = self._toolbox.traced(call, execute)
+            result = self._toolbox.traced(call, untraced.execute)
         except Exception as error:
             self._finish(step, decided, error_result(call, error), raised=True)
             raise
@@ -211,7 +210,7 @@ class PausableLoop:
 
     def _stopped(self) -> Ending:
         if self.stop_reason == "effect_unknown":
-            names = [s.call.name for s in self._recovered if s.result.content == INTERRUPTED]
+            names = [step.call.name for step in self._recovered if step.is_unfinished]
             message = (
                 f"The program stopped while {', '.join(names)} was running. {MAY_HAVE_ACTED} "
                 "It was not tried again. Check your data."

@@ -18,6 +18,11 @@ class Step:
     result: ToolResult
     raised: bool = False  # whether `toolbox.execute` raised the result as an exception
 
+    @property
+    def is_unfinished(self) -> bool:
+        """A handler that times out or fails is raised. This one has not come back at all."""
+        return self.result.effect_unknown and not self.raised
+
 
 @dataclass
 class Journal:

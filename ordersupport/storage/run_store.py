@@ -10,20 +10,19 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import takewhile
 from pathlib import Path
-from sqlite3 import Row
+from sqlite3 import Connection, Row
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from ordersupport.messages import Message
 from ordersupport.run import Run
 from ordersupport.storage.database import DAMAGED, Database
 from ordersupport.storage.database import StoreError as StoreError
 from ordersupport.storage.journal import Journal, as_json
-from ordersupport.storage.jsonfile import first_problem
+from ordersupport.storage.jsonfile import adapter_for, first_problem
 
 T = TypeVar("T")
 
@@ -46,7 +45,6 @@ SCHEMA = [
     "CREATE TABLE deletions (user_sha256 TEXT PRIMARY KEY, time_ns INTEGER NOT NULL)",
 ]
 ROWS_AT_ONCE = 200  # a long read would keep every writer waiting
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 INTERRUPTED = "A resume has started a call, and has not ended. Resume again to learn the result."
 CHANGED = "no longer has this conversation as it was. Its user may have been deleted"
 
@@ -164,22 +162,12 @@ class RunStore:
         }
         with self._database.transaction(writes=True) as database:
             query = "SELECT 1 FROM deletions WHERE user_sha256 = ? AND time_ns > ?"
-            if database.execute(
-                query, [_sha256(run.customer_id), run.spans[0].start_ns]
-            ).fetchone():
+            values = [_sha256(run.customer_id), run.spans[0].start_ns]
+            if database.execute(query, values).fetchone():
                 raise self._database.error("did not keep this run, because its user was deleted")
             if previous:
-                query = (
-                    "UPDATE runs SET journal = NULL, resumed_as = ?"
-                    " WHERE trace_id = ? AND journal IS ? AND resumed_as IS NULL"
-                )
-                values = [
-                    previous.journal and run.trace_id,
-                    previous.run.trace_id,
-                    previous.journal,
-                ]
-                if not database.execute(query, values).rowcount:
-                    raise self._database.error(CHANGED)
+                resumed_as = run.trace_id if previous.journal else None
+                self._replace_journal(database, previous, None, resumed_as)
             names, places = ", ".join(row), ", ".join("?" * len(row))
             database.execute(f"INSERT INTO runs ({names}) VALUES ({places})", [*row.values()])
 
@@ -187,12 +175,9 @@ class RunStore:
         return self._validated(self._parsed(paused.journal or ""), Journal)
 
     def update(self, paused: StoredRun, journal: Journal) -> StoredRun:
-        """Replace a journal. Of two writers that read the same one, only the first succeeds."""
         text = self._written(journal, Journal)
         with self._database.transaction(writes=True) as database:
-            query = "UPDATE runs SET journal = ? WHERE trace_id = ? AND journal = ?"
-            if not database.execute(query, [text, paused.run.trace_id, paused.journal]).rowcount:
-                raise self._database.error(CHANGED)
+            self._replace_journal(database, paused, text, None)
         return replace(paused, journal=text)
 
     @contextmanager
@@ -217,6 +202,18 @@ class RunStore:
             finally:
                 with suppress(OSError):  # on Windows, filelock removes it
                     path.unlink()
+
+    def _replace_journal(
+        self, database: Connection, old: StoredRun, journal: str | None, resumed_as: str | None
+    ) -> None:
+        """Of two writers that read the same row, only the first succeeds."""
+        query = (
+            "UPDATE runs SET journal = ?, resumed_as = ?"
+            " WHERE trace_id = ? AND journal IS ? AND resumed_as IS NULL"
+        )
+        values = [journal, resumed_as, old.run.trace_id, old.journal]
+        if not database.execute(query, values).rowcount:
+            raise self._database.error(CHANGED)
 
     def _delete(self, user: str) -> int:
         with self._database.transaction(writes=True) as database:
@@ -262,7 +259,7 @@ class RunStore:
 
     def _validated(self, data: object, shape: type[T]) -> T:
         try:
-            value: T = _adapter(shape).validate_python(data)
+            value: T = adapter_for(shape).validate_python(data)
         except ValidationError:
             raise self._database.error(DAMAGED) from None
         return value
@@ -271,7 +268,7 @@ class RunStore:
         """JSON that can be read again. A custom loop or model may leave anything in a run."""
         try:
             text = as_json(value)
-            _adapter(shape).validate_python(json.loads(text))
+            adapter_for(shape).validate_python(json.loads(text))
         except (ValueError, TypeError, RecursionError) as error:
             why = first_problem(error) if isinstance(error, ValidationError) else error
             raise self._database.error(f"cannot hold this run ({why}). Correct that") from None

@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from ordersupport.run import Run
-from ordersupport.storage.jsonfile import BadFile, first_problem, read_json, write_json
+from ordersupport.storage.jsonfile import BadFile, adapter_for, first_problem, read_json, write_json
 from ordersupport.storage.redaction import passwords_in, redact, without_keys, without_passwords
 
 VERSION = 1
@@ -30,9 +30,6 @@ class SavedRun:
             raise ValueError("a span's start_ns is not a time between 1970 and 2262")
 
 
-_SAVED_RUN = TypeAdapter(SavedRun)
-
-
 def run_as_json(run: Run) -> dict[str, Any]:
     """What `save_run` writes: plain data, with secrets and hidden reasoning redacted."""
     instructions = "\n".join(each.text for each in run.messages if each.role == "system")
@@ -43,7 +40,8 @@ def run_as_json(run: Run) -> dict[str, Any]:
 
 
 def run_from_json(content: dict[str, Any]) -> Run:
-    return _SAVED_RUN.validate_python(content).run
+    saved: SavedRun = adapter_for(SavedRun).validate_python(content)
+    return saved.run
 
 
 def save_run(run: Run, path: str | Path, *, overwrite: bool = False) -> Path:
