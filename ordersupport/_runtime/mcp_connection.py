@@ -10,6 +10,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from pathlib import Path
 from secrets import token_hex
 from typing import Any, TextIO
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import anyio
 import httpx2
@@ -23,7 +24,9 @@ from ordersupport.storage.redaction import remember_key, without_credentials
 MAX_TOOLS = 5_000
 MARKER_VARIABLE = "ORDERSUPPORT_MCP_SERVER"  # the SDK does not say which process it started
 
-_SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|auth|authorization|cookie)\Z", re.I)
+_SECRET_NAME = re.compile(
+    r"(key|token|secret|password|passwd|auth|authorization|cookie|sig|signature)\Z", re.IGNORECASE
+)
 
 Transport = AbstractAsyncContextManager[Any]
 
@@ -35,12 +38,13 @@ def transport_for(
     log: TextIO,
 ) -> tuple[str, Transport]:
     """A name that is safe to print, with no arguments, password or query, and the transport."""
-    for name, value in [*(env or {}).items(), *(headers or {}).items()]:
-        if _SECRET_NAME.search(name):  # a server may quote it in an error
-            remember_key(re.sub(r"\A(?i:bearer|basic|token) ", "", value))
+    _remember_secrets([*(env or {}).items(), *(headers or {}).items()])
     if isinstance(server, str) and server.lower().startswith(("http://", "https://")):
         if env:
             raise ValueError("`env` is for a program. Send a URL its settings with `headers`.")
+        with suppress(ValueError):  # connecting reports a malformed URL
+            url = urlsplit(server)
+            _remember_secrets([*parse_qsl(url.query), ("password", unquote(url.password or ""))])
         return f"the MCP server at {without_credentials(server)}", _over_http(server, headers or {})
     if isinstance(server, str | os.PathLike) or not server:
         raise ValueError(
@@ -51,6 +55,13 @@ def transport_for(
         raise ValueError("`headers` is for a URL. Give a program its settings with `env`.")
     command = [os.fspath(each) for each in server]
     return f"the MCP server run by {Path(command[0]).name}", _over_stdio(command, env or {}, log)
+
+
+def _remember_secrets(named_values: list[tuple[str, str]]) -> None:
+    """A server may quote any of them in an error."""
+    for name, value in named_values:
+        if _SECRET_NAME.search(name):
+            remember_key(re.sub(r"\A(?i:bearer|basic|token) ", "", value))
 
 
 async def stay_connected(

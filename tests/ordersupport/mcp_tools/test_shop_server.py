@@ -1,6 +1,7 @@
 """The shop as an MCP server, over both transports, with the SDK's own client and with ours."""
 
 import asyncio
+import json
 import re
 import subprocess
 import sys
@@ -76,6 +77,16 @@ def test_an_http_server_that_goes_away_gives_failed_calls():
         process.kill()
         process.wait()
         assert [Toolbox(tools).run(call).outcome for _ in range(2)] == ["failed", "failed"]
+
+
+def test_a_secret_in_the_url_stays_out_of_an_error_that_quotes_it():
+    error = {"code": -32000, "message": "Unknown: shop-9f8e7d, pw/1a2b3c4d, 5ea1ed-0ff, northern"}
+    body = json.dumps({"jsonrpc": "2.0", "id": None, "error": error})
+    refusal = {"status": 400, "body": body, "headers": {"content-type": "application/json"}}
+    with serving(refusal) as server, pytest.raises(ServerError) as caught:
+        url = server.url.replace("//", "//ada:pw%2F1a2b3c4d@")
+        mcp_tools(f"{url}/mcp?apiKey=shop-9f8e7d&sig=5ea1ed-0ff&region=northern").__enter__()
+    assert "Unknown: [redacted], [redacted], [redacted], northern" in str(caught.value)
 
 
 def test_headers_are_sent_and_a_refusal_shows_no_secret():
