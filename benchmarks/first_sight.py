@@ -30,7 +30,7 @@ from ordersupport.course.handin import read_side_files
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.result import Result
 from ordersupport.course.runner import run_check
-from ordersupport_classroom.release import read_notebook, source_of
+from ordersupport_classroom.notebook_file import read_notebook, source_of
 
 ROOT = Path(__file__).resolve().parent.parent
 KEPT = ROOT / "tests" / "ordersupport_checks" / "blind_answers"

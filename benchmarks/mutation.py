@@ -27,7 +27,7 @@ from ordersupport.course.lab.evidence import write_evidence
 from ordersupport.course.lab.paper import PAPER
 from ordersupport.course.registry import exercise_names, load_exercise
 from ordersupport.course.runner import run_check
-from ordersupport_classroom.release import read_notebook, source_of
+from ordersupport_classroom.notebook_file import read_notebook, source_of
 from ordersupport_classroom.unmarked import SOLUTION_ONLY
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -11,6 +11,7 @@ from ordersupport.course.rubric import rubric
 from ordersupport.storage.jsonfile import read_json, write_json
 from ordersupport_classroom.batch import Grader
 from ordersupport_classroom.execution.sandbox import find_sandbox
+from ordersupport_classroom.file_sets import read_files
 from ordersupport_classroom.intake.archives import files_in
 from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.intake.submission import Submission
@@ -40,7 +41,7 @@ def main(root: Path) -> None:
         settings.exercises,
         private,
         settings.seed,
-        handout=Handout({each.name: _files_in(each) for each in source.glob(f"{HANDOUT}/*")}),
+        handout=Handout({each.name: read_files(each) for each in source.glob(f"{HANDOUT}/*")}),
     )
     with files_in(root / "submission") as files:
         student = Student(Submission("", ""), grader.mark(files), grader.wanted)
@@ -59,11 +60,6 @@ def main(root: Path) -> None:
         "extra_data": {"needs_review": bool(student.review)},
     }
     write_json(root / "results" / "results.json", results)
-
-
-def _files_in(folder: Path) -> dict[str, bytes]:
-    paths = filter(Path.is_file, folder.rglob("*"))
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def _public_checks(name: str, source: Path) -> set[str]:

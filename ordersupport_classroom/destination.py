@@ -10,6 +10,7 @@ from typing import Literal
 
 from ordersupport.storage.folders import COURSE_ROOT, PACKAGES
 from ordersupport.storage.jsonfile import read_json, write_json
+from ordersupport_classroom.file_sets import paths_in
 from ordersupport_classroom.syllabus import Course, load_course
 from ordersupport_classroom.syllabus.course import FULL
 from ordersupport_classroom.syllabus.reading import ready_courses
@@ -53,9 +54,9 @@ def replacing(folder: Path, course: Course, kind: Kind = "site") -> Iterator[Pat
     new, old = scratch / kind, scratch / f"earlier-{kind}"
     try:
         yield new
-        manifest = {"format": f"ordersupport.{kind}", "version": VERSION, "files": _files_in(new)}
         ready = course.source if course.source in ready_courses() else ""
-        manifest |= {"course": ready, "title": course.title}
+        manifest = {"format": f"ordersupport.{kind}", "version": VERSION}
+        manifest |= {"files": sorted(paths_in(new)), "course": ready, "title": course.title}
         write_json(new / MANIFEST.format(kind=kind), manifest)
         if folder.exists():
             _copy_additions(folder, new, ours, kind)
@@ -102,7 +103,3 @@ def _copy_additions(folder: Path, new: Path, ours: set[str], kind: Kind) -> None
                 raise FileExistsError(f"The {kind} needs the name of your file {path}. Rename it.")
             (new / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, new / name, follow_symlinks=False)
-
-
-def _files_in(folder: Path) -> list[str]:
-    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())

@@ -1,19 +1,29 @@
 """Makes exercises from solutions, and never writes over one that somebody has worked in."""
 
 import ast
-import hashlib
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from ordersupport.course.exercise import PLACEHOLDER, Exercise
 from ordersupport.course.handin import GENERATED, generated_block, read_side_files
 from ordersupport.storage.folders import COURSE_ROOT
-from ordersupport.storage.jsonfile import BadFile, read_json, validated, write_json
+from ordersupport.storage.jsonfile import BadFile, read_json, write_json
 from ordersupport.storage.text import read_text
+from ordersupport_classroom.file_sets import sha256, visible_paths_in
+from ordersupport_classroom.notebook_file import (
+    Cell,
+    Notebook,
+    parse_cell,
+    read_notebook,
+    source_of,
+    statements_in,
+    tags_of,
+    with_source,
+)
 from ordersupport_classroom.unmarked import (
     SOLUTION_ONLY,
     refuse_given_answers,
@@ -21,6 +31,7 @@ from ordersupport_classroom.unmarked import (
 )
 
 VERSION = 1
+EXERCISES, SOLUTIONS = COURSE_ROOT / "exercises", COURSE_ROOT / "solutions"
 MANIFEST = ".released.json"  # in a side folder: what each file held when it was released
 
 _BLOCK = re.compile(
@@ -33,26 +44,11 @@ _MARKER = re.compile(r"(#|<!--) *((?:BEGIN|END)[ _-]*SOLUTION|SOLUTION\b|STARTER
 # These files are output, so they have no starter.
 _OUTPUT = re.compile(r'"format": *"ordersupport\.(run|recording|experiment)"')
 
-Notebook = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class Released:
     path: Path
     action: Literal["written", "current", "kept"]  # kept: somebody has worked in it
-
-
-@dataclass
-class _CellShape:
-    cell_type: str
-    source: str | list[str]
-    metadata: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass
-class _NotebookShape:
-    cells: list[_CellShape]
-    metadata: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -93,12 +89,13 @@ def exercise_from(solution: Path, answers: Sequence[str] = ()) -> Notebook:
     refuse_misspelt_tags(solution, notebook["cells"])
     cells = []
     for number, cell in enumerate(notebook["cells"], 1):
-        if SOLUTION_ONLY not in cell.get("metadata", {}).get("tags", []):
+        if SOLUTION_ONLY not in tags_of(cell):
             where = f"{solution}, cell {number}"
             source = without_solutions(source_of(cell), where)
-            if cell["cell_type"] == "code" and _parses(source_of(cell)) and not _parses(source):
+            was_python = cell["cell_type"] == "code" and parse_cell(source_of(cell))
+            if was_python and not parse_cell(source):
                 raise BadFile(f"{where} is not Python once released. Correct its STARTER lines.")
-            cells.append(cell | {"source": source.splitlines(keepends=True)})
+            cells.append(with_source(cell, source))
     refuse_given_answers(solution, notebook["cells"], cells, answers)
     return as_released(notebook | {"cells": cells})
 
@@ -136,12 +133,10 @@ def released_digests(folder: Path) -> dict[str, str]:
 
 def templates_from(folder: Path) -> dict[str, str]:
     """The starter of each side file, by its path inside the folder."""
-    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     return {
-        path.as_posix(): without_solutions(text, str(folder / path))
-        for path in paths
-        if not any(part.startswith((".", "__pycache__")) for part in path.parts)
-        and not _OUTPUT.search(text := read_text(folder / path))
+        name: without_solutions(text, str(path))
+        for name, path in visible_paths_in(folder).items()
+        if not _OUTPUT.search(text := read_text(path))
     }
 
 
@@ -164,9 +159,7 @@ def without_markers(text: str) -> str:
     return _BLOCK.sub(lambda block: _STARTER.sub("", block[3]).strip("\n"), text)
 
 
-def model_answers(
-    exercise: Exercise, solutions: Path = COURSE_ROOT / "solutions"
-) -> dict[str, str]:
+def model_answers(exercise: Exercise, solutions: Path = SOLUTIONS) -> dict[str, str]:
     """The model answer to each written question, read from the solution without running it."""
     found = {
         name: without_markers(text)
@@ -175,7 +168,7 @@ def model_answers(
     notebook = solutions / f"{exercise.name}.ipynb"
     for cell in read_notebook(notebook)["cells"] if notebook.is_file() else []:
         if cell["cell_type"] == "code" and "# BEGIN SOLUTION" in source_of(cell):
-            for statement in ast.parse(source_of(cell)).body:
+            for statement in statements_in(source_of(cell)):
                 match statement:
                     case ast.Assign([ast.Name(name)], ast.Constant(str(text))):
                         found[name] = text
@@ -183,16 +176,6 @@ def model_answers(
         each.name: (each.model_answer or found.get(each.name, "")).strip()
         for each in exercise.written
     }
-
-
-def read_notebook(path: Path) -> Notebook:
-    notebook = read_json(path, Notebook, "a notebook")
-    validated(notebook, _NotebookShape, path, "a notebook")  # the parts that we rely on
-    return notebook
-
-
-def source_of(cell: dict[str, Any]) -> str:
-    return "".join(cell["source"])
 
 
 def _starter_for(block: re.Match[str]) -> str:
@@ -214,14 +197,6 @@ def _starter_for(block: re.Match[str]) -> str:
             case ast.Assign([ast.Name(name)]):
                 lines.append(f"{name} = ...  # replace the dots with your answer")
     return "\n".join(lines) or "# Write your code here."
-
-
-def _parses(source: str) -> bool:
-    try:
-        ast.parse(source)
-    except (SyntaxError, ValueError):
-        return False
-    return True
 
 
 def _write_notebook(path: Path, notebook: Notebook) -> Released:
@@ -257,10 +232,11 @@ def _write_templates(folder: Path, templates: dict[str, str]) -> list[Released]:
     return report
 
 
-def _cells_digest(cells: list[dict[str, Any]]) -> str:
+def _cells_digest(cells: list[Cell]) -> str:
     """Running a notebook is not working in it: outputs and empty cells do not count."""
-    return digest_of("\0".join(filter(None, (source_of(cell).strip() for cell in cells))))
+    texts = ("".join(cell["source"]).strip() for cell in cells)  # stamps keep the line endings
+    return digest_of("\0".join(filter(None, texts)))
 
 
 def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+    return sha256(text.encode(errors="backslashreplace"))

@@ -10,6 +10,7 @@ from typing import Any
 
 from ordersupport.course.exercise import is_blank
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.notebook_file import tags_of
 
 SOLUTION_ONLY = "solution-only"  # a cell with this tag is left out
 
@@ -18,7 +19,7 @@ Cells = Sequence[dict[str, Any]]
 
 def refuse_misspelt_tags(path: Path, cells: Cells) -> None:
     for number, cell in enumerate(cells, 1):
-        for tag in map(str, cell.get("metadata", {}).get("tags", [])):
+        for tag in tags_of(cell):
             is_near = difflib.get_close_matches(tag.lower(), [SOLUTION_ONLY], cutoff=0.75)
             if tag != SOLUTION_ONLY and (is_near or re.search(r"(?i)(?<![a-z])solution", tag)):
                 raise BadFile(

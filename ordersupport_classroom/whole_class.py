@@ -17,6 +17,7 @@ from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.batch import Grader
 from ordersupport_classroom.execution.sandbox import choose_sandbox
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.gradebooks.columns import column_named
 from ordersupport_classroom.gradebooks.reading import export_to_json, read_export, read_groups
 from ordersupport_classroom.intake.archives import files_in
@@ -37,7 +38,6 @@ from ordersupport_classroom.pages.outputs import ClassRun, write_outputs
 from ordersupport_classroom.similarity.saved import save_similar_work, similar_work_notes
 from ordersupport_classroom.syllabus import Course, load_course
 from ordersupport_classroom.syllabus.exercises import checks_of, handout, solution_folders
-from ordersupport_classroom.workspace.history import sha256
 
 SAVE_SECONDS = 2  # results wait this long to be saved together, since each save waits for the disk
 

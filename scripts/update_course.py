@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ordersupport.storage.folders import COURSE_ROOT
-from ordersupport_classroom.release import read_notebook
+from ordersupport_classroom.notebook_file import notebook_bytes, read_notebook
 from ordersupport_classroom.syllabus import load_course, writing
 from ordersupport_classroom.syllabus.course import MAP, PRIMER
-from ordersupport_classroom.syllabus.fitting import fit_lesson, notebook_bytes
+from ordersupport_classroom.syllabus.fitting import fit_lesson
 
 GENERATED = re.compile(
     r"(<!-- BEGIN (COURSE|SCHEDULE) ([\w-]+) .*?-->\n).*?(<!-- END \2 -->)", re.S

@@ -15,7 +15,7 @@ from ordersupport.run import unfinished
 from ordersupport.shop.help_centre import top_score
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.tracing import span
-from ordersupport_classroom.release import read_notebook, source_of
+from ordersupport_classroom.notebook_file import read_notebook, source_of
 from ordersupport_classroom.unmarked import SOLUTION_ONLY
 
 

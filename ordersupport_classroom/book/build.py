@@ -11,6 +11,7 @@ from ordersupport_classroom.book.pages import Page
 from ordersupport_classroom.book.rendering import render
 from ordersupport_classroom.book.search import search_index
 from ordersupport_classroom.destination import replacing
+from ordersupport_classroom.file_sets import write_files
 from ordersupport_classroom.syllabus import Course, student_files
 from ordersupport_classroom.syllabus.course import GLOSSARY, PRIMER
 
@@ -45,9 +46,7 @@ def build_book(folder: Path, course: Course, browser_edition: str = "") -> list[
         }
         linker = Linker(student_files(course), titles)
         linker.read([*titles, PRIMER, GLOSSARY])
-        for address, content in _files_of(course, linker, browser_edition):
-            (book / address).parent.mkdir(parents=True, exist_ok=True)
-            (book / address).write_bytes(content)
+        write_files(book, dict(_files_of(course, linker, browser_edition)))
     lessons = (linker.pages[entry.lesson] for entry in course.entries if entry.lesson)
     unrun = [
         f"{page.source} has no saved output. {RUN_IT}" for page in lessons if page.lacks_outputs

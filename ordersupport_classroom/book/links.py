@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-import hashlib
 import posixpath
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
@@ -14,6 +13,8 @@ from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_classroom.book.fragments import data_address
 from ordersupport_classroom.book.outputs import BITMAPS
 from ordersupport_classroom.book.pages import Cell, Page, anchor_for, read_page
+from ordersupport_classroom.file_sets import Files, sha256
+from ordersupport_classroom.syllabus.fitting import path_of
 from ordersupport_classroom.workspace import CONTENTS
 
 SVG = "image/svg+xml"
@@ -28,7 +29,7 @@ OUR_PICTURES = {f"notebooks/images/{path.name}" for path in COURSE_ROOT.glob("no
 class Linker:
     """Reads the pages that it is given, and every file of the course that they link to."""
 
-    def __init__(self, files: Mapping[str, bytes], titles: Mapping[str, str] | None = None) -> None:
+    def __init__(self, files: Files, titles: Mapping[str, str] | None = None) -> None:
         self._files, self._titles = files, titles or {}
         self._unlinked: list[Page] = []
         self.pages: dict[str, Page] = {}  # by their paths in a workspace
@@ -65,8 +66,7 @@ class Linker:
         href = str(link["href"])
         if _is_on_the_web(href) or href.startswith("mailto:"):
             return
-        path, _, anchor = href.partition("#")
-        source = _resolved(page, path) if path else page.source
+        source, anchor = path_of(href, page.source), href.partition("#")[2]
         suffix = PurePosixPath(source).suffix.lower()
         content = self._files.get(source)
         is_listed = suffix in LISTED and len(content or b"") <= MAX_LISTED_BYTES
@@ -88,14 +88,15 @@ class Linker:
         address = str(picture.get("src", ""))
         picture["alt"] = alt = str(picture.get("alt") or "A picture")
         kind, content = self._content_of(page, cell, address)
+        is_ours = path_of(address, page.source) in OUR_PICTURES
         if content and kind == SVG:  # as a file, it could be opened alone and run a script
             picture["src"] = data_address(SVG, content)
-            if not (b"prefers-color-scheme" in content or _resolved(page, address) in OUR_PICTURES):
+            if not (is_ours or b"prefers-color-scheme" in content):
                 picture["class"] = "on-white"
             elif b'id="figure_1"' in content:  # matplotlib's
                 picture["class"] = "plot"
         elif content and kind in BITMAPS:
-            name = f"pictures/{hashlib.sha256(content).hexdigest()[:16]}{BITMAPS[kind]}"
+            name = f"pictures/{sha256(content)[:16]}{BITMAPS[kind]}"
             self.copies[name] = content
             picture["src"], picture["class"] = page.link_to(name), "on-white"
         else:
@@ -118,17 +119,12 @@ class Linker:
             header, _, body = rest.partition(",")
             content = _decoded(body) if header.endswith(";base64") else unquote(body).encode()
             return header.partition(";")[0], content
-        source = _resolved(page, address)
+        source = path_of(address, page.source)
         return PICTURES.get(PurePosixPath(source).suffix.lower(), ""), self._files.get(source, b"")
 
 
 def _is_on_the_web(address: str) -> bool:
     return address.lower().startswith(("http://", "https://"))
-
-
-def _resolved(page: Page, path: str) -> str:
-    relative = unquote(path.partition("?")[0])
-    return posixpath.normpath(posixpath.join(posixpath.dirname(page.source), relative))
 
 
 def _place_in(page: Page, anchor: str) -> str:

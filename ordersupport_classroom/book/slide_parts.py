@@ -15,6 +15,7 @@ from ordersupport_classroom.book import markup
 from ordersupport_classroom.book.fragments import Fragment
 from ordersupport_classroom.book.pages import Cell, anchor_for
 from ordersupport_classroom.book.slide_tags import WHOLE
+from ordersupport_classroom.notebook_file import parse_cell
 
 Wanted = Mapping[str, list[str]]  # each tag, and the names after it
 
@@ -90,10 +91,8 @@ def _output(soup: Tag, tag: str) -> Part:
 def _definitions(source: str, names: list[str]) -> str:
     """The source of the named functions, classes and variables."""
     lines = source.split("\n")
-    try:
-        tree = ast.parse(re.sub(r"(?m)^[%!]", "#", source))  # a magic is not Python
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise ValueError("its code is not plain Python. Use slide-code with no name.") from None
+    if not (tree := parse_cell(source)):
+        raise ValueError("its code is not plain Python. Use slide-code with no name.")
     spans: dict[str, tuple[int, int | None]] = {}
     for node in ast.walk(tree):  # from the outside in
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):

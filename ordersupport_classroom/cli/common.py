@@ -43,7 +43,6 @@ def model_from(
     name: str | None,
     base_url: str | None,
     max_output_tokens: int | None,
-    *,
     temperature: float | None = None,
     headers: list[str] | None = None,
     extra_body: str | None = None,

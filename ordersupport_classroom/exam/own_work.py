@@ -1,7 +1,6 @@
 """Two oral questions for each student, on the work in a marks folder. None of that work is run."""
 
 import ast
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -21,6 +20,7 @@ from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.older_folders import open_record
 from ordersupport_classroom.marks.results import ExerciseMark
 from ordersupport_classroom.marks.totals import Student
+from ordersupport_classroom.notebook_file import statements_in
 from ordersupport_classroom.oral import ON_A_FAILURE, oral_questions
 from ordersupport_classroom.similarity.parts import MAX_CHARACTERS, answers_in
 
@@ -107,12 +107,8 @@ def _examiner(
 
 def _conditions_in(cell: str) -> Iterator[tuple[str, str]]:
     """The condition of each short `if` or `elif`, after the name of its function."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(cell[:MAX_CHARACTERS])
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
-    for function in (each for each in tree.body if isinstance(each, ast.FunctionDef)):
+    statements = statements_in(cell[:MAX_CHARACTERS])
+    for function in (each for each in statements if isinstance(each, ast.FunctionDef)):
         for test in (node.test for node in ast.walk(function) if isinstance(node, ast.If)):
             if test.lineno != test.end_lineno or isinstance(test, ast.Constant):
                 continue

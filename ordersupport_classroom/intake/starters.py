@@ -15,11 +15,10 @@ from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.intake.notebook import Cell, names_defined, read_notebook
 from ordersupport_classroom.merging.notebooks import Note
-from ordersupport_classroom.release import blank_notebook, templates_from
+from ordersupport_classroom.release import EXERCISES, SOLUTIONS, blank_notebook, templates_from
 from ordersupport_classroom.workspace.history import CONTENTS, RELEASES
 
-EXERCISES, LESSONS = COURSE_ROOT / "exercises", COURSE_ROOT / "notebooks"
-SOLUTIONS = COURSE_ROOT / "solutions"
+LESSONS = COURSE_ROOT / "notebooks"
 
 
 @dataclass(frozen=True)

@@ -2,30 +2,24 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from ordersupport_classroom.merging.code import answer_names
-
-Cell = dict[str, Any]
+from ordersupport_classroom.notebook_file import Cell, source_of
 
 # The least share of words that two versions of one cell have in common.
 ALIKE_WITH_SAME_ID = 0.3
 ALIKE = 0.6
 
 
-def text_of(cell: Cell) -> str:
-    return "".join(cell["source"]).replace("\r\n", "\n")
-
-
 def code_of(cell: Cell | None) -> str:
-    return text_of(cell) if cell and cell["cell_type"] == "code" else ""
+    return source_of(cell) if cell and cell["cell_type"] == "code" else ""
 
 
 def is_same(one: Cell, other: Cell) -> bool:
     """Running a cell does not change it."""
     return (
         one["cell_type"] == other["cell_type"]
-        and text_of(one).rstrip() == text_of(other).rstrip()
+        and source_of(one).rstrip() == source_of(other).rstrip()
         and (one.get("attachments") or {}) == (other.get("attachments") or {})
     )
 
@@ -71,4 +65,4 @@ def _has_same_id(old: Cell, new: Cell) -> bool:
 def _likeness(old: Cell, new: Cell) -> float:
     if old["cell_type"] != new["cell_type"]:
         return 0
-    return share_in_common(*(set(re.findall(r"\w+", text_of(cell))) for cell in (old, new)))
+    return share_in_common(*(set(re.findall(r"\w+", source_of(cell))) for cell in (old, new)))

@@ -2,9 +2,9 @@
 
 import ast
 import re
-import warnings
 
 from ordersupport_classroom.merging.lines import merge_lines
+from ordersupport_classroom.notebook_file import parse_cell, statements_in
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -14,7 +14,7 @@ def merge_code(base: str, student: str, course: str) -> str | None:
     merged = merge_lines(base, student, course)
     if merged is None or merged in (student, course):
         return merged
-    if _parse(student) is None or _parse(merged) is None:
+    if parse_cell(student) is None or parse_cell(merged) is None:
         return None
     answers = _definitions(student) - _definitions(base)
     return merged if answers <= _definitions(merged) else None
@@ -29,7 +29,7 @@ def answer_names(source: str) -> set[str]:
 def bound_names(source: str) -> set[str]:
     """The names that it imports, defines or assigns for later cells."""
     names = set()
-    for statement in _statements(source):
+    for statement in statements_in(source):
         if isinstance(statement, _Definition):
             names.add(statement.name)
             continue
@@ -44,7 +44,7 @@ def bound_names(source: str) -> set[str]:
 def used_names(source: str) -> set[str]:
     """The names that it reads, apart from a function's own parameters and variables."""
     used: set[str] = set()
-    for statement in _statements(source):
+    for statement in statements_in(source):
         nodes = list(ast.walk(statement))
         names = [node for node in nodes if isinstance(node, ast.Name)]
         read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
@@ -56,16 +56,4 @@ def used_names(source: str) -> set[str]:
 
 
 def _definitions(source: str) -> set[str]:
-    return {ast.dump(each) for each in _statements(source) if isinstance(each, _Definition)}
-
-
-def _statements(source: str) -> list[ast.stmt]:
-    return tree.body if (tree := _parse(source)) else []
-
-
-def _parse(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(re.sub(r"(?m)^[%!].*", "", source))  # without IPython's commands
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+    return {ast.dump(each) for each in statements_in(source) if isinstance(each, _Definition)}

@@ -6,12 +6,11 @@ from enum import StrEnum
 from itertools import count
 from typing import Any
 
-from ordersupport_classroom.merging.cells import Cell, code_of, is_same, pair_cells, text_of
+from ordersupport_classroom.merging.cells import code_of, is_same, pair_cells
 from ordersupport_classroom.merging.changes import list_changes
 from ordersupport_classroom.merging.code import answer_names, bound_names, merge_code, used_names
 from ordersupport_classroom.merging.lines import merge_lines
-
-Notebook = dict[str, Any]
+from ordersupport_classroom.notebook_file import Cell, Notebook, source_of
 
 HEADING = "Course update"
 _ABSENT = object()
@@ -123,7 +122,7 @@ def _with_both_changes(base: Cell, student: Cell, course: Cell) -> Cell | None:
     if len({cell["cell_type"] for cell in cells}) > 1:
         return None
     merge = merge_code if student["cell_type"] == "code" else merge_lines
-    if (text := merge(*map(text_of, cells))) is None:
+    if (text := merge(*map(source_of, cells))) is None:
         return None
     pictures = _merge_values(*(cell.get("attachments", {}) for cell in cells))
     return student | metadata | {"source": text} | ({"attachments": pictures} if pictures else {})
@@ -171,7 +170,7 @@ def _show_changes(places: list[_Versions]) -> None:
     for place in places:
         for cell in place.result:
             if place.base and place.course and isinstance(cell["source"], Note):
-                cell["source"] += list_changes(text_of(place.base), text_of(place.course))
+                cell["source"] += list_changes(source_of(place.base), source_of(place.course))
 
 
 def _give_ids(places: list[_Versions], course: list[Cell]) -> None:
@@ -179,7 +178,7 @@ def _give_ids(places: list[_Versions], course: list[Cell]) -> None:
     taken = {str(cell.get("id")) for cell in course}
     spare = (f"kept-{number}" for number in count(1))
     for place in places:
-        is_conflict = any(text_of(cell) == Note.BOTH_CHANGED for cell in place.result)
+        is_conflict = any(source_of(cell) == Note.BOTH_CHANGED for cell in place.result)
         main = place.result[:1] if is_conflict and place.student else place.result[-1:]
         for cell in place.result:
             if cell is main[0] and place.course and "id" in place.course:

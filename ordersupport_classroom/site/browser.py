@@ -80,7 +80,8 @@ class CellRunner:
         if not saved:
             return await self._run(code)
         cause = MISSING_FEATURES[saved["needs"]]
-        if saved.get("source") != hashlib.sha256(code.strip().encode(errors="replace")).hexdigest():
+        source = code.replace("\r\n", "\n").strip().encode(errors="replace")
+        if saved.get("source") != hashlib.sha256(source).hexdigest():
             self.output.show_notice(f"{cause}: {CHANGED}")
         elif not saved["outputs"]:
             self.output.show_notice(f"{cause}: this cell was not run.")

@@ -13,12 +13,12 @@ from platformdirs import user_cache_path
 
 from ordersupport.storage.files import write_file
 from ordersupport_classroom.destination import course_for, replacing
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.site.contents import GUIDE, site_files, write_contents, write_listing
 from ordersupport_classroom.site.downloads import PINS, fetch, program, run
 from ordersupport_classroom.site.python import LIBRARIES, from_npm, write_python
 from ordersupport_classroom.syllabus import Course
 from ordersupport_classroom.workspace import CONTENTS
-from ordersupport_classroom.workspace.history import sha256
 
 PAGE = Path(__file__).with_name("page")
 EXTENSION = "ordersupport"

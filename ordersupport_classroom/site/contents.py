@@ -8,19 +8,29 @@ from typing import Any
 from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import PACKAGES_FOLDER
 from ordersupport.storage.jsonfile import parse_json, write_json
-from ordersupport_classroom.release import digest_of, source_of
-from ordersupport_classroom.site.python import Files, unzipped, write_named_by_content, zipped
+from ordersupport_classroom.file_sets import Files, sha256, unzipped, zipped
+from ordersupport_classroom.notebook_file import source_of, tags_of
+from ordersupport_classroom.release import digest_of
+from ordersupport_classroom.site.python import write_named_by_content
 from ordersupport_classroom.site.updating import COURSE, KEY, RELEASED
 from ordersupport_classroom.syllabus import Course, student_files
 from ordersupport_classroom.workspace import write_workspace
-from ordersupport_classroom.workspace.history import RELEASES, sha256
+from ordersupport_classroom.workspace.history import RELEASES
 
 VERSION = 1
 TAGS = ("needs-process", "needs-package", "needs-network", "needs-threads")
 GUIDE = Path(__file__).with_name("page") / "help.md"
 FIRST_SITE = RELEASES / "1.1.0.zip"  # its pages kept no record of what a student was given
 # The modules that an update runs. A first visit does not download them.
-UPDATER = ("merging/*.py", "workspace/*.py", "release.py", "unmarked.py", "site/updating.py")
+UPDATER = (
+    "merging/*.py",
+    "workspace/*.py",
+    "site/updating.py",
+    "file_sets.py",
+    "notebook_file.py",
+    "release.py",
+    "unmarked.py",
+)
 
 
 def site_files(course: Course) -> dict[str, bytes]:
@@ -60,14 +70,13 @@ def _with_saved_outputs(name: str, content: bytes) -> bytes:
     """A running cell loses its outputs, but its metadata is sent to the kernel."""
     notebook, is_changed = parse_json(content), False
     for number, cell in enumerate(notebook["cells"], 1):
-        metadata = cell.get("metadata", {})
-        for tag in (tag for tag in metadata.get("tags", []) if tag.startswith("needs-")):
+        for tag in (tag for tag in tags_of(cell) if tag.startswith("needs-")):
             if tag not in TAGS:
                 raise ValueError(
                     f"{name}, cell {number}: change {tag} to one of {', '.join(TAGS)}."
                 )
             is_changed = True
-            metadata[KEY] = {
+            cell["metadata"][KEY] = {
                 "needs": tag.removeprefix("needs-"),
                 "source": digest_of(source_of(cell).strip()),
                 "outputs": cell.get("outputs", []),

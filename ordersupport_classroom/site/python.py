@@ -1,7 +1,5 @@
 """The site's Python: Pyodide, the libraries, and this package, with a lock file that lists them."""
 
-import hashlib
-import io
 import json
 import re
 import shutil
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ordersupport.storage.folders import PACKAGES_FOLDER
+from ordersupport_classroom.file_sets import Files, is_hidden, sha256, unzipped, zipped
 from ordersupport_classroom.site.downloads import PINS, PYTHON, program, run
 
 # Of the classroom package, a kernel has only the modules that adapt Python to the page.
@@ -23,6 +22,7 @@ IN_A_BROWSER = (
     "ordersupport_classroom/site/browser.py",
     "ordersupport_classroom/site/output_limit.py",
 )
+BUNDLED = "ordersupport/bundled"  # where a wheel has the course's files
 RUNTIME = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm")
 WARM_UP = Path(__file__).with_name("warm_up.mjs")
 KERNEL_WHEELS = ("ipykernel", "piplite", "pyodide_kernel")  # they come inside the kernel's wheel
@@ -31,8 +31,6 @@ STARTUP = "ordersupport_startup.py"
 STARTUP_CODE = (
     'get_ipython().extension_manager.load_extension("ordersupport_classroom.site.browser")\n'
 )
-
-Files = Mapping[str, bytes]
 
 
 def write_python(folder: Path, archives: Mapping[str, Path], course: Files) -> dict[str, Any]:
@@ -76,20 +74,14 @@ def from_npm(archive: Path, name: str) -> bytes:
         return file.read()
 
 
-def unzipped(content: bytes) -> dict[str, bytes]:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return {each.filename: archive.read(each) for each in archive.filelist if not each.is_dir()}
-
-
 def _own_files(course: Files) -> Iterator[tuple[str, bytes]]:
     for path in sorted(path for each in IN_A_BROWSER for path in PACKAGES_FOLDER.glob(each)):
-        parts = path.relative_to(PACKAGES_FOLDER).parts
-        left_out = any(part.startswith((".", "__pycache__", "bundled")) for part in parts)
-        if path.is_file() and not left_out:
-            yield "/".join(parts), path.read_bytes()
+        name = path.relative_to(PACKAGES_FOLDER).as_posix()
+        if path.is_file() and not (is_hidden(name) or name.startswith(f"{BUNDLED}/")):
+            yield name, path.read_bytes()
     for name, content in course.items():
         if name.startswith("data/"):  # the checks read this copy, which a student cannot edit
-            yield f"ordersupport/bundled/{name}", content
+            yield f"{BUNDLED}/{name}", content
     yield STARTUP, STARTUP_CODE.encode()
 
 
@@ -110,14 +102,6 @@ def _compile(scratch: Path, pyodide: Path, packages: Mapping[str, Files]) -> dic
     return unzipped((scratch / "compiled.zip").read_bytes())
 
 
-def zipped(files: Files, compression: int = zipfile.ZIP_DEFLATED) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path in sorted(files):  # a ZipInfo has a fixed date, so equal files give equal bytes
-            archive.writestr(zipfile.ZipInfo(path), files[path], compression)
-    return buffer.getvalue()
-
-
 def _add_package(folder: Path, name: str, files: Files, on_import: bool) -> dict[str, Any]:
     """Write one archive, and return its entry in the lock file."""
     content = zipped(files)
@@ -127,7 +111,7 @@ def _add_package(folder: Path, name: str, files: Files, on_import: bool) -> dict
         "name": name,
         "version": metadata[0].rpartition("-")[2] if metadata else "0",
         "file_name": write_named_by_content(folder, name, ".zip", content),
-        "sha256": hashlib.sha256(content).hexdigest(),
+        "sha256": sha256(content),
         "package_type": "package",
         "install_dir": "site",
         "depends": [],
@@ -138,6 +122,6 @@ def _add_package(folder: Path, name: str, files: Files, on_import: bool) -> dict
 
 def write_named_by_content(folder: Path, stem: str, suffix: str, content: bytes) -> str:
     """With its hash in its name, a file from an earlier site cannot come from a browser's cache."""
-    name = f"{stem}-{hashlib.sha256(content).hexdigest()[:12]}{suffix}"
+    name = f"{stem}-{sha256(content)[:12]}{suffix}"
     (folder / name).write_bytes(content)
     return name

@@ -13,15 +13,14 @@ from tempfile import TemporaryDirectory
 
 from ordersupport.storage.files import write_file
 from ordersupport.storage.jsonfile import parse_json
-from ordersupport_classroom.merging.cells import text_of
+from ordersupport_classroom.file_sets import Files, read_files, sha256
+from ordersupport_classroom.notebook_file import source_of
 from ordersupport_classroom.workspace import Action, Outcome, write_workspace
-from ordersupport_classroom.workspace.history import HISTORY, History, sha256
+from ordersupport_classroom.workspace.history import HISTORY, History
 
 KEY = "ordersupport_site"  # in the metadata of a notebook, and of a cell
 # The update's archive has these two folders: the course today, and the release that kept no record.
 COURSE, RELEASED = "update/course", "update/released"
-
-Files = Mapping[str, bytes]
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Update:
 
 def answer_page(request: str) -> str:
     """`update_stored`, in JSON. Bytes are in base64, and page/course.js describes `given`."""
-    course, released = (_files_in(Path(__file__).parents[2] / each) for each in (COURSE, RELEASED))
+    course, released = (read_files(Path(__file__).parents[2] / each) for each in (COURSE, RELEASED))
     stored = {}
     for name, file in json.loads(request).items():
         content, given = b64decode(file["content"]), file["given"] or {}
@@ -66,7 +65,7 @@ def update_stored(stored: Mapping[str, Stored], course: Files) -> Update:
         folder = Path(scratch)
         originals = _write_as_workspace(folder, stored, course)
         outcomes = write_workspace(folder, course, keep_originals=False)
-        given, after = History(folder).given, _files_in(folder)
+        given, after = History(folder).given, read_files(folder)
     backups = {
         name.removeprefix(f"{HISTORY.as_posix()}/backups/").partition("/")[2]: content
         for name, content in after.items()
@@ -127,7 +126,7 @@ def _without_notes(content: bytes) -> tuple[bytes, object]:
 
 def _edition_of(content: bytes) -> str:
     """How release 1.1.0 named a version of a notebook, which may be an instructor's own."""
-    text = "\0".join(map(text_of, parse_json(content)["cells"]))
+    text = "\0".join(map(source_of, parse_json(content)["cells"]))
     return sha256(text.encode(errors="backslashreplace"))[:16]
 
 
@@ -135,8 +134,3 @@ def _in_words(outcome: Outcome) -> str:
     if outcome.action == Action.SKIPPED:  # the detail is about a command and a scratch folder
         return "Not updated, because it cannot be read. To get the course's version, rename yours."
     return f"{outcome.action.capitalize()}. {outcome.detail}".strip()
-
-
-def _files_in(folder: Path) -> dict[str, bytes]:
-    paths = sorted(filter(Path.is_file, folder.rglob("*")))
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

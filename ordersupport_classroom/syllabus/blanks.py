@@ -3,21 +3,19 @@
 from contextlib import suppress
 from pathlib import Path
 
-from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import read_text
+from ordersupport_classroom.notebook_file import notebook_bytes, read_notebook
 from ordersupport_classroom.release import (
+    EXERCISES,
+    SOLUTIONS,
     digest_of,
     exercise_from,
     is_untouched,
-    read_notebook,
     released_digests,
     templates_from,
 )
 from ordersupport_classroom.syllabus.course import Course, Entry
-from ordersupport_classroom.syllabus.fitting import notebook_bytes
-
-EXERCISES, SOLUTIONS = COURSE_ROOT / "exercises", COURSE_ROOT / "solutions"
 
 
 def has_our_exercise(entry: Entry) -> bool:

@@ -2,18 +2,25 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 from ordersupport.course.registry import checks_file, exercise_names
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile, read_bytes
 from ordersupport.storage.text import read_text
-from ordersupport_classroom.release import Notebook, as_released, read_notebook, source_of
+from ordersupport_classroom.file_sets import Files
+from ordersupport_classroom.notebook_file import (
+    Notebook,
+    notebook_bytes,
+    read_notebook,
+    source_of,
+    with_source,
+)
+from ordersupport_classroom.release import as_released
 from ordersupport_classroom.syllabus import fitting, writing
 from ordersupport_classroom.syllabus.blanks import remade_files
 from ordersupport_classroom.syllabus.course import GLOSSARY, MAP, PRIMER, Course
-from ordersupport_classroom.syllabus.fitting import notebook_bytes
 from ordersupport_classroom.syllabus.private import refuse_answers, refuse_private, refuse_stale
 from ordersupport_classroom.syllabus.sources import own_files, source_files
 from ordersupport_classroom.workspace import CONTENTS
@@ -85,7 +92,7 @@ def _without_links(notebook: Notebook, page: str, left_out: Collection[str]) -> 
         if cell["cell_type"] == "markdown":
             text = fitting.without_links(source_of(cell), page, left_out)
             if text != source_of(cell):
-                cell = cell | {"source": text.splitlines(keepends=True)}
+                cell = with_source(cell, text)
         cells.append(cell)
     return notebook | {"cells": cells}
 
@@ -96,7 +103,7 @@ def _contents(course: Course) -> Notebook:
     return empty | {"cells": [cell]}
 
 
-def _refuse_dead_links(path: Path, page: str, files: Mapping[str, bytes]) -> None:
+def _refuse_dead_links(path: Path, page: str, files: Files) -> None:
     def refuse(target: str, advice: str) -> None:
         if target not in files and not any(name.startswith(f"{target}/") for name in files):
             raise BadFile(

@@ -1,16 +1,14 @@
 """Fits a notebook to a course: its map, its next steps, and what it says of other lessons."""
 
-import json
 import posixpath
 import re
 from collections.abc import Collection, Iterator
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
-from ordersupport_classroom.release import Notebook, source_of
+from ordersupport_classroom.notebook_file import Cell, Notebook, source_of, tags_of, with_source
 from ordersupport_classroom.syllabus import writing
 from ordersupport_classroom.syllabus.course import Course
 
@@ -23,24 +21,19 @@ _CODE_OR_LINK = re.compile(
 _MENTION = re.compile(r"\b[Ll]essons? (\d\d(?:(?:, | and | to )\d\d)*)\b")
 
 
-def markdown_cell(text: str, tag: str, notebook: Notebook) -> dict[str, Any]:
+def markdown_cell(text: str, tag: str, notebook: Notebook) -> Cell:
     cell = {"cell_type": "markdown", "id": tag, "metadata": {"tags": [tag]}}
     if notebook.get("nbformat_minor", 0) < 5:  # its format has no ids
         del cell["id"]
-    return cell | {"source": text.splitlines(keepends=True)}
-
-
-def notebook_bytes(notebook: Notebook) -> bytes:
-    text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
-    return text.encode(errors="backslashreplace")
+    return with_source(cell, text)
 
 
 def fit_lesson(notebook: Notebook, course: Course, page: str) -> Notebook:
-    cells = [cell for cell in notebook["cells"] if not _has_tag(cell, NEXT_CELL, NOTE_CELL)]
-    prose = (c for c in cells if c["cell_type"] == "markdown" and not _has_tag(c, MAP_CELL))
+    cells = [cell for cell in notebook["cells"] if not {NEXT_CELL, NOTE_CELL} & {*tags_of(cell)}]
+    prose = (c for c in cells if c["cell_type"] == "markdown" and MAP_CELL not in tags_of(c))
     note = _note_on_mentions("\n".join(map(source_of, prose)), course, page)
-    the_map = writing.map_section(course, page).splitlines(keepends=True)
-    cells = [cell | {"source": the_map} if _has_tag(cell, MAP_CELL) else cell for cell in cells]
+    the_map = writing.map_section(course, page)
+    cells = [with_source(cell, the_map) if MAP_CELL in tags_of(cell) else cell for cell in cells]
     if note:
         cells.insert(1, markdown_cell(note, NOTE_CELL, notebook))
     cells.append(markdown_cell(writing.next_section(course, page), NEXT_CELL, notebook))
@@ -66,15 +59,12 @@ def linked_files(text: str, page: str) -> Iterator[str]:
             yield path
 
 
-def path_of(target: str, page: str) -> str | None:
-    if re.match(r"[a-zA-Z][\w+.-]+:|//|#|$", target):  # another site, an attachment, or this page
-        return None
-    path = unquote(urlsplit(target).path)
-    return posixpath.normpath(posixpath.join(posixpath.dirname(page), path))
-
-
-def _has_tag(cell: dict[str, Any], *tags: str) -> bool:
-    return any(tag in tags for tag in cell.get("metadata", {}).get("tags", []))
+def path_of(target: str, page: str) -> str:
+    """The workspace path that a link on `page` leads to. It is empty for a URL or an attachment."""
+    if re.match(r"[a-zA-Z][\w+.-]+:|//", target):
+        return ""
+    path = unquote(re.split("[?#]", target)[0])
+    return posixpath.normpath(posixpath.join(posixpath.dirname(page), path)) if path else page
 
 
 def _note_on_mentions(text: str, course: Course, page: str) -> str:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ordersupport.storage.files import write_file
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport_classroom.release import MANIFEST, as_released, read_notebook
+from ordersupport_classroom.notebook_file import notebook_bytes, read_notebook
+from ordersupport_classroom.release import MANIFEST, as_released
 from ordersupport_classroom.syllabus.course import Course
 from ordersupport_classroom.syllabus.files import student_files
-from ordersupport_classroom.syllabus.fitting import notebook_bytes
 from ordersupport_classroom.syllabus.reading import FILE_NAME
 from ordersupport_classroom.syllabus.sources import own_files
 

@@ -3,20 +3,23 @@
 import ast
 import re
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.text import read_text
-from ordersupport_classroom.release import (
+from ordersupport_classroom.notebook_file import (
     Notebook,
+    parse_cell,
+    read_notebook,
+    source_of,
+    tags_of,
+)
+from ordersupport_classroom.release import (
     digest_of,
     exercise_from,
     is_untouched,
-    read_notebook,
     released_digests,
-    source_of,
     templates_from,
 )
 from ordersupport_classroom.syllabus.blanks import has_our_exercise, our_solution
@@ -120,7 +123,7 @@ def refuse_stale(course: Course, entry: Entry, remade: Collection[str]) -> None:
 def _content(notebook: Notebook) -> list[object]:
     """What its author wrote. Running a solution changes only its outputs and other metadata."""
     return [
-        (cell["cell_type"], text, cell.get("attachments"), cell.get("metadata", {}).get("tags", []))
+        (cell["cell_type"], text, cell.get("attachments"), tags_of(cell))
         for cell in notebook["cells"]
         if (text := source_of(cell).strip())
     ]
@@ -139,13 +142,10 @@ def _has_model_answer(text: str) -> bool:
     """Whether it gives `Written` more than a name, a question and points."""
     if not _WRITTEN.search(text):  # a lesson may well have a variable called model_answer
         return False
-    with suppress(SyntaxError, ValueError, RecursionError):
-        for node in ast.walk(ast.parse(text)):
-            match node:
-                case ast.Call(
-                    ast.Name("Written") | ast.Attribute(attr="Written"), [_, _, _, _, *_]
-                ):
-                    return True
+    for node in ast.walk(tree) if (tree := parse_cell(text)) else ():
+        match node:
+            case ast.Call(ast.Name("Written") | ast.Attribute(attr="Written"), [_, _, _, _, *_]):
+                return True
     return bool(re.search(r"\b(model_answer|rubric) *=", text))
 
 

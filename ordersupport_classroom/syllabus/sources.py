@@ -6,6 +6,7 @@ from pathlib import Path
 from ordersupport.course.registry import checks_file
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.file_sets import is_hidden
 from ordersupport_classroom.syllabus.blanks import has_our_exercise, released_files
 from ordersupport_classroom.syllabus.course import GLOSSARY, PRIMER, Course, Entry
 from ordersupport_classroom.syllabus.course_file import suggestion
@@ -87,7 +88,7 @@ def existing(course: Course, entry: Entry, key: str, path: Path) -> Path:
 def files_in(folder: Path) -> Iterator[Path]:
     """Hidden files, checkpoints and caches stay behind."""
     for path in sorted(folder.rglob("*")):
-        if any(part.startswith((".", "__pycache__")) for part in path.relative_to(folder).parts):
+        if is_hidden(path.relative_to(folder).as_posix()):
             continue
         if path.is_symlink() and not path.is_relative_to(COURSE_ROOT):  # an installer may link ours
             raise BadFile(f"{path} is a link, which may lead anywhere. Put a copy in its place.")

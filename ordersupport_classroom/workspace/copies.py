@@ -1,17 +1,18 @@
 """Finds a student's copies of notebooks under other names. An update does not change those."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.file_sets import Files, is_hidden
 from ordersupport_classroom.workspace.history import WITHDRAWN, History
 from ordersupport_classroom.workspace.moves import SAME_FILE, lines_of
 
 PLACES = ("*.ipynb", "*/*.ipynb", "*/*/*.ipynb")
 
 
-def outdated_copies(history: History, course: Mapping[str, bytes]) -> list[tuple[str, str]]:
+def outdated_copies(history: History, course: Files) -> list[tuple[str, str]]:
     """Pairs of a course's notebook and a copy that was made from an earlier version of it."""
     own = [name for name in _notebooks_in(history.folder) if name not in course]
     notebooks = [name for name in course if own and name.endswith(".ipynb")]
@@ -30,5 +31,5 @@ def outdated_copies(history: History, course: Mapping[str, bytes]) -> list[tuple
 def _notebooks_in(folder: Path) -> Iterator[str]:
     for path in sorted(path for place in PLACES for path in folder.glob(place)):
         name = path.relative_to(folder).as_posix()
-        if path.is_file() and not name.startswith((".", f"{WITHDRAWN}/")) and "/." not in name:
+        if path.is_file() and not (is_hidden(name) or name.startswith(f"{WITHDRAWN}/")):
             yield name

@@ -1,9 +1,7 @@
 """What a workspace remembers: which version of each file it was given, and that version's bytes."""
 
 import gzip
-import hashlib
 import re
-import zipfile
 import zlib
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -14,6 +12,7 @@ from typing import Any, Literal
 from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import WORKSPACE_MARKER
 from ordersupport.storage.jsonfile import BadFile, parse_json, read_json, write_json
+from ordersupport_classroom.file_sets import sha256, unzipped
 
 VERSION = 1
 FOLDERS = ("notebooks", "exercises", "data")
@@ -92,10 +91,6 @@ class History:
         return self.folder.joinpath(HISTORY, *parts)
 
 
-def sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
 def stamp_for(course: bytes) -> dict[str, object]:
     return {STAMP: {"version": VERSION, "base": sha256(course)}}
 
@@ -108,8 +103,5 @@ def _stamp_in(content: bytes) -> dict[str, Any]:
 
 @cache
 def _released() -> dict[str, bytes]:
-    found: dict[str, bytes] = {}
-    for path in RELEASES.glob("*.zip"):
-        with zipfile.ZipFile(path) as release:
-            found |= {sha256(content): content for content in map(release.read, release.namelist())}
-    return found
+    releases = (unzipped(path.read_bytes()) for path in RELEASES.glob("*.zip"))
+    return {sha256(content): content for files in releases for content in files.values()}

@@ -1,18 +1,20 @@
 """Deals with the files that the course has renamed or withdrawn."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
 
 from ordersupport.storage.jsonfile import parse_json
-from ordersupport_classroom.merging.cells import share_in_common, text_of
-from ordersupport_classroom.workspace.history import CONTENTS, FOLDERS, WITHDRAWN, History, sha256
+from ordersupport_classroom.file_sets import Files, sha256
+from ordersupport_classroom.merging.cells import share_in_common
+from ordersupport_classroom.notebook_file import source_of
+from ordersupport_classroom.workspace.history import CONTENTS, FOLDERS, WITHDRAWN, History
 
 SAME_FILE = 0.6  # the least share of lines that a file keeps when it is renamed
 
 
-def follow_renames(history: History, course: Mapping[str, bytes]) -> dict[str, str]:
+def follow_renames(history: History, course: Files) -> dict[str, str]:
     """Move files to their new names, and bring back withdrawn ones. Returns each one's old name."""
     missing = [name for name in course if not _is_taken(history.folder / name)]
     candidates = []
@@ -94,5 +96,5 @@ def lines_of(name: str, content: bytes) -> set[str]:
     text = content.decode(errors="replace")
     if name.endswith(".ipynb"):
         with suppress(ValueError, LookupError, TypeError):
-            text = "\n".join(map(text_of, parse_json(text)["cells"]))
+            text = "\n".join(map(source_of, parse_json(text)["cells"]))
     return {line.strip() for line in text.split("\n")} - {""}

@@ -1,6 +1,6 @@
 """Writes the course's files into a workspace, and merges them with the student's work."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import takewhile
@@ -10,12 +10,14 @@ from ordersupport.display.wording import counted
 from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile, parse_json, write_json
+from ordersupport_classroom.file_sets import Files, sha256
 from ordersupport_classroom.merging.cells import are_same
-from ordersupport_classroom.merging.notebooks import HEADING, Notebook, merge_notebooks
+from ordersupport_classroom.merging.notebooks import HEADING, merge_notebooks
 from ordersupport_classroom.merging.side_files import merge_side_file
-from ordersupport_classroom.release import is_untouched, read_notebook
+from ordersupport_classroom.notebook_file import Notebook, read_notebook
+from ordersupport_classroom.release import is_untouched
 from ordersupport_classroom.workspace.copies import outdated_copies
-from ordersupport_classroom.workspace.history import FOLDERS, History, sha256, stamp_for
+from ordersupport_classroom.workspace.history import FOLDERS, History, stamp_for
 from ordersupport_classroom.workspace.moves import follow_renames, numbered, withdraw
 
 
@@ -37,7 +39,7 @@ class Outcome:
 
 
 def write_workspace(
-    folder: Path, course: Mapping[str, bytes], *, source: str = "", keep_originals: bool = True
+    folder: Path, course: Files, *, source: str = "", keep_originals: bool = True
 ) -> dict[str, Outcome]:
     """Make `folder` a workspace, or bring it up to date. Returns what was done with each file.
 
@@ -80,7 +82,7 @@ def _check_destination(folder: Path) -> None:
         raise ValueError(f"{folder} contains the course's own files. Name a folder somewhere else.")
 
 
-def _update_all(history: History, course: Mapping[str, bytes]) -> dict[str, Outcome]:
+def _update_all(history: History, course: Files) -> dict[str, Outcome]:
     renamed = follow_renames(history, course)
     outcomes = {
         name: Outcome(Action.WITHDRAWN, f"Your copy is now {place}." if place else "")

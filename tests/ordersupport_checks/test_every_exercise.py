@@ -13,7 +13,8 @@ from ordersupport.course.registry import all_exercises, exercise_names, load_exe
 from ordersupport.course.result import Verdict
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_classroom.intake.recognition import recognise
-from ordersupport_classroom.release import model_answers, read_notebook, release, source_of
+from ordersupport_classroom.notebook_file import read_notebook, source_of
+from ordersupport_classroom.release import model_answers, release
 
 every_exercise = pytest.mark.parametrize("name", exercise_names())
 

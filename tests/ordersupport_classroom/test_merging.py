@@ -5,11 +5,11 @@ import nbformat
 import pytest
 
 from ordersupport_classroom.merging.cells import code_of
-from ordersupport_classroom.merging.cells import text_of as whole_text_of
 from ordersupport_classroom.merging.changes import without_changes
 from ordersupport_classroom.merging.lines import MAX_LINES, merge_lines
 from ordersupport_classroom.merging.notebooks import Note, merge_notebooks
 from ordersupport_classroom.merging.side_files import merge_side_file
+from ordersupport_classroom.notebook_file import source_of
 
 BLANK, ANSWER = "def f(x):\n    raise NotImplementedError", "def f(x):\n    return 1"
 
@@ -28,7 +28,7 @@ def notebook(cells):
 
 
 def text_of(cell):
-    return without_changes(whole_text_of(cell))
+    return without_changes(source_of(cell))
 
 
 def notes_in(cells):
@@ -80,7 +80,7 @@ def test_a_note_shows_only_the_changed_lines_and_they_stay_in_their_block(studen
     base, course = ([cell("a", f"{BLANK}({words})")] for words in ("'teh'", "'''the\r```\n'''"))
     note = merged(base, student, course)[-2]
     assert note["cell_type"] == "markdown" and text_of(note) in list(Note)
-    assert whole_text_of(note).partition("```diff\n")[2].split("\n") == [
+    assert source_of(note).partition("```diff\n")[2].split("\n") == [
         "-     raise NotImplementedError('teh')",
         "+     raise NotImplementedError('''the",
         "+ ```",

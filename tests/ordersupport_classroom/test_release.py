@@ -1,5 +1,6 @@
 """Making exercises from solutions, without a leak and without losing anybody's work."""
 
+import json
 import subprocess
 import sys
 
@@ -7,9 +8,9 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from ordersupport.course.exercise import PLACEHOLDER
+from ordersupport.course.exercise import PLACEHOLDER, Exercise, Written
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport_classroom.release import release, without_solutions
+from ordersupport_classroom.release import exercise_from, model_answers, release, without_solutions
 
 SOLVED = "def f():\n    # BEGIN SOLUTION\n    return 'secret'\n    # END SOLUTION"
 NOTES = "## Why\n\n<!-- BEGIN SOLUTION -->\nsecret\n<!-- END SOLUTION -->\n"
@@ -90,6 +91,32 @@ def test_release_leaves_no_solution_and_then_has_nothing_to_do(course):
     for name in ("task.ipynb", "task/notes.md"):
         assert "secret" not in (course / "exercises" / name).read_text()
     assert actions(course) == ["current", "current"]
+
+
+def test_cells_with_windows_line_endings_give_the_same_exercise(course):
+    def released(source):
+        write_solution(course, source)
+        return exercise_from(course / "solutions/task.ipynb")["cells"][0]["source"]
+
+    assert released(SOLVED.replace("\n", "\r\n")) == released(SOLVED)
+
+
+def test_tags_that_are_no_list_leak_nothing(course):
+    cells = [
+        {"cell_type": "raw", "source": "secret", "metadata": {"tags": "solution-only"}},
+        {"cell_type": "raw", "source": "task", "metadata": {"tags": None}},
+    ]
+    (path := course / "solutions/task.ipynb").write_text(json.dumps({"cells": cells}))
+    assert [cell["source"] for cell in exercise_from(path)["cells"]] == [["task"]]
+    path.write_text(path.read_text().replace("solution-only", "solution_only"))
+    with pytest.raises(BadFile, match="solution_only"):
+        exercise_from(path)
+
+
+def test_a_model_answer_is_found_in_a_cell_with_a_magic(course):
+    write_solution(course, f"%%time\n{SOLVED}\nwhy = 'Because.'", "how = '''\n!So.'''\n" + SOLVED)
+    exercise = Exercise("task", "Task", [], [Written("why", "Why?"), Written("how", "How?")])
+    assert model_answers(exercise, course / "solutions") == {"why": "Because.", "how": "!So."}
 
 
 def test_an_exercise_that_was_only_run_is_brought_up_to_date(course):

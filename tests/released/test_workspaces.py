@@ -11,10 +11,11 @@ from grading_helpers import marked
 
 from ordersupport.storage.folders import COURSE_ROOT, WORKSPACE_MARKER
 from ordersupport_classroom.intake.starters import RELEASES
-from ordersupport_classroom.merging.cells import code_of, text_of
+from ordersupport_classroom.merging.cells import code_of
 from ordersupport_classroom.merging.changes import list_changes
 from ordersupport_classroom.merging.notebooks import Note
-from ordersupport_classroom.release import is_untouched, read_notebook
+from ordersupport_classroom.notebook_file import read_notebook, source_of
+from ordersupport_classroom.release import is_untouched
 from ordersupport_classroom.syllabus import make_workspace
 from ordersupport_classroom.workspace import Action, course_files
 
@@ -25,7 +26,7 @@ PAPER, BLANK = "exercises/lab/implementation/paper.toml", "exercises/01_no_tool_
 pytestmark = pytest.mark.slow
 
 
-def lines_of(path, of=text_of):
+def lines_of(path, of=source_of):
     return {line for cell in read_notebook(path)["cells"] for line in of(cell).split("\n")}
 
 
@@ -38,7 +39,7 @@ def work_in(path, solutions):
             cell["source"] = answers[cell["id"]]["source"]
     else:
         for cell in notebook["cells"]:
-            cell["source"] = f"{text_of(cell)}\n# My note on {cell['id']}"
+            cell["source"] = f"{source_of(cell)}\n# My note on {cell['id']}"
     path.write_text(json.dumps(notebook), "utf-8")
     return lines_of(path) - given
 
@@ -100,7 +101,7 @@ def test_a_merged_exercise_gets_full_marks_and_no_review(updated):
 
 def test_the_grader_takes_nothing_in_a_conflict_for_the_students_work():
     notebook = read_notebook(COURSE_ROOT / BLANK)
-    raw = [text_of(cell) for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    raw = [source_of(cell) for cell in notebook["cells"] if cell["cell_type"] == "code"]
     notebook["cells"] += [{"cell_type": "raw", "source": source} for source in raw]
     changes = list_changes("An earlier wording that this grader has never seen at all.", "Another.")
     notes = [*Note, Note.BOTH_CHANGED + changes]

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from ordersupport_classroom.destination import replacing
-from ordersupport_classroom.release import read_notebook, source_of
+from ordersupport_classroom.file_sets import unzipped
+from ordersupport_classroom.notebook_file import read_notebook, source_of
 from ordersupport_classroom.site import contents, downloads
 from ordersupport_classroom.site.build import build_site, default_cache
-from ordersupport_classroom.site.python import unzipped
 from ordersupport_classroom.syllabus import load_course, student_files
 
 ROOT = Path(__file__).parents[3]

@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect
 from visitor import PANEL, Visitor, chromium, serving
 
-from ordersupport_classroom.release import source_of
+from ordersupport_classroom.notebook_file import source_of
 from ordersupport_classroom.site.build import build_site, configure
 from ordersupport_classroom.site.contents import site_files, write_listing
 from ordersupport_classroom.syllabus import load_course

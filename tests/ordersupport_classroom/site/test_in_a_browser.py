@@ -21,7 +21,7 @@ from playwright.sync_api import expect
 from visitor import PANEL, Visitor, chromium, serving
 
 from ordersupport.course.registry import load_exercise
-from ordersupport_classroom.release import read_notebook, source_of
+from ordersupport_classroom.notebook_file import read_notebook, source_of
 from ordersupport_classroom.unmarked import SOLUTION_ONLY
 
 pytestmark = pytest.mark.browser

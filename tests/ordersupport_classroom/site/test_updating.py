@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.site.updating import KEY, Stored, update_stored
-from ordersupport_classroom.workspace.history import sha256
 
 NOTES, BOOK = "exercises/lab/notes.md", "exercises/lab.ipynb"
 TEXT = b"# Notes\n\nFirst question\nYour answer\n\nSecond question\n\nThird question\n"

@@ -7,6 +7,7 @@ import pytest
 from grading_helpers import ordersupport, write
 
 from ordersupport.storage.folders import COURSE_ROOT, WORKSPACE_MARKER
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.syllabus import (
     blanks,
     files,
@@ -16,7 +17,6 @@ from ordersupport_classroom.syllabus import (
     student_files,
 )
 from ordersupport_classroom.workspace import Action, write_workspace
-from ordersupport_classroom.workspace.history import sha256
 
 ANSWERED, RENAMED = "exercises/06_turn_cap.ipynb", "exercises/01_no_tool_reply.ipynb"
 REVIEW, ADDED = "exercises/lab/review.md", "exercises/lab/mine.py"
