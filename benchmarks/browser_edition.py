@@ -25,7 +25,7 @@ from ordersupport_classroom.site.build import (
     default_cache,
 )
 from ordersupport_classroom.site.downloads import fetch
-from ordersupport_classroom.site.python import RUNTIME, from_npm
+from ordersupport_classroom.site.python import RUNTIME, npm_files
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/ordersupport_classroom/site"))
 visitor = import_module("visitor")
@@ -62,13 +62,14 @@ def build_plain(site: Path, scratch: Path) -> None:
     build_jupyterlite(scratch / "site", files, archives)
     (scratch / "site").rename(site)
     (python := site / "pyodide").mkdir()
+    pyodide = npm_files(archives["pyodide"])
     for name in (*RUNTIME, "python_stdlib.zip"):
-        (python / name).write_bytes(from_npm(archives["pyodide"], name))
+        (python / name).write_bytes(pyodide[name])
     wheels = {name: archives[name] for name in PLAIN_LIBRARIES.split()}
     for name in ("ipykernel", "piplite", "pyodide-kernel"):
         wheels[name] = next(site.rglob(f"{name.replace('-', '_')}-*.whl"))
     wheels["jedi"] = wheels["comm"]  # the kernel insists on the name
-    lock = json.loads(from_npm(archives["pyodide"], "pyodide-lock.json"))
+    lock = json.loads(pyodide["pyodide-lock.json"])
     entry = lock["packages"]["six"] | {"imports": []}
     lock["packages"] = {}
     for name, wheel in wheels.items():

@@ -20,7 +20,7 @@ from ordersupport.model import Model
 from ordersupport.providers.settings import DEFAULT_OLLAMA_MODEL, DEFAULT_URLS, default_url, setting
 from ordersupport.storage.folders import COURSE_ROOT, data_folder
 from ordersupport.storage.redaction import redact_keys, without_credentials
-from ordersupport_classroom.workspace import CONTENTS, course_files, read_manifest
+from ordersupport_classroom.workspace import CONTENTS, read_manifest
 
 QUESTION = "Where is my order 1042?"
 
@@ -48,6 +48,7 @@ def diagnose(make_model: Callable[[], Model]) -> list[Finding]:
         "recording": _recording,
         "traces": _traces,
         "model": lambda: try_model(make_model()),
+        "sandbox": _sandbox,
     }
     findings = []
     for subject, check in checks.items():
@@ -102,10 +103,8 @@ def _kernel() -> Assessment:
     try:
         program = get_kernel_spec("python3").argv[0]
     except NoSuchKernel:
-        return (
-            "problem",
-            f"Jupyter has no Python kernel. Run: {sys.executable} -m pip install ipykernel",
-        )
+        fix = f"{sys.executable} -m pip install ipykernel"
+        return "problem", f"Jupyter has no Python kernel. Run: {fix}"
     # Jupyter reads a bare "python" as the Python that it runs in.
     if program in ("python", "python3") or Path(program).parent == Path(sys.executable).parent:
         return "ok", "notebooks run in this Python"
@@ -114,12 +113,16 @@ def _kernel() -> Assessment:
 
 
 def _course() -> Assessment:
+    from ordersupport_classroom.syllabus import load_course
+    from ordersupport_classroom.syllabus.sources import source_files
+
     folder = data_folder().parent
     if folder == COURSE_ROOT:
         hint = "`ordersupport new DIR` makes a copy to work in"
         return "ok", f"the course's own files, in {folder}; {hint}"
     given = read_manifest(folder).files
-    expected = given if CONTENTS in given else course_files()  # a shaped course has other files
+    # A shaped course has other files, and its course file may not be here.
+    expected = given if CONTENTS in given else source_files(load_course())
     if missing := [name for name in expected if not (folder / name).exists()]:
         lacks = f"{wording.counted(len(missing), 'file')}, such as {missing[0]}"
         return "warning", f'The workspace lacks {lacks}. Run: ordersupport new "{folder}"'
@@ -180,3 +183,12 @@ def _traces() -> Assessment:
     if endpoint := traces_endpoint():
         return "ok", f"spans are also sent to {without_credentials(endpoint)}"
     return "ok", "spans stay on this machine"
+
+
+def _sandbox() -> Assessment:
+    from ordersupport_classroom.execution.sandbox import find_sandbox
+
+    if why_not := find_sandbox().why_not:
+        effect = "`ordersupport grade` then needs --no-sandbox, and so does `check`"
+        return "warning", f"{why_not}. {effect} outside your own clone."
+    return "ok", "grading runs students' code inside bubblewrap"

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,3 +66,17 @@ def parse_cell(source: str) -> ast.Module | None:
 
 def statements_in(source: str) -> list[ast.stmt]:
     return tree.body if (tree := parse_cell(source)) else []
+
+
+def names_bound_by(node: ast.AST) -> Iterator[str]:
+    """The names that a statement imports, defines or assigns for later cells."""
+    match node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            yield name
+        case ast.Name(name, ast.Store()) | ast.alias(name, None) | ast.alias(_, str(name)):
+            yield name.partition(".")[0]  # `import a.b` binds `a`
+        case ast.comprehension():
+            pass  # its variables are its own
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from names_bound_by(child)

@@ -10,6 +10,7 @@ from typing import Literal
 
 from ordersupport.course.exercise import PLACEHOLDER, Exercise
 from ordersupport.course.handin import GENERATED, generated_block, read_side_files
+from ordersupport.storage.files import write_file
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile, read_json, write_json
 from ordersupport.storage.text import read_text
@@ -78,8 +79,8 @@ def release(solutions: Path, exercises: Path, names: list[str] | None = None) ->
             )
     report = []
     for name, notebook, templates in made:
-        report.append(_write_notebook(exercises / f"{name}.ipynb", notebook))
-        report += _write_templates(exercises / name, templates)
+        exercise = exercises / f"{name}.ipynb"
+        report += [_write_notebook(exercise, notebook), *_write_templates(exercise, templates)]
     return report
 
 
@@ -101,11 +102,8 @@ def exercise_from(solution: Path, answers: Sequence[str] = ()) -> Notebook:
 
 
 def blank_notebook(exercise: Path, solution: Path) -> Notebook:
-    """In a clone, the user works in exercises/. A file there is blank only if its stamp says so."""
-    with suppress(BadFile, OSError):
-        if is_untouched(notebook := read_notebook(exercise)):
-            return notebook
-    return exercise_from(solution)
+    """In a clone, the user works in exercises/, so the blank one may have to be made again."""
+    return read_notebook(exercise) if is_as_released(exercise) else exercise_from(solution)
 
 
 def as_released(notebook: Notebook) -> Notebook:
@@ -122,6 +120,16 @@ def is_untouched(notebook: Notebook) -> bool:
     """Whether its cells are still as some release of the exercise wrote them."""
     stamp = notebook.get("metadata", {}).get("ordersupport")
     return isinstance(stamp, dict) and stamp.get("released") == _cells_digest(notebook["cells"])
+
+
+def is_as_released(exercise: Path, side_file: str = "") -> bool:
+    """Whether this exercise's notebook, or that file of its side folder, is there with no work."""
+    with suppress(BadFile, OSError):
+        if not side_file:
+            return is_untouched(read_notebook(exercise))
+        folder = exercise.with_suffix("")
+        return released_digests(folder).get(side_file) == digest_of(read_text(folder / side_file))
+    return False
 
 
 def released_digests(folder: Path) -> dict[str, str]:
@@ -199,33 +207,29 @@ def _starter_for(block: re.Match[str]) -> str:
     return "\n".join(lines) or "# Write your code here."
 
 
-def _write_notebook(path: Path, notebook: Notebook) -> Released:
-    if path.exists():
-        try:
-            present = read_notebook(path)
-        except BadFile:
-            return Released(path, "kept")
-        if present == notebook:
-            return Released(path, "current")
-        if not is_untouched(present):
-            return Released(path, "kept")
-    write_json(path, notebook)
-    return Released(path, "written")
+def _write_notebook(exercise: Path, notebook: Notebook) -> Released:
+    if exercise.exists():
+        if not is_as_released(exercise):
+            return Released(exercise, "kept")
+        if read_notebook(exercise) == notebook:
+            return Released(exercise, "current")
+    write_json(exercise, notebook)
+    return Released(exercise, "written")
 
 
-def _write_templates(folder: Path, templates: dict[str, str]) -> list[Released]:
-    digests = released_digests(folder)
-    report = []
+def _write_templates(exercise: Path, templates: dict[str, str]) -> list[Released]:
+    folder = exercise.with_suffix("")
+    digests, report = released_digests(folder), []
     for name, text in templates.items():
         path = folder / name
-        present = read_text(path) if path.exists() else None
-        if present not in (None, text) and digest_of(present or "") != digests.get(name):
+        if path.exists() and read_text(path) == text:
+            report.append(Released(path, "current"))
+        elif path.exists() and not is_as_released(exercise, name):
             report.append(Released(path, "kept"))
             continue
-        if present != text:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8", newline="\n")
-        report.append(Released(path, "current" if present == text else "written"))
+        else:
+            write_file(path, text.encode())
+            report.append(Released(path, "written"))
         digests[name] = digest_of(text)
     if templates:
         write_json(folder / MANIFEST, {"version": VERSION, "files": digests})

@@ -10,7 +10,7 @@ from typing import Any
 
 from ordersupport.course.exercise import is_blank
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport_classroom.notebook_file import tags_of
+from ordersupport_classroom.notebook_file import names_bound_by, tags_of
 
 SOLUTION_ONLY = "solution-only"  # a cell with this tag is left out
 
@@ -61,20 +61,7 @@ def _statements(cells: Cells) -> Iterator[ast.stmt]:
 
 
 def _definitions(statements: Iterable[ast.stmt]) -> dict[str, ast.stmt]:
-    return {name: statement for statement in statements for name in _names_bound(statement)}
-
-
-def _names_bound(node: ast.AST) -> Iterator[str]:
-    match node:
-        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-            yield name
-        case ast.Name(name, ast.Store()) | ast.alias(name, None) | ast.alias(_, str(name)):
-            yield name
-        case ast.comprehension():
-            pass  # its variables are its own
-        case _:
-            for child in ast.iter_child_nodes(node):
-                yield from _names_bound(child)
+    return {name: statement for statement in statements for name in names_bound_by(statement)}
 
 
 def _given_to_check(statements: Iterable[ast.stmt]) -> Iterator[str]:

@@ -9,6 +9,9 @@ import nbformat
 from markdown_it import MarkdownIt
 from nbformat.v4 import new_markdown_cell
 
+from ordersupport_classroom.book.outputs import has_prediction
+from ordersupport_classroom.book.saved import SavedOutput
+
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -16,8 +19,6 @@ METADATA = {
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # JupyterLab shows the first line of a collapsed cell or output as raw text, so that line is blank.
 BLANK_OUTPUT = {"output_type": "display_data", "data": {"text/html": ""}, "metadata": {}}
-# Lessons that an earlier version of this script saved have this line instead.
-OLD_PLACEHOLDER = "<!-- Answer the prediction first. Then click here for the explanation. -->"
 
 
 def refresh(path: Path) -> None:
@@ -49,14 +50,14 @@ def collapse_answers(cells: list[Any]) -> None:
         for name in ("jupyter", "collapsed"):
             cell.metadata.pop(name, None)
         if cell.cell_type == "markdown":
-            cell.source = cell.source.removeprefix(OLD_PLACEHOLDER).lstrip("\n")
+            cell.source = cell.source.lstrip("\n")
             before, section = split_at_heading(cell.source)
             after_prediction = after_prediction and bool(before)
             if after_prediction:
                 cell.source, cell.metadata.jupyter = "\n" + before, {"source_hidden": True}
                 if section:
                     cells.insert(index + 1, new_markdown_cell(section))  # type: ignore[no-untyped-call]
-        elif is_prediction(cell):
+        elif has_prediction([SavedOutput(**each) for each in cell.get("outputs", [])]):
             after_prediction = True
         elif after_prediction and cell.get("outputs"):
             cell.outputs.insert(0, nbformat.from_dict(BLANK_OUTPUT))  # type: ignore[no-untyped-call]
@@ -68,11 +69,6 @@ def split_at_heading(text: str) -> tuple[str, str]:
     tokens = MarkdownIt().parse(text)
     at = next((each.map[0] for each in tokens if each.tag in ("h1", "h2") and each.map), len(lines))
     return "\n".join(lines[:at]).strip(), "\n".join(lines[at:])
-
-
-def is_prediction(cell: Any) -> bool:
-    texts = (each.get("data", {}).get("text/plain", "") for each in cell.get("outputs", []))
-    return any(text.startswith("Predict: ") for text in texts)
 
 
 if __name__ == "__main__":

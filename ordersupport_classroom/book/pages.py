@@ -16,6 +16,7 @@ from ordersupport_classroom.book.fragments import Fragment
 from ordersupport_classroom.book.outputs import has_prediction, outputs_of
 from ordersupport_classroom.book.saved import SavedCell, SavedNotebook, decode_notebook
 from ordersupport_classroom.syllabus.fitting import MAP_CELL, NEXT_CELL
+from ordersupport_classroom.syllabus.writing import PREVIOUS
 
 HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _IMPORTS = re.compile(r"(?:(?:from [\w.]+ )?import (?:\([^()]*\)|[\w., *]+)(?:[\r\n]\s*+|\Z))+")
@@ -152,7 +153,7 @@ def _for_the_book(cell: SavedCell) -> str:
         folded = r"<details><summary>All the lessons</summary>\n\n\g<0>\n</details>\n"
         return re.sub(r"(?m)(?:^\|.*\n?)+", folded, cell.source)
     if NEXT_CELL in cell.metadata.tags:
-        return re.sub(r"\n\nPrevious: .*", "", cell.source)
+        return cell.source.partition(f"\n\n{PREVIOUS} ")[0]
     return cell.source
 
 

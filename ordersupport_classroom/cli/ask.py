@@ -41,13 +41,7 @@ def command(
     if save and save.exists():
         raise FileExistsError(f"{save} exists. Choose another name for --save.")
     chosen = common.model_from(
-        provider,
-        model,
-        base_url,
-        max_output_tokens,
-        temperature=temperature,
-        headers=headers,
-        extra_body=extra_body,
+        provider, model, base_url, max_output_tokens, temperature, headers, extra_body
     )
     with redirect_stdout(sys.stderr if as_json else sys.stdout):  # a tool may `print`
         agent = agents.agent_named(assistant, chosen, Limits(max_turns=max_turns))

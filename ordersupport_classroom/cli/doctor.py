@@ -1,7 +1,6 @@
 """ordersupport doctor"""
 
 import json
-from typing import Any
 
 import typer
 
@@ -18,23 +17,11 @@ def command(
     as_json: common.AsJson = False,
 ) -> None:
     """Say what is wrong with this setup. With --provider, also try that model on a question."""
-    from ordersupport_classroom.diagnosis import Finding, diagnose
-    from ordersupport_classroom.execution.sandbox import find_sandbox
+    from ordersupport_classroom.diagnosis import diagnose
 
-    options: dict[str, Any] = {
-        "temperature": temperature,
-        "headers": headers,
-        "extra_body": extra_body,
-    }
-    findings = diagnose(lambda: common.model_from(provider, model, base_url, None, **options))
-    if why_not := find_sandbox().why_not:
-        detail = (
-            f"{why_not}. `ordersupport grade` then needs --no-sandbox, "
-            "and so does `check` outside your own clone."
-        )
-        findings.append(Finding("warning", "sandbox", detail))
-    else:
-        findings.append(Finding("ok", "sandbox", "grading runs students' code inside bubblewrap"))
+    findings = diagnose(
+        lambda: common.model_from(provider, model, base_url, None, temperature, headers, extra_body)
+    )
     if as_json:
         common.say(json.dumps({"findings": [vars(each) for each in findings]}, indent=1))
     else:

@@ -46,8 +46,9 @@ def command(
         _for_a_class(roster.expanduser(), folder, seed, marks, column)
     else:
         _practice(folder)
-    course = f"Course: {folder.course_title}. " if folder.course_title else ""
-    common.say(f"{course}The papers ask about these lessons: {', '.join(folder.lessons)}.")
+    title, lessons = folder.settings.course_title, ", ".join(folder.settings.lessons)
+    course = f"Course: {title}. " if title else ""
+    common.say(f"{course}The papers ask about these lessons: {lessons}.")
 
 
 def _folder(
@@ -57,25 +58,21 @@ def _folder(
     from ordersupport.storage.folders import data_folder
     from ordersupport_classroom.exam.folder import ExamFolder
     from ordersupport_classroom.exam.own_work import course_of_marks
-    from ordersupport_classroom.syllabus import course_of, load_course
+    from ordersupport_classroom.syllabus import course_of
 
     folder = ExamFolder(out, seed, practice)
     if course_file is None and folder.is_new and marks:
         course_file = course_of_marks(marks) or None
     if course_file is not None or folder.is_new:
-        course = (
-            course_of(data_folder().parent) if course_file is None else load_course(course_file)
-        )
-        folder.cover(course)
+        folder.cover(course_of(data_folder().parent, course_file))
     return folder
 
 
 def _practice(folder: "ExamFolder") -> None:
     from ordersupport_classroom.exam.folder import KEYS, PAPERS
-    from ordersupport_classroom.exam.papers import make_paper
 
     candidate = folder.next_practice()
-    folder.add([make_paper(candidate, folder.seed, folder.lessons)])
+    folder.add([folder.paper_for(candidate)])
     files = folder.files_of(candidate)
     common.say(f"Open {files[PAPERS]} in a browser. The answers are in {files[KEYS]}.")
     common.say("Run this again for another paper.")
@@ -87,15 +84,12 @@ def _for_a_class(
     from ordersupport.display.wording import counted
     from ordersupport_classroom.exam.folder import KEYS, PAPERS, SEED_FILE
     from ordersupport_classroom.exam.own_work import HOW_MANY, oral_questions_in
-    from ordersupport_classroom.exam.papers import make_paper
     from ordersupport_classroom.exam.roster import candidates_in, read_roster
 
     roster, out = read_roster(path, column), folder.path
     candidates = candidates_in(roster)
-    oral = oral_questions_in(marks, roster, folder.seed) if marks else {}
-    papers = [
-        make_paper(each, folder.seed, folder.lessons, oral.get(each.id, ())) for each in candidates
-    ]
+    oral = oral_questions_in(marks, roster, folder.settings.seed) if marks else {}
+    papers = [folder.paper_for(each, oral.get(each.id, ())) for each in candidates]
     written = folder.add(papers)
 
     common.say(

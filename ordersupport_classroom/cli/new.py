@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport_classroom.cli import common
 
 
@@ -14,12 +15,12 @@ def command(
 ) -> None:
     """Write a student's workspace. Run again, it merges the course's changes with your work."""
     from ordersupport.display.wording import counted
-    from ordersupport_classroom.syllabus import course_of, load_course, make_workspace
-    from ordersupport_classroom.syllabus.blanks import EXERCISES, remade_files
+    from ordersupport_classroom.syllabus import course_of, make_workspace
+    from ordersupport_classroom.syllabus.blanks import remade_files
     from ordersupport_classroom.workspace import CONTENTS, Action
 
     folder = folder.expanduser()  # Windows shells leave a ~ as it is
-    course = course_of(folder) if course_file is None else load_course(course_file)
+    course = course_of(folder, course_file)
     outcomes = make_workspace(folder, course)
     if course.is_shaped:
         common.say(f"The course is {course.title!r}, from --course {course.source}.")
@@ -38,9 +39,9 @@ def command(
             "Then close it, and run this again."
         )
     added = (name for name in remade_files(course) if outcomes[name].action == Action.ADDED)
-    if worked := [name for name in added if (EXERCISES.parent / name).exists()]:
+    if worked := [name for name in added if (COURSE_ROOT / name).exists()]:
         common.say(
-            f"Your work in {EXERCISES.parent} stays there, and the workspace has blank copies. "
+            f"Your work in {COURSE_ROOT} stays there, and the workspace has blank copies. "
             f"To continue that work, copy these over them: {', '.join(worked)}."
         )
     start = f"jupyter lab {CONTENTS}" if course.is_shaped else "jupyter lab"

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ordersupport.run import Run, Status
+from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.cli import common
+from ordersupport_classroom.file_sets import visible_paths_in
 
 if TYPE_CHECKING:
     from ordersupport.storage.run_store import StoredRun
@@ -87,18 +89,13 @@ class Source:
         return replace(whole, run=run_from_json(run_as_json(whole.run)))
 
     def _saved_runs(self) -> Iterator[Run]:
-        from ordersupport.storage.jsonfile import BadFile
         from ordersupport.storage.saved_run import load_run
 
         if self.path.is_file():
             yield load_run(self.path)
             return
-        files = [
-            each
-            for each in sorted(self.path.rglob("*"))
-            if each.suffix.lower() == ".json"
-            and not any(part.startswith(".") for part in each.relative_to(self.path).parts)
-        ]
+        paths = visible_paths_in(self.path).values()
+        files = [each for each in paths if each.suffix.lower() == ".json"]
         if not files:
             raise ValueError(f"{self.path} has no saved runs (.json). For a store, name its file.")
         for file in files:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PlainSerializer
 
+from ordersupport.course.oral import Oral
 from ordersupport.storage.files import write_file
 from ordersupport.storage.jsonfile import BadFile, read_json, write_json
-from ordersupport_classroom.exam.papers import ALL_LESSONS, Paper, kinds_for
+from ordersupport_classroom.exam.papers import ALL_LESSONS, Paper, kinds_for, make_paper
 from ordersupport_classroom.exam.roster import Candidate
 from ordersupport_classroom.pages.rendering import file_name, render
 from ordersupport_classroom.syllabus import Course
@@ -21,10 +22,12 @@ PAPERS, KEYS, SEED_FILE = "papers", "keys", "keys/seed.json"
 SECRET_BITS = 128
 
 
-class SavedSeed(BaseModel):
+class Settings(BaseModel):
+    """What SEED_FILE holds. All the papers of a folder are made with these."""
+
     format: Literal["ordersupport.exam"] = "ordersupport.exam"
     version: int = VERSION
-    seed: int
+    seed: Annotated[int, PlainSerializer(str)]  # other programs round a long number in JSON
     lessons: list[str] = sorted(ALL_LESSONS)  # those that the papers ask about
     course_title: str = ""
     is_practice: bool = False
@@ -41,15 +44,11 @@ class Written:
 class ExamFolder:
     def __init__(self, path: Path, seed: int | None = None, is_practice: bool = False) -> None:
         """Nothing is written yet. With no seed, it has the folder's own, or a new secret one."""
-        self.path, self.lessons = path, sorted(ALL_LESSONS)
-        self.course_title, self.is_practice = "", is_practice
-        self.is_new = not (path / SEED_FILE).exists()
+        self.path, self.is_new = path, not (path / SEED_FILE).exists()
         _keep_apart(path, is_practice)
         if not self.is_new:
-            saved = _saved_in(path)
-            self.seed, self.lessons = saved.seed, saved.lessons
-            self.course_title = saved.course_title
-            if seed not in (None, self.seed):
+            self.settings = _saved_in(path)
+            if seed not in (None, self.settings.seed):
                 raise BadFile(
                     f"The papers in {path} have another seed. Leave out --seed to add to them, "
                     "or choose another --out for a new exam."
@@ -60,19 +59,23 @@ class ExamFolder:
                 "choose another --out."
             )
         else:
-            self.seed = secrets.randbits(SECRET_BITS) if seed is None else seed
+            seed = secrets.randbits(SECRET_BITS) if seed is None else seed
+            self.settings = Settings(seed=seed, is_practice=is_practice)
 
     def cover(self, course: Course) -> None:
         """Ask only about its lessons. One folder's papers all have the same kinds of question."""
         lessons = [each.name for each in course.entries if not each.is_optional]
         asked = sorted({kind.lesson for kind in kinds_for(lessons)})
-        if asked != self.lessons and not self.is_new:
+        if self.is_new:
+            self.settings.lessons, self.settings.course_title = asked, course.title
+        elif asked != (earlier := self.settings.lessons):
             raise BadFile(
-                f"The papers in {self.path} ask about {', '.join(self.lessons)}, and this course "
+                f"The papers in {self.path} ask about {', '.join(earlier)}, and this course "
                 "has other lessons. Choose another --out, or leave out --course to add to them."
             )
-        if self.is_new:
-            self.lessons, self.course_title = asked, course.title
+
+    def paper_for(self, candidate: Candidate, oral: Sequence[Oral] = ()) -> Paper:
+        return make_paper(candidate, self.settings.seed, self.settings.lessons, oral)
 
     def files_of(self, candidate: Candidate) -> dict[str, Path]:
         return {name: self.path / name / file_name(candidate.id) for name in (KEYS, PAPERS)}
@@ -108,10 +111,7 @@ class ExamFolder:
                 missing[at] = self._page(name, written.new)
 
         if not (self.path / SEED_FILE).exists():
-            # As text, because other programs round a long number in JSON.
-            saved = SavedSeed.model_validate(self, from_attributes=True).model_dump()
-            saved["seed"] = str(self.seed)
-            write_json(self.path / SEED_FILE, saved, overwrite=False)
+            write_json(self.path / SEED_FILE, self.settings.model_dump(), overwrite=False)
         for at, content in missing.items():
             write_file(at, content, overwrite=False)
         return written
@@ -123,12 +123,12 @@ class ExamFolder:
         return next(pair for pair in pairs if not any(map(Path.exists, pair)))
 
     def _page(self, name: str, papers: Sequence[Paper]) -> bytes:
-        package = "ordersupport_classroom.exam"
-        return render(f"{name}.html", package, papers=papers, course_title=self.course_title)
+        values = {"papers": papers, "course_title": self.settings.course_title}
+        return render(f"{name}.html", "ordersupport_classroom.exam", **values)
 
 
-def _saved_in(path: Path) -> SavedSeed:
-    return read_json(path / SEED_FILE, SavedSeed, "an exam's seed", VERSION)
+def _saved_in(path: Path) -> Settings:
+    return read_json(path / SEED_FILE, Settings, "an exam's seed", VERSION)
 
 
 def _keep_apart(path: Path, is_practice: bool) -> None:

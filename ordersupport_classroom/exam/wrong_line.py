@@ -99,13 +99,17 @@ def _script_that_shows(write: Writer, wrong_loop: loop.Loop) -> Scenario:
 def _added(run: Simulation) -> list[str]:
     """For each model call, the messages that the loop added after it."""
     starts = [*(len(each.sent) for each in run.exchanges), len(run.messages)]
-    groups = (run.messages[start:end] for start, end in pairwise(starts))
-    return ["; ".join(map(_described, group)) or "nothing" for group in groups]
+    added = []
+    for exchange, (start, end) in zip(run.exchanges, pairwise(starts), strict=True):
+        ran = {planned.call.id for planned, _ in exchange.tries}
+        described = (_described(message, ran) for message in run.messages[start:end])
+        added.append("; ".join(described) or "nothing")
+    return added
 
 
-def _described(message: Message) -> str:
+def _described(message: Message, ran: set[str]) -> str:
     if message.role == "tool":
-        what = "was skipped" if message.text.startswith("Not run") else "ran"
+        what = "ran" if message.call_id in ran else "was skipped"
         return f"a result for `{message.call_id}`, which {what}"
     count = len(message.calls)
     return f"a reply with {count or 'no'} {'call' if count == 1 else 'calls'}"

@@ -4,7 +4,7 @@ import ast
 import re
 
 from ordersupport_classroom.merging.lines import merge_lines
-from ordersupport_classroom.notebook_file import parse_cell, statements_in
+from ordersupport_classroom.notebook_file import names_bound_by, parse_cell, statements_in
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -28,28 +28,19 @@ def answer_names(source: str) -> set[str]:
 
 def bound_names(source: str) -> set[str]:
     """The names that it imports, defines or assigns for later cells."""
-    names = set()
-    for statement in statements_in(source):
-        if isinstance(statement, _Definition):
-            names.add(statement.name)
-            continue
-        for node in ast.walk(statement):
-            if isinstance(node, ast.alias):
-                names.add(node.asname or node.name.partition(".")[0])
-            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                names.add(node.id)
-    return names
+    return {name for statement in statements_in(source) for name in names_bound_by(statement)}
 
 
 def used_names(source: str) -> set[str]:
-    """The names that it reads, apart from a function's own parameters and variables."""
+    """The names that it reads, apart from the variables of a function or a comprehension."""
     used: set[str] = set()
     for statement in statements_in(source):
         nodes = list(ast.walk(statement))
         names = [node for node in nodes if isinstance(node, ast.Name)]
         read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        assigned = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        read -= assigned.difference(names_bound_by(statement))
         if isinstance(statement, _Definition):
-            read -= {name.id for name in names if isinstance(name.ctx, ast.Store)}
             read -= {node.arg for node in nodes if isinstance(node, ast.arg)}
         used |= read
     return used

@@ -13,10 +13,10 @@ from platformdirs import user_cache_path
 
 from ordersupport.storage.files import write_file
 from ordersupport_classroom.destination import course_for, replacing
-from ordersupport_classroom.file_sets import sha256
+from ordersupport_classroom.file_sets import sha256, write_files
 from ordersupport_classroom.site.contents import GUIDE, site_files, write_contents, write_listing
 from ordersupport_classroom.site.downloads import PINS, fetch, program, run
-from ordersupport_classroom.site.python import LIBRARIES, from_npm, write_python
+from ordersupport_classroom.site.python import LIBRARIES, npm_files, write_python
 from ordersupport_classroom.syllabus import Course
 from ordersupport_classroom.workspace import CONTENTS
 
@@ -96,14 +96,13 @@ def configure(site: Path, **values: Any) -> None:
 
 def _add_our_page(site: Path, archives: Mapping[str, Path], kernel: dict[str, Any]) -> None:
     scripts = {path.name: path.read_bytes() for path in sorted(PAGE.iterdir()) if path != GUIDE}
-    scripts["fflate.js"] = from_npm(archives["fflate"], "esm/browser.js")
-    scripts["fflate.LICENSE.txt"] = from_npm(archives["fflate"], "LICENSE")
+    fflate = npm_files(archives["fflate"])
+    scripts |= {"fflate.js": fflate["esm/browser.js"], "fflate.LICENSE.txt": fflate["LICENSE"]}
     own = site / "extensions" / EXTENSION
     write_file(own / "prepare.js", scripts.pop("prepare.js"))
     # In a folder named by their content, scripts cannot be mixed with those in a browser's cache.
     version = sha256(b"".join(scripts.values()))[:12]
-    for name, content in scripts.items():
-        write_file(own / version / name, content)
+    write_files(own / version, scripts)
     index, loader = site / "lab" / "index.html", "await import("
     first = (
         f"await Promise.all([import('../extensions/{EXTENSION}/prepare.js'), "

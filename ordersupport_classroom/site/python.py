@@ -5,12 +5,12 @@ import re
 import shutil
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ordersupport.storage.folders import PACKAGES_FOLDER
-from ordersupport_classroom.file_sets import Files, is_hidden, sha256, unzipped, zipped
+from ordersupport_classroom.file_sets import Files, is_hidden, sha256, unzipped, write_files, zipped
 from ordersupport_classroom.site.downloads import PINS, PYTHON, program, run
 
 # Of the classroom package, a kernel has only the modules that adapt Python to the page.
@@ -41,8 +41,9 @@ def write_python(folder: Path, archives: Mapping[str, Path], course: Files) -> d
             packages[wheel.replace("_", "-")] = unzipped(content)
     packages["ordersupport"] = dict(_own_files(course))
     packages["jedi"] = {}  # the kernel insists on this name. Tab completion works without its 5 MB
-    standard = unzipped(from_npm(archives["pyodide"], "python_stdlib.zip"))
-    compiled = _compile(folder.with_name("warm-up"), archives["pyodide"], packages)
+    pyodide = npm_files(archives["pyodide"])
+    standard = unzipped(pyodide["python_stdlib.zip"])
+    compiled = _compile(folder.with_name("warm-up"), pyodide, packages)
     for path, bytecode in compiled.items():
         place, _, name = path.partition("/")
         source = re.sub(r"__pycache__/(.*)\.cpython-\d+\.pyc", r"\1.py", name)
@@ -51,8 +52,8 @@ def write_python(folder: Path, archives: Mapping[str, Path], course: Files) -> d
     at_start = list(packages)
     packages |= {name: unzipped(archives[name].read_bytes()) for name in PINS["on_import"]}
 
-    _unpack(archives["pyodide"], RUNTIME, folder)
-    lock = json.loads(from_npm(archives["pyodide"], "pyodide-lock.json"))
+    write_files(folder, {name: pyodide[name] for name in RUNTIME})
+    lock = json.loads(pyodide["pyodide-lock.json"])
     lock["packages"] = {
         name: _add_package(folder, name, files, name not in at_start)
         for name, files in packages.items()
@@ -67,11 +68,10 @@ def write_python(folder: Path, archives: Mapping[str, Path], course: Files) -> d
     }
 
 
-def from_npm(archive: Path, name: str) -> bytes:
+def npm_files(archive: Path) -> dict[str, bytes]:
     with tarfile.open(archive) as package:
-        file = package.extractfile(f"package/{name}")
-        assert file is not None
-        return file.read()
+        opened = ((each.name, package.extractfile(each)) for each in package)
+        return {name.removeprefix("package/"): file.read() for name, file in opened if file}
 
 
 def _own_files(course: Files) -> Iterator[tuple[str, bytes]]:
@@ -85,15 +85,9 @@ def _own_files(course: Files) -> Iterator[tuple[str, bytes]]:
     yield STARTUP, STARTUP_CODE.encode()
 
 
-def _unpack(archive: Path, names: Iterable[str], folder: Path) -> None:
-    folder.mkdir(parents=True)
-    for name in names:
-        (folder / name).write_bytes(from_npm(archive, name))
-
-
-def _compile(scratch: Path, pyodide: Path, packages: Mapping[str, Files]) -> dict[str, bytes]:
+def _compile(scratch: Path, pyodide: Files, packages: Mapping[str, Files]) -> dict[str, bytes]:
     """Bytecode belongs to one version of Python, so Pyodide itself makes it, under Node.js."""
-    _unpack(pyodide, (*RUNTIME, "python_stdlib.zip", "pyodide-lock.json"), scratch)
+    write_files(scratch, pyodide)
     everything = {path: content for files in packages.values() for path, content in files.items()}
     (scratch / "packages.zip").write_bytes(zipped(everything, zipfile.ZIP_STORED))
     shutil.copyfile(WARM_UP.with_suffix(".py"), scratch / "warm_up.py")

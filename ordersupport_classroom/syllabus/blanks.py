@@ -1,17 +1,14 @@
 """Our exercises without answers, also from a clone in which somebody has worked."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport.storage.text import read_text
-from ordersupport_classroom.notebook_file import notebook_bytes, read_notebook
+from ordersupport_classroom.notebook_file import notebook_bytes
 from ordersupport_classroom.release import (
     EXERCISES,
     SOLUTIONS,
-    digest_of,
     exercise_from,
-    is_untouched,
+    is_as_released,
     released_digests,
     templates_from,
 )
@@ -20,11 +17,6 @@ from ordersupport_classroom.syllabus.course import Course, Entry
 
 def has_our_exercise(entry: Entry) -> bool:
     return entry.is_ours and entry.sources.exercise == EXERCISES / f"{entry.name}.ipynb"
-
-
-def our_solution(entry: Entry) -> Path:
-    """A clone has it, and a wheel does not."""
-    return SOLUTIONS / f"{entry.name}.ipynb"
 
 
 def released_files(name: str) -> dict[str, Path]:
@@ -37,25 +29,17 @@ def released_files(name: str) -> dict[str, Path]:
 
 def remade_files(course: Course) -> dict[str, bytes]:
     """The blank form of each file that was worked in or removed. The clone is left as it is."""
-    return {
-        place: _from_solution(entry.name, path)
-        for entry in filter(has_our_exercise, course.entries)
-        for place, path in released_files(entry.name).items()
-        if not _is_blank(entry.name, path)
-    }
+    remade = {}
+    for entry in filter(has_our_exercise, course.entries):
+        for place, path in released_files(entry.name).items():
+            side_file = place.partition(f"exercises/{entry.name}/")[2]  # empty for the notebook
+            if not is_as_released(EXERCISES / f"{entry.name}.ipynb", side_file):
+                remade[place] = _from_solution(path, entry.name, side_file)
+    return remade
 
 
-def _is_blank(name: str, path: Path) -> bool:
-    with suppress(BadFile, OSError):
-        if path.parent == EXERCISES:
-            return is_untouched(read_notebook(path))
-        inside = path.relative_to(EXERCISES / name).as_posix()
-        return digest_of(read_text(path)) == released_digests(EXERCISES / name)[inside]
-    return False
-
-
-def _from_solution(name: str, path: Path) -> bytes:
-    if not SOLUTIONS.is_dir():
+def _from_solution(path: Path, name: str, side_file: str) -> bytes:
+    if not SOLUTIONS.is_dir():  # a clone has it, and a wheel does not
         raise BadFile(
             f"{path} may hold answers, and this installation has no solutions/ to make a blank "
             "one from. In the clone, run `pip install -e .`, and try again. Your work stays there."
@@ -63,6 +47,10 @@ def _from_solution(name: str, path: Path) -> bytes:
     source = SOLUTIONS / path.relative_to(EXERCISES)
     if not source.is_file():
         raise BadFile(f"{path} is made from {source}, which is missing. Restore that with git.")
-    if path.parent == EXERCISES:
-        return notebook_bytes(exercise_from(source))
-    return templates_from(SOLUTIONS / name)[path.relative_to(EXERCISES / name).as_posix()].encode()
+    if side_file:
+        return templates_from(SOLUTIONS / name)[side_file].encode()
+    return notebook_bytes(exercise_from(source))
+
+
+def solution_of(entry: Entry) -> Path | None:
+    return SOLUTIONS / f"{entry.name}.ipynb" if has_our_exercise(entry) else entry.sources.solution

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
-from ordersupport.storage.text import read_text
 from ordersupport_classroom.notebook_file import (
     Notebook,
     parse_cell,
@@ -18,11 +17,12 @@ from ordersupport_classroom.notebook_file import (
 from ordersupport_classroom.release import (
     digest_of,
     exercise_from,
+    is_as_released,
     is_untouched,
     released_digests,
     templates_from,
 )
-from ordersupport_classroom.syllabus.blanks import has_our_exercise, our_solution
+from ordersupport_classroom.syllabus.blanks import has_our_exercise, solution_of
 from ordersupport_classroom.syllabus.course import Course, Entry
 from ordersupport_classroom.syllabus.sources import files_in
 from ordersupport_classroom.unmarked import SOLUTION_ONLY, refuse_misspelt_tags
@@ -81,21 +81,18 @@ def refuse_answers(entry: Entry) -> None:
         refuse_unmarked(solution)
     worked = [] if is_untouched(read_notebook(exercise)) else [exercise]
     folder = exercise.with_suffix("")
-    digests = released_digests(folder)
+    released = released_digests(folder)
     for path in files_in(folder):
-        released = digests.get(path.relative_to(folder).as_posix())
-        is_data = not released and any(map(path.is_relative_to, entry.sources.files))
-        if not is_data and released != digest_of(read_text(path)):
+        name = path.relative_to(folder).as_posix()
+        is_data = name not in released and any(map(path.is_relative_to, entry.sources.files))
+        if not (is_data or is_as_released(exercise, name)):
             worked.append(path)
     _refuse_worked_in(worked)
 
 
 def refuse_stale(course: Course, entry: Entry, remade: Collection[str]) -> None:
     """Without a release, students would miss a correction. A student's copy has no solution."""
-    exercise, solution = entry.sources.exercise, entry.sources.solution
-    command = f"ordersupport release --course {course.file}"
-    if is_ours := has_our_exercise(entry):
-        solution, command = our_solution(entry), "ordersupport release"
+    exercise, solution = entry.sources.exercise, solution_of(entry)
     if not (exercise and solution and solution.is_file()):
         return
     changed = []
@@ -109,9 +106,12 @@ def refuse_stale(course: Course, entry: Entry, remade: Collection[str]) -> None:
         if not (is_current or f"exercises/{entry.name}/{name}" in remade):
             changed.append(solution.with_suffix("") / name)
     if changed:
+        command = f"`ordersupport release --course {course.file}`"
+        if has_our_exercise(entry):
+            command = f"`ordersupport release` in {COURSE_ROOT}"
         raise BadFile(
             f"{changed[0]} has changed since its exercise was made, so students would get the old "
-            f"one. Run `{command}`{f' in {COURSE_ROOT}' if is_ours else ''}, or undo the change."
+            f"one. Run {command}, or undo the change."
         )
     for name in digests.keys() - templates.keys():
         if (folder / name).exists():

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ordersupport.storage.folders import WORKSPACE_MARKER
+from ordersupport.storage.folders import COURSE_ROOT, WORKSPACE_MARKER
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.syllabus.course import FULL, Course
 from ordersupport_classroom.syllabus.files import CONTENTS_CELL, student_files
@@ -16,8 +16,10 @@ from ordersupport_classroom.workspace import (
 )
 
 
-def course_of(folder: Path) -> Course:
-    """The course that this workspace was last given. It is ours for any other folder."""
+def course_of(folder: Path, given: str | None = None) -> Course:
+    """The course that --course names, or else the one that this workspace has, or else ours."""
+    if given is not None:
+        return load_course(given)
     source, contents = read_manifest(folder).course, folder / CONTENTS
     advice = f"Give your instructor's course file with --course FILE, or --course {FULL} for all."
     if not source and contents.is_file() and CONTENTS_CELL.encode() in contents.read_bytes():
@@ -40,9 +42,19 @@ def make_workspace(folder: Path, course: Course | None = None) -> dict[str, Outc
             f'`ordersupport new "{around}"`. For a second one, name a folder outside it.'
         )
     course = course or course_of(folder)
-    # An update would write over the lecturer's files, or hand out the workspace itself.
-    place, listed = folder.resolve(), [path for e in course.entries for path in e.sources.files]
-    is_around = any(course.file.is_relative_to(place / name) for name in FOLDERS)
-    if place == course.file.parent or is_around or any(map(place.is_relative_to, listed)):
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"{folder} is a file. Name a folder for the workspace.")
+    if _has_own_files(folder.resolve(), course):
         raise ValueError(f"{folder} contains the course's own files. Name a folder somewhere else.")
     return write_workspace(folder, student_files(course), source=course.source)
+
+
+def _has_own_files(place: Path, course: Course) -> bool:
+    """An update would write over the lecturer's files or ours, or hand out the workspace itself."""
+    handed_out = [COURSE_ROOT.resolve() / name for name in FOLDERS]
+    handed_out += [path for entry in course.entries for path in entry.sources.files]
+    return (
+        place in (course.file.parent, COURSE_ROOT.resolve())
+        or any(course.file.is_relative_to(place / name) for name in FOLDERS)
+        or any(map(place.is_relative_to, handed_out))
+    )

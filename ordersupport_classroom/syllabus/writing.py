@@ -19,6 +19,7 @@ MAP_BOXES = {
     "record": "Every step is recorded",
     "long_tasks": "Long tasks use all of these",
 }
+PREVIOUS = "Previous:"  # starts the last line of a lesson, which the book leaves out
 MAP_LESSON = "notebooks/00_the_whole_system.ipynb"
 
 
@@ -101,7 +102,7 @@ def next_section(course: Course, page: str) -> str:
         sentences = list(_next_steps(course, entries[place], entries[place + 1 :], page))
     others = []
     if earlier := [entry for entry in entries[: max(place, 0)] if not entry.is_optional]:
-        others.append(f"Previous: {link(earlier[-1].title, earlier[-1].page, page)}")
+        others.append(f"{PREVIOUS} {link(earlier[-1].title, earlier[-1].page, page)}")
     if (contents := CONTENTS if course.is_shaped else MAP_LESSON) != page:
         others.append(link("The map of the course", contents, page))
     return "\n\n".join(filter(None, ["## Next", " ".join(sentences), " | ".join(others)]))

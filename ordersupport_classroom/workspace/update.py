@@ -1,6 +1,5 @@
 """Writes the course's files into a workspace, and merges them with the student's work."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import takewhile
@@ -8,16 +7,15 @@ from pathlib import Path
 
 from ordersupport.display.wording import counted
 from ordersupport.storage.files import write_file
-from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile, parse_json, write_json
 from ordersupport_classroom.file_sets import Files, sha256
 from ordersupport_classroom.merging.cells import are_same
 from ordersupport_classroom.merging.notebooks import HEADING, merge_notebooks
 from ordersupport_classroom.merging.side_files import merge_side_file
-from ordersupport_classroom.notebook_file import Notebook, read_notebook
+from ordersupport_classroom.notebook_file import read_notebook
 from ordersupport_classroom.release import is_untouched
 from ordersupport_classroom.workspace.copies import outdated_copies
-from ordersupport_classroom.workspace.history import FOLDERS, History, stamp_for
+from ordersupport_classroom.workspace.history import History, stamp_for
 from ordersupport_classroom.workspace.moves import follow_renames, numbered, withdraw
 
 
@@ -46,7 +44,6 @@ def write_workspace(
     `course` has the files by their paths, and `source` says where to find them again.
     A later update needs the originals in order to merge.
     """
-    _check_destination(folder)
     history = History(folder)
     history.course = source or history.course
     try:
@@ -63,23 +60,6 @@ def write_workspace(
             f"Cannot make the workspace: {cause}. "
             "Move that out of the way or choose another folder, and run this again."
         ) from None
-
-
-def course_files(source: Path = COURSE_ROOT) -> Iterator[str]:
-    """What a workspace holds, as paths with forward slashes. Checkpoints and caches stay behind."""
-    for folder in FOLDERS:
-        for path in sorted((source / folder).rglob("*")):
-            name = path.relative_to(source)
-            if path.is_file() and not any(p.startswith((".", "__pycache__")) for p in name.parts):
-                yield name.as_posix()
-
-
-def _check_destination(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise NotADirectoryError(f"{folder} is a file. Name a folder for the workspace.")
-    folder, source = folder.resolve(), COURSE_ROOT.resolve()
-    if folder == source or any(folder.is_relative_to(source / name) for name in FOLDERS):
-        raise ValueError(f"{folder} contains the course's own files. Name a folder somewhere else.")
 
 
 def _update_all(history: History, course: Files) -> dict[str, Outcome]:
@@ -120,7 +100,7 @@ def _update_file(history: History, name: str, course: bytes) -> Outcome:
             return Outcome(Action.KEPT)
         raise BadFile("It is a link or a folder. To get the course's version, rename it.")
     if target.suffix == ".ipynb":
-        return _update_notebook(history, name, student, course, parse_json(course))
+        return _update_notebook(history, name, student, course)
     outcome = _update_side_file(history, name, student, course)
     history.given[name] = sha256(course)
     return outcome
@@ -146,9 +126,7 @@ def _update_side_file(history: History, name: str, student: bytes, course: bytes
     return Outcome(Action.MERGED)
 
 
-def _update_notebook(
-    history: History, name: str, student: bytes, course: bytes, newest: Notebook
-) -> Outcome:
+def _update_notebook(history: History, name: str, student: bytes, course: bytes) -> Outcome:
     target = history.folder / name
     try:
         notebook = read_notebook(target)
@@ -165,7 +143,7 @@ def _update_notebook(
     is_worked_in = not are_same(given["cells"], notebook["cells"])
     if base == course:
         return Outcome(Action.KEPT if is_worked_in else Action.CURRENT)
-    merged = merge_notebooks(given, notebook, newest)
+    merged = merge_notebooks(given, notebook, parse_json(course))
     merged.notebook["metadata"] |= stamp_for(course)
     if notebook["cells"] != given["cells"]:  # outputs count too
         history.back_up(name, student)

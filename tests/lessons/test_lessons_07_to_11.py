@@ -3,11 +3,11 @@
 import re
 
 import pytest
+from course_files import course_files
 from lesson_text import NOTEBOOKS, cells, links, prose
 
 from ordersupport import ScriptedModel, ToolCall, asks, recorded, says
 from ordersupport.model import ModelError
-from ordersupport_classroom.workspace import course_files
 
 NAMES = [
     "07_on_the_wire.ipynb",

@@ -13,6 +13,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from course_files import course_files
 from notebook_answers import answers_in, code_cells, copy_of_the_course
 from test_project_checks import GARDEN, PROJECT, SCHOOL, source_of
 
@@ -28,7 +29,6 @@ from ordersupport_checks.project import copying
 from ordersupport_checks.project.incident import DECISION, FAILURE, POSTMORTEM
 from ordersupport_classroom.execution.review import TAMPERING
 from ordersupport_classroom.oral import oral_questions
-from ordersupport_classroom.workspace import course_files
 
 PUBLIC = ["project", "real_model"]
 FILES = read_side_files(PROJECT, COURSE_ROOT / "solutions/project")

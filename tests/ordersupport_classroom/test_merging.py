@@ -111,7 +111,9 @@ def test_a_blank_that_the_course_adds_does_not_replace_an_answer(course):
     assert answer_of(merged(base, [cell("mine", ANSWER), *base], course)) == 1
 
 
-@pytest.mark.parametrize("course", [[cell("i", "from math import floor")], []])
+@pytest.mark.parametrize(
+    "course", [[cell("i", "from math import floor")], [], [cell("n", "[ceil for ceil in ()]")]]
+)
 def test_an_import_that_only_the_answer_needs_is_kept(course):
     imports, blank = cell("i", "from math import ceil, floor"), cell("a", BLANK)
     student = [imports, cell("a", "def f(x):\n    return ceil(0.5)")]

@@ -4,12 +4,13 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from course_files import course_files
 from grading_helpers import ordersupport, write
 
 from ordersupport.storage.folders import WORKSPACE_MARKER
 from ordersupport_classroom.merging.notebooks import Note
 from ordersupport_classroom.syllabus import workspaces
-from ordersupport_classroom.workspace import Action, course_files, update, write_workspace
+from ordersupport_classroom.workspace import Action, update, write_workspace
 from ordersupport_classroom.workspace.history import HISTORY, STAMP
 
 LESSON, EXERCISE, REPORT = "notebooks/00.ipynb", "exercises/00.ipynb", "exercises/00/report.md"
@@ -266,8 +267,8 @@ def test_an_unusable_manifest_stops_everything_and_may_be_deleted(
 )
 def test_a_destination_that_cannot_work_is_refused(course, destination, words, monkeypatch):
     with pytest.raises((ValueError, OSError), match=words):
-        monkeypatch.setattr(update, "COURSE_ROOT", course)
-        update_from(course / destination, course)
+        monkeypatch.setattr(workspaces, "COURSE_ROOT", course)
+        workspaces.make_workspace(course / destination)
 
 
 def test_a_file_in_a_folders_place_is_named_and_kept(course, tmp_path):

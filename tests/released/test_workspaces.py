@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from course_files import course_files
 from grading_helpers import marked
 
 from ordersupport.storage.folders import COURSE_ROOT, WORKSPACE_MARKER
@@ -17,7 +18,7 @@ from ordersupport_classroom.merging.notebooks import Note
 from ordersupport_classroom.notebook_file import read_notebook, source_of
 from ordersupport_classroom.release import is_untouched
 from ordersupport_classroom.syllabus import make_workspace
-from ordersupport_classroom.workspace import Action, course_files
+from ordersupport_classroom.workspace import Action
 
 HERE = Path(__file__).parent
 SOLUTIONS = {"1.0.0": "solutions_of_1.0.0.zip", "1.1.0": "course_of_1.1.0.zip"}

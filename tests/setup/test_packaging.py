@@ -9,12 +9,13 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+from course_files import course_files
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 
 from ordersupport.providers.builtin import extra
 from ordersupport.storage.folders import PACKAGES
-from ordersupport_classroom.workspace import FOLDERS, course_files
+from ordersupport_classroom.workspace import FOLDERS
 
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]

@@ -8,6 +8,7 @@ from functools import cache
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
+from course_files import course_files
 from grading_helpers import ordersupport, write
 from markdown_it import MarkdownIt
 
@@ -15,7 +16,6 @@ from ordersupport.storage.folders import COURSE_ROOT, WORKSPACE_MARKER
 from ordersupport_classroom import diagnosis
 from ordersupport_classroom.release import is_untouched
 from ordersupport_classroom.syllabus import load_course, student_files
-from ordersupport_classroom.workspace import course_files
 
 OURS = {each.name[:2] if each.number else each.name: each.name for each in load_course().entries}
 REORDERED = "00 01 02 03 04 05 06 10 09 07 13 08 11 project"

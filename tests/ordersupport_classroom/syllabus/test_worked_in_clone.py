@@ -7,6 +7,7 @@ import pytest
 from grading_helpers import ordersupport, write
 
 from ordersupport.storage.folders import COURSE_ROOT, WORKSPACE_MARKER
+from ordersupport_classroom import diagnosis
 from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.syllabus import (
     blanks,
@@ -43,12 +44,16 @@ def clone(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_workspace_gets_blank_exercises_and_the_clone_keeps_the_work(clone, tmp_path):
+def test_the_workspace_gets_blank_exercises_and_the_clone_keeps_the_work(
+    clone, tmp_path, monkeypatch
+):
     ran = ordersupport("new", tmp_path / "work")
     assert f"copy these over them: {ANSWERED}, {REVIEW}." in " ".join(ran.out.split()), ran
     assert {name: (tmp_path / "work" / name).read_bytes() for name in BLANK} == BLANK
     assert not (tmp_path / "work" / ADDED).exists()
     assert {name: (clone / name).read_bytes() for name in WORK} == WORK
+    monkeypatch.chdir(tmp_path / "work")
+    assert diagnosis._course()[0] == "ok"  # it does not ask for the files that were added
 
 
 def test_a_solution_of_ours_that_was_edited_needs_a_release(clone):
