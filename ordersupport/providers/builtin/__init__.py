@@ -6,10 +6,9 @@ Each function takes the `model` of `connect("local")`, which files.py explains.
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 from ordersupport.providers.builtin import extra
-from ordersupport.providers.builtin.errors import SetupError
+from ordersupport.providers.builtin.errors import SetupError as SetupError
 from ordersupport.providers.builtin.files import (
     GRANITE,
     ModelName,
@@ -17,21 +16,7 @@ from ordersupport.providers.builtin.files import (
     memory_needed,
     size_text,
 )
-
-if TYPE_CHECKING:
-    from ordersupport.providers.builtin.transport import BuiltInTransport
-
-__all__ = [
-    "BASE_URL",
-    "TIMEOUT_SECONDS",
-    "BuiltInTransport",
-    "SetupError",
-    "how_to_get",
-    "install",
-    "is_installed",
-    "model_name",
-    "offer",
-]
+from ordersupport.providers.builtin.transport import BuiltInTransport as BuiltInTransport
 
 BASE_URL = "http://built-in.localhost/v1"  # only a name: the transport knows the real address
 TIMEOUT_SECONDS = 900  # a slow laptop reads about 15 tokens a second, and writes about 4
@@ -88,11 +73,3 @@ def install(report: Callable[[int, int], object] | None = None, model: ModelName
         from ordersupport.providers.builtin.download import download
 
         download(chosen.source, chosen.path, report or (lambda done, total: None))
-
-
-def __getattr__(name: str) -> Any:
-    if name != "BuiltInTransport":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ordersupport.providers.builtin.transport import BuiltInTransport  # it loads httpx
-
-    return BuiltInTransport

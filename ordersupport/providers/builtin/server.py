@@ -27,7 +27,6 @@ from ordersupport.providers.builtin.resources import check_memory_to_start
 
 IDLE_VARIABLE = "ORDERSUPPORT_LOCAL_IDLE_SECONDS"
 IDLE_SECONDS = 600
-CONTEXT_TOKENS = 8192
 START_SECONDS = 600  # a whole class may be reading one file from a network drive
 POLL_SECONDS = 0.05
 WINDOWS_ILLEGAL_INSTRUCTION = 0xC000001D
@@ -44,14 +43,8 @@ class Server:
     key: str = field(repr=False)
 
 
-def server_for(
-    model: ModelFile,
-    context_tokens: int = CONTEXT_TOKENS,
-    check: Callable[[], object] = lambda: None,
-) -> Server:
-    """The model's server, started if need be. `check` may raise to end the wait."""
-    if not model.is_ready():
-        raise SetupError(model.how_to_get())
+def server_for(model: ModelFile, context_tokens: int, check: Callable[[], object]) -> Server:
+    """The server of an installed model, started if need be. `check` may raise to end the wait."""
     state, gives_up_at = _state_file(model.path, context_tokens), time.monotonic() + START_SECONDS
     process = None
     while not ((server := _running(state)) and server.port):

@@ -72,9 +72,8 @@ def is_granite(model: Path) -> bool:
 
 def publish(state: Path, details: dict[str, Any]) -> None:
     """Only this user can open the folder. A reader takes half a file to mean "not ready"."""
-    descriptor = os.open(state, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-        json.dump(details, file)
+    state.touch(mode=0o600)
+    state.write_text(json.dumps(details), encoding="utf-8")
 
 
 def wait_until_idle(state: Path, port: int, key: str, idle_seconds: float) -> None:

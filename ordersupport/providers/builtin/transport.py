@@ -10,6 +10,7 @@ from ordersupport.providers.transfer import POLL_SECONDS, TransferTimeout
 from ordersupport.storage.redaction import remember_key
 
 CONNECTION_ATTEMPTS = 3
+CONTEXT_TOKENS = 8192
 
 
 class BuiltInTransport(httpx.BaseTransport):
@@ -22,7 +23,7 @@ class BuiltInTransport(httpx.BaseTransport):
     if_unreachable = "The built-in model's server keeps stopping. Close other programs."
 
     def __init__(self, model: ModelName = None, context_tokens: int = 0) -> None:
-        self.model, self.context_tokens = choose_model(model), context_tokens
+        self.model, self.context_tokens = choose_model(model), max(CONTEXT_TOKENS, context_tokens)
         self._network: httpx.BaseTransport | None = None
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
@@ -42,7 +43,7 @@ class BuiltInTransport(httpx.BaseTransport):
         if not self.model.is_ready():
             raise ModelError("model_not_found", self.model.how_to_get())
         # Imported late, because a browser has no processes or sockets.
-        from ordersupport.providers.builtin.server import CONTEXT_TOKENS, server_for
+        from ordersupport.providers.builtin.server import server_for
         from ordersupport.providers.network import NetworkTransport
 
         def check_limits() -> None:
@@ -51,7 +52,7 @@ class BuiltInTransport(httpx.BaseTransport):
                 timeout.transfer.seconds_left()  # raises after Stop, or when time is up
 
         try:
-            server = server_for(self.model, max(CONTEXT_TOKENS, self.context_tokens), check_limits)
+            server = server_for(self.model, self.context_tokens, check_limits)
         except OSError as error:
             raise ModelError("unreachable", str(error)) from None
         remember_key(server.key)
