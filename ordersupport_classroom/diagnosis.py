@@ -131,7 +131,7 @@ def _course() -> Assessment:
 
 def _data() -> Assessment:
     from ordersupport.display.quiz import read_questions
-    from ordersupport.providers.recording_format import read_recording
+    from ordersupport.providers.recording.format import read_recording
     from ordersupport.shop.help_centre import HelpCentre
     from ordersupport.shop.store import Store
     from ordersupport_classroom.stale_recordings import first_stale_result

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ordersupport.messages import ToolCall
-from ordersupport.providers.differences import contrast
-from ordersupport.providers.recording_format import Recording
+from ordersupport.providers.recording.differences import contrast
+from ordersupport.providers.recording.format import Recording
 from ordersupport.providers.replies import read_call
 from ordersupport.shop.help_centre import HelpCentre
 from ordersupport.shop.store import Store

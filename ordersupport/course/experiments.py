@@ -13,8 +13,8 @@ from ordersupport.model import Model, ToolSpec, current_listener, info_of
 from ordersupport.providers import builtin
 from ordersupport.providers.connect import connect
 from ordersupport.providers.recording import recorded, recording_path, replaying, switched_on, tape
-from ordersupport.providers.recording_format import read_recording
-from ordersupport.providers.replay import MissingRecording, ReplayTransport
+from ordersupport.providers.recording.format import read_recording
+from ordersupport.providers.recording.replay import MissingRecording, ReplayTransport
 from ordersupport.streaming import pass_on
 
 OLLAMA_PATHS = "/api/"  # the built-in model's server has the other APIs

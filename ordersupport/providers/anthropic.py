@@ -14,7 +14,7 @@ from ordersupport.messages import Message, Reply, ToolCall
 from ordersupport.model import Requirement, ToolSpec, current_requirement
 from ordersupport.providers.http import HttpModel
 from ordersupport.providers.replies import read_call, token_parts
-from ordersupport.providers.request_parts import system_text, with_calls, with_schema_in_words
+from ordersupport.providers.request_body import system_text, with_calls, with_schema_in_words
 from ordersupport.providers.schemas import for_a_tool, for_anthropic
 from ordersupport.providers.streams import Collecting, Events
 

@@ -162,8 +162,9 @@ class HttpModel(ABC):
             except (ValueError, TypeError, LookupError, AttributeError):
                 problem = f"has an event that is not in {self.provider} format"
                 raise unreadable(self.settings.shown_url, problem) from None
-            if is_held:  # other output before any text shows that the server separates reasoning
-                is_held = has_text = has_text or bool(piece)
+            has_text = has_text or bool(piece)
+            if not has_text:  # other output comes first, so this server separates the reasoning
+                is_held = False
             # Outside the `try`: the listener's errors are not the server's.
             transfer.listener.hear("" if is_held else shown)
 

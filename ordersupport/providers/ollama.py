@@ -9,7 +9,7 @@ from ordersupport.messages import Message, Reply, ToolCall
 from ordersupport.model import Requirement, ToolSpec
 from ordersupport.providers.http import HttpModel
 from ordersupport.providers.replies import CalledFunction, FunctionCall
-from ordersupport.providers.request_parts import chat_message, function_spec
+from ordersupport.providers.request_body import chat_message, function_spec
 from ordersupport.providers.streams import Collecting, Events
 from ordersupport.storage.jsonfile import parse_json
 

@@ -12,7 +12,7 @@ from ordersupport.model import Requirement, ToolSpec
 from ordersupport.providers.deltas import StreamedMessage
 from ordersupport.providers.http import HttpModel
 from ordersupport.providers.replies import FunctionCall, token_parts
-from ordersupport.providers.request_parts import chat_message, function_spec, with_schema_in_words
+from ordersupport.providers.request_body import chat_message, function_spec, with_schema_in_words
 from ordersupport.providers.schemas import for_openai
 from ordersupport.providers.services import NEVER_SENT_BACK
 from ordersupport.providers.streams import DONE, Collecting, Events

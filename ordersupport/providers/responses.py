@@ -11,7 +11,7 @@ from ordersupport.messages import Message, Reply, StopReason, ToolCall
 from ordersupport.model import Requirement, ToolSpec
 from ordersupport.providers.http import HttpModel
 from ordersupport.providers.replies import read_call, token_parts
-from ordersupport.providers.request_parts import system_text, tool_fields, with_calls
+from ordersupport.providers.request_body import system_text, tool_fields, with_calls
 from ordersupport.providers.schemas import for_openai
 from ordersupport.providers.streams import Collecting, Events
 

@@ -63,6 +63,8 @@ class Settings:
     extra_body: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
+        for name in ("headers", "extra_body"):  # None is the manual's default for both
+            object.__setattr__(self, name, getattr(self, name) or {})
         self._check_numbers()
         self._check_headers()
         self._check_extra_body()
@@ -170,8 +172,6 @@ def settings_for(
     elif not (api_key or options.get("headers")) and base_url == DEFAULT_URLS[family(provider)]:
         advice = key_advice(provider, base_url)
         raise BadSetting(f"{base_url} needs a key. {advice} Or give your own base URL.")
-    for name in ("headers", "extra_body"):
-        options[name] = options.get(name) or {}
     return Settings(model, base_url, api_key, **options)
 
 

@@ -20,7 +20,7 @@ from ordersupport.evals.comparison import Comparison, compare
 from ordersupport.evals.evaluation import Evaluation
 from ordersupport.model import Model
 from ordersupport.providers.recording import SOURCES, recorded
-from ordersupport.providers.recording_format import Recording
+from ordersupport.providers.recording.format import Recording
 from ordersupport.providers.settings import BadSetting
 from ordersupport.storage.jsonfile import BadFile, write_json
 from ordersupport.storage.text import read_text

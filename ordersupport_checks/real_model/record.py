@@ -16,7 +16,7 @@ from ordersupport.storage.jsonfile import BadFile, decode_json
 
 # The adapters are imported only where they are used, so that loading every exercise is quick.
 if TYPE_CHECKING:
-    from ordersupport.providers.recording_format import Recording
+    from ordersupport.providers.recording.format import Recording
 
 # The grader finds a side file by its name, so no other file of the course may have one of these.
 RECORDING, LOG = "model_recording.json", "experiment_log.json"
@@ -57,7 +57,7 @@ class ExperimentRecord:
     @classmethod
     def read(cls, files: Mapping[str, str]) -> "ExperimentRecord":
         """From the text of both files. Raises BadFile."""
-        from ordersupport.providers.recording_format import decode_recording
+        from ordersupport.providers.recording.format import decode_recording
 
         for name in (RECORDING, LOG):
             if name not in files:
@@ -69,7 +69,7 @@ class ExperimentRecord:
     def replay(self, project: Project, cases: Sequence[ProjectCase]) -> Replay:
         """The student's tools really run. Only the model's replies come from the recording."""
         from ordersupport.providers.recording import replaying
-        from ordersupport.providers.replay import ReplayTransport
+        from ordersupport.providers.recording.replay import ReplayTransport
 
         model = replaying(Path(RECORDING), recording=self.recording, **self.log.settings)
         evaluation = evaluate_project(partial(ProjectInstance, project, model), cases)

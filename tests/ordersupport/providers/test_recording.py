@@ -10,8 +10,9 @@ from mock_streams import encoded, events_of
 
 from ordersupport import Assistant, recorded, save_run
 from ordersupport.providers.recording import tape
-from ordersupport.providers.recording_format import Recording, read_recording
-from ordersupport.providers.replay import ReplayTransport
+from ordersupport.providers.recording.format import Recording, read_recording
+from ordersupport.providers.recording.recorder import RecordingTransport
+from ordersupport.providers.recording.replay import MissingRecording
 from ordersupport.providers.settings import BadSetting
 from ordersupport.shop.store import Store
 from ordersupport.storage.folders import data_folder
@@ -145,6 +146,22 @@ def test_a_recorded_stream_keeps_no_key_or_reasoning_even_in_pieces(api, path):
 
 
 @pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize("secret", [["hunter2"], {"value": "hunter2"}])
+def test_a_streamed_call_with_a_secret_in_a_list_or_an_object_is_recorded(api, secret, path):
+    responses = [ok(api, calls=[("a", {"password": secret})]), ok(api, "Done.")]
+    run, _ = record_from(path, api, *(streamed(api, each) for each in responses), on_text=len)
+    assert run.answer == "Done." and "hunt" not in path.read_text("utf-8")
+    assert [each.had_secret for each in read_recording(path).exchanges] == [True, True]
+
+
+@pytest.mark.parametrize("body", [b"", b"a=1", b"\xff"])
+def test_a_request_with_no_json_body_has_no_recording(body):
+    client = httpx.Client(transport=tape("00_the_whole_system"))
+    with pytest.raises(MissingRecording, match="JSON body"):
+        client.request("POST" if body else "GET", "http://localhost/props", content=body)
+
+
+@pytest.mark.parametrize("api", APIS)
 def test_nothing_is_kept_of_a_broken_stream_or_of_an_error_under_200(api, path):
     failed = streamed(api, ok(api, "Hello."))
     failed["chunks"].insert(
@@ -193,6 +210,21 @@ def test_a_lesson_is_recorded_from_the_provider_that_the_switch_names(
     run = Assistant(recorded(path)).ask(QUESTION)
     assert (run.answer, run.model.name, run.model.provider) == ("Hello.", "granite", "openai")
     assert "hunter2" not in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"provider": "ollama", "headers": None, "extra_body": None},
+        {"provider": "local", "model": "owner/repo/model-1.5b.gguf"},
+    ],
+)
+def test_the_arguments_that_made_a_recording_also_replay_it(path, options):
+    body = ok("openai" if options["provider"] == "local" else "ollama", "Hello.")["body"]
+    transport = httpx.MockTransport(lambda _: httpx.Response(200, json=body))
+    for record in (True, False):
+        model = recorded(path, record=record, transport=transport, **options)
+        assert Assistant(model).ask(QUESTION).answer == "Hello."
 
 
 def test_a_switch_that_names_no_provider_is_refused(path, monkeypatch):
@@ -293,6 +325,6 @@ def test_the_tokens_of_a_prompt_with_a_key_are_not_stored(path):
     remember_key(KEY)
     with serving({"body": pieces}) as server:
         recording = Recording(model="demo", date=date.today())
-        client = httpx.Client(transport=ReplayTransport(path, recording, httpx.HTTPTransport()))
+        client = httpx.Client(transport=RecordingTransport(path, recording, httpx.HTTPTransport()))
         assert client.post(f"{server.url}/tokenize", json={"content": KEY}).json() == pieces
     assert [each.response for each in read_recording(path).exchanges] == [{"tokens": []}]

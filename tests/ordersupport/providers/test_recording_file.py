@@ -12,9 +12,8 @@ import pytest
 from mock_server import ok, serving, streamed
 
 from ordersupport import Agent, recorded, save_run
-from ordersupport.providers import matching, recording_file
-from ordersupport.providers.recording import replaying
-from ordersupport.providers.recording_format import decode_recording, read_recording
+from ordersupport.providers.recording import file, matching, replaying
+from ordersupport.providers.recording.format import decode_recording, read_recording
 from ordersupport.storage import jsonfile
 from ordersupport.storage.files import write_file
 
@@ -96,7 +95,7 @@ def test_the_work_for_a_question_does_not_grow_with_the_file(path, monkeypatch):
     hashed, real_hash = [], matching._hash
     monkeypatch.setattr(matching, "_hash", lambda request: hashed.append(1) or real_hash(request))
     for name in ("decode_recording", "encode_recording"):
-        monkeypatch.setattr(recording_file, name, None)
+        monkeypatch.setattr(file, name, None)
     assert all((first, second)[n % 2].ask(f"Q{n}").answer for n in range(20))
     assert len(hashed) <= 3 * 20
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 
 from ordersupport.model import ModelError
-from ordersupport.providers.recording_format import (
+from ordersupport.providers.recording.format import (
     LAST_LINE,
     RecordedExchange,
     Recording,

@@ -2,24 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
 from hashlib import sha256
 from threading import Lock
 from typing import Any
 
-from ordersupport.providers.recording_format import RecordedExchange, Recording
-from ordersupport.providers.request_parts import with_history
-from ordersupport.storage.reasoning_fields import (
-    REDACTED,
-    hide_all,
-    hide_reasoning,
-    without_redacted_reasoning,
-)
-from ordersupport.storage.redaction import passwords_in, without_keys, without_passwords
-from ordersupport.storage.token_fields import without_tokens
+from ordersupport.providers.recording.format import RecordedExchange, Recording
+from ordersupport.providers.recording.redaction import stored_form
+from ordersupport.providers.request_body import with_history
+from ordersupport.storage.reasoning_fields import hide_all, without_redacted_reasoning
 
 STREAM_FIELDS = ("stream", "stream_options")
-ARGUMENT_FIELDS = ("arguments", "input", "partial_json")
 THINKING_SETTINGS = ("reasoning", "thinking")  # older recordings have their values redacted
 
 
@@ -33,8 +25,11 @@ class RequestIndex:
         self._by_hash: dict[tuple[str, bytes], list[int]] = defaultdict(list)
         self._redacts_again = False
 
-    def find(self, path: str, request: Any) -> dict[int, RecordedExchange]:
-        """The exchanges that match, streamed or not, by position. It takes a stored form."""
+    def find(self, path: str, request: Any) -> tuple[int, RecordedExchange] | None:
+        """The first exchange that matches this stored form of a request, and its position.
+
+        One that was streamed as this request asks comes before one that was not.
+        """
         key = path, _hash(request)
         with self._lock:
             self._update()
@@ -42,8 +37,10 @@ class RequestIndex:
                 # An older version redacted less. Allowing for that is slow, so it waits for a miss.
                 self._redacts_again, self._exchanges = True, []
                 self._update()
-            found = {at: self._exchanges[at] for at in self._by_hash.get(key, ())}
-        return {at: each for at, each in found.items() if _thinks_alike(each.request, request)}
+            found = [(at, self._exchanges[at]) for at in self._by_hash.get(key, ())]
+        found = [(at, each) for at, each in found if _thinks_alike(each.request, request)]
+        exact = [(at, each) for at, each in found if streams_alike(each.request, request)]
+        return next(iter(exact or found), None)
 
     def _update(self) -> None:
         if self._exchanges is not self.recording.exchanges:  # the file was read again
@@ -53,36 +50,6 @@ class RequestIndex:
             request = stored_form(exchange.request) if self._redacts_again else exchange.request
             self._by_hash[exchange.path, _hash(request)].append(self._count)
             self._count += 1
-
-
-def stored_form(request: Any) -> Any:
-    safe = without_keys(with_history(request, lambda parts: hide_reasoning(without_tokens(parts))))
-    return without_passwords(safe, passwords_in(_history(request)), "request")
-
-
-def needs_its_secret(exchange: RecordedExchange) -> bool:
-    """Whether a replay would be wrong without what was redacted.
-
-    A question would match one with any other password, and a tool would run on "[redacted]".
-    """
-    asked = [
-        part.get("content") for part in _history(exchange.request) if part.get("role") == "user"
-    ]
-    blocks = [block for each in asked for block in (each if isinstance(each, list) else [each])]
-    questions = [block for block in blocks if _field(block, "type") != "tool_result"]
-    reply = exchange.model_dump(include={"response", "stream"})
-    return REDACTED in str([questions, *_arguments_in(reply)])
-
-
-def _arguments_in(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list):
-        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from [item] if name in ARGUMENT_FIELDS else _arguments_in(item)
-
-
-def _history(request: Any) -> list[Any]:
-    history = _field(request, "messages") or _field(request, "input")
-    return [part for part in history if isinstance(part, dict)] if isinstance(history, list) else []
 
 
 def streams_alike(recorded: Any, request: Any) -> bool:

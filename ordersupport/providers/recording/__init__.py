@@ -9,10 +9,12 @@ from typing import Any
 import httpx
 
 from ordersupport.model import ModelInfo
+from ordersupport.providers import builtin
 from ordersupport.providers.connect import ADAPTERS, connect
 from ordersupport.providers.http import HttpModel
-from ordersupport.providers.recording_format import Recording, read_recording
-from ordersupport.providers.replay import ReplayTransport
+from ordersupport.providers.recording.format import Recording, read_recording
+from ordersupport.providers.recording.recorder import RecordingTransport
+from ordersupport.providers.recording.replay import ReplayTransport
 from ordersupport.providers.settings import BadSetting, Settings, family, setting
 from ordersupport.storage.folders import data_folder
 
@@ -28,6 +30,7 @@ def recorded(
     model: str | None = None,
     base_url: str | None = None,
     api_key: str | None = None,
+    transport: httpx.BaseTransport | None = None,
     **options: Any,
 ) -> HttpModel:
     """A model that replays data/recordings/NAME.json, or a path that ends in .json.
@@ -43,8 +46,10 @@ def recorded(
         provider = read_recording(path).provider
     source = _source(provider, record, named=bool(model or base_url))
     if source is None:
+        if provider == "local" and str(model).endswith(".gguf"):
+            model = builtin.model_name(model)
         return replaying(path, provider, model=model, **options)
-    live = _live_model(source, model, base_url, api_key=api_key, **options)
+    live = _live_model(source, model, base_url, api_key=api_key, transport=transport, **options)
     return _on(_recording_transport(path, live), provider, live.provider, live.settings)
 
 
@@ -113,7 +118,7 @@ def _on(
     return adapter
 
 
-def _recording_transport(path: Path, live: HttpModel) -> ReplayTransport:
+def _recording_transport(path: Path, live: HttpModel) -> RecordingTransport:
     provider, server = live.provider, live.settings
     new = Recording(
         model=server.model, date=date.today(), provider=provider, base_url=server.shown_url
@@ -124,28 +129,26 @@ def _recording_transport(path: Path, live: HttpModel) -> ReplayTransport:
             f"{path} was made with {recording.model}, not {server.model}. Move the file away to "
             f"record it again, or set {family(provider).upper()}_MODEL to match."
         )
-    if _root(provider, server.base_url).path != _root(recording.provider, recording.base_url).path:
+    if _root(provider, server.base_url) != _root(recording.provider, recording.base_url):
         raise BadSetting(
             f"{path} was made at {recording.base_url}, which has another path. "
             "Move the file away to record it again."
         )
-    return ReplayTransport(path, recording, live.transport)
+    return RecordingTransport(path, recording, live.transport)
 
 
 def recording_path(name: str | Path) -> Path:
     return Path(name) if str(name).endswith(".json") else data_folder() / f"recordings/{name}.json"
 
 
-def _root(provider: str, base_url: str) -> httpx.URL:
-    url = httpx.URL(base_url)
-    path = url.path.rstrip("/")
-    return url.copy_with(path=path.removesuffix("/v1") if family(provider) == "openai" else path)
+def _root(provider: str, base_url: str) -> str:
+    """The path under which one server offers several APIs. Only OpenAI's two add /v1 to it."""
+    path = httpx.URL(base_url).path.rstrip("/")
+    return path.removesuffix("/v1").rstrip("/") if family(provider) == "openai" else path
 
 
 def _url_for(provider: str, source: str, base_url: str) -> str:
-    """One server can offer several APIs. Only the base URL of OpenAI's two includes /v1."""
     if family(provider) == family(source):
         return base_url
-    root = _root(source, base_url)
     ending = "/v1" if family(provider) == "openai" else ""
-    return str(root.copy_with(path=root.path.rstrip("/") + ending))
+    return str(httpx.URL(base_url).copy_with(path=_root(source, base_url) + ending))
