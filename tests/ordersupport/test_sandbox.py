@@ -201,7 +201,8 @@ def test_a_foreign_record_and_a_missing_one_read_alike():
     [
         ("while True: pass", {"max_seconds": 0.05}, "TimeoutError"),
         ("[0] * 10**7", {"max_memory_bytes": 10**7}, "MemoryError"),
-        ("while True: print('a')", {"max_output_bytes": 100}, "MemoryError"),
+        # Monty drops the extra output, and reports it only once the program has stopped.
+        ("while True: print('a')", {"max_output_bytes": 100, "max_seconds": 0.5}, "MemoryError"),
         ("raise ValueError('a' * 10**6)", {}, "ValueError"),
         ("def f(): f()\nf()", {}, "RecursionError"),
         ("import subprocess", {}, "ModuleNotFoundError"),
@@ -219,7 +220,7 @@ def test_a_bad_program_fails_with_its_reason_and_the_next_one_runs(program, limi
     bad, good = reports(run)
     assert run.status == "completed_with_errors" and run.spans_named("program.run")[0].error
     assert bad.is_error and words in bad.text and len(bad.text) <= 20_000
-    assert good.text == "1" or "max_seconds" in limits  # 50 ms can pass on a busy computer
+    assert good.text == "1" or words == "TimeoutError"  # 50 ms can pass on a busy computer
 
 
 def test_a_program_cannot_read_or_write_a_file(tmp_path):

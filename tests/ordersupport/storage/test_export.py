@@ -68,10 +68,15 @@ def test_the_whole_trace_arrives(name, path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("response", [hang, {"status": 503, "body": ""}, lambda handler: None])
-def test_a_viewer_that_is_down_costs_one_warning(response):
+@pytest.mark.parametrize(
+    ("response", "seconds"),
+    [(hang, ""), ({"status": 503, "body": ""}, "0.2"), (lambda handler: None, "0.2")],
+)
+def test_a_viewer_that_is_down_costs_one_warning(response, seconds):
     with serving(response) as viewer:
-        process = ask(OTLP_TRACES_ENDPOINT=f"{viewer.url}/v1/traces")
+        process = ask(
+            OTLP_TRACES_ENDPOINT=f"{viewer.url}/v1/traces", OTEL_EXPORTER_OTLP_TIMEOUT=seconds
+        )
     assert json.loads(process.stdout)["status"] == "completed"
     (warning,) = process.stderr.splitlines()
     assert warning.startswith("No trace viewer took the spans")
