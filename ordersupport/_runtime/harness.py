@@ -314,10 +314,18 @@ def _ending_of(
     except Exception as error:
         message = redact_keys(f"The loop raised {type(error).__name__}: {error}")
         return Ending(Status.ERROR, "crashed", message=message)
-    if isinstance(ending, Ending):
-        return ending
-    message = f"The loop returned {type(ending).__name__}. Return completed() or unfinished()."
-    return Ending(Status.ERROR, "crashed", message=message)
+    if problem := _problem_with(ending):
+        return Ending(Status.ERROR, "crashed", message=problem)
+    return ending
+
+
+def _problem_with(ending: object) -> str | None:
+    if not isinstance(ending, Ending):
+        return f"The loop returned {type(ending).__name__}. Return completed() or unfinished()."
+    for name in ("answer", "reason", "partial_text", "message"):
+        if not isinstance(value := getattr(ending, name), str | None):
+            return f"The loop's {name} is a {type(value).__name__}. Give text, such as reply.text."
+    return None
 
 
 def _with_usable_ids(reply: Reply, history: Sequence[Message]) -> Reply:

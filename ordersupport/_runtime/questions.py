@@ -1,5 +1,6 @@
 """The questions that an agent refuses."""
 
+from ordersupport.messages import Message
 from ordersupport.run import Run
 
 MAX_QUESTION_CHARACTERS = 20_000
@@ -37,6 +38,11 @@ def check_question(
         raise BadQuestion(
             "That run ended waiting for approval. Resume it with approved=True or approved=False, "
             "and continue from the run that `resume` returns."
+        )
+    if after and (others := [each for each in after.messages if not isinstance(each, Message)]):
+        raise BadQuestion(
+            f"That run's loop put a {type(others[0]).__name__} in its messages, so it cannot be "
+            "continued. Append only Messages, such as reply.message and result.message."
         )
     if conversation is None:
         return

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from opentelemetry import trace as otel
@@ -17,9 +18,11 @@ from ordersupport import (
     Tool,
     ToolCall,
     asks,
+    completed,
     connect,
     says,
     tool_loop,
+    unfinished,
 )
 from ordersupport.model import ScriptExhausted
 from ordersupport.shop.assistant import BadQuestion
@@ -72,6 +75,9 @@ def uncapped(model, toolbox, messages, limits):
         (uncapped, "runaway", "limits.max_turns"),
         (lambda *_: 1 / 0, "crashed", "ZeroDivisionError"),
         (lambda *_: "Done.", "crashed", "returned str"),
+        (lambda *_: completed(says("Done.")), "crashed", "answer is a Reply"),
+        (lambda *_: unfinished("refusal", says("No.")), "crashed", "partial_text is a Reply"),
+        (lambda *_: unfinished(says("No.")), "crashed", "reason is a Reply"),
     ],
 )
 def test_a_broken_loop_ends_as_an_error(loop, reason, says):
@@ -95,11 +101,13 @@ def test_a_script_that_runs_out_fails_loudly():
 def test_bad_questions_and_limits_are_refused_by_name():
     assistant = Assistant(connect("practice"))
     earlier = assistant.ask("Where is 1042?")
+    with_a_reply = replace(earlier, messages=[*earlier.messages, says("Shipped.")])
     for arguments, message in [
         ({"question": " \n"}, "empty"),
         ({"question": "x" * 20_001}, "over 20,000"),
         ({"question": "Hi", "customer_id": "C-9"}, "'C-9'. Choose one of: C-100"),
         ({"question": "Hi", "customer_id": "C-200", "after": earlier}, "belongs to C-100"),
+        ({"question": "Hi", "after": with_a_reply}, "put a Reply in its messages"),
     ]:
         with pytest.raises(BadQuestion, match=message):
             assistant.ask(**arguments)
