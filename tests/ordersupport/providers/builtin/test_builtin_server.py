@@ -38,6 +38,14 @@ print(agent.ask("Hello").answer)
 """
 
 
+@pytest.fixture
+def frequent_polls(tmp_path, monkeypatch):
+    """The real server, but it looks at its state every 0.5 s, so that tests wait less."""
+    before, after = server.SCRIPT.read_text("utf-8").split("\nPOLL_SECONDS = 2\n")
+    (script := tmp_path / "server.py").write_text(f"{before}\nPOLL_SECONDS = 0.5\n{after}", "utf-8")
+    monkeypatch.setattr(server, "SCRIPT", script)
+
+
 def ask(model=None, **options):
     return Agent(connect("local", model, **options)).ask("Hello")
 
@@ -192,7 +200,7 @@ def test_a_stale_state_file_is_not_believed(tiny, folder, damage):
     assert ask().answer == "ok"
 
 
-def test_it_ends_itself_when_idle_and_comes_back(tiny, folder, monkeypatch):
+def test_it_ends_itself_when_idle_and_comes_back(tiny, folder, monkeypatch, frequent_polls):
     monkeypatch.setenv("ORDERSUPPORT_LOCAL_IDLE_SECONDS", "1")
     agent = Agent(connect("local"))
     assert agent.ask("Hello").answer == "ok"
@@ -200,19 +208,20 @@ def test_it_ends_itself_when_idle_and_comes_back(tiny, folder, monkeypatch):
     assert agent.ask("Hello").answer == "ok"
 
 
-def test_neither_short_requests_nor_one_long_reply_count_as_idle(tiny, monkeypatch):
+def test_neither_short_requests_nor_one_long_reply_count_as_idle(tiny, monkeypatch, frequent_polls):
+    """Each lasts longer than the idle time and two polls."""
     monkeypatch.setenv("ORDERSUPPORT_LOCAL_IDLE_SECONDS", "1")
     with httpx.Client(transport=BuiltInTransport(None, ENDLESS["context_tokens"])) as http:
         http.get("http://any.test/props")
         servers = running_servers()
-        for _ in range(22):
+        for _ in range(11):
             time.sleep(0.2)
             http.get("http://any.test/props")
-    run = Agent(connect("local", **ENDLESS), limits=Limits(max_seconds=4.5)).ask("Hello")
+    run = Agent(connect("local", **ENDLESS), limits=Limits(max_seconds=2.2)).ask("Hello")
     assert run.reason == "deadline" and running_servers() == servers
 
 
-def test_it_ends_when_its_state_file_is_deleted(tiny, folder):
+def test_it_ends_when_its_state_file_is_deleted(tiny, folder, frequent_polls):
     ask()
     next(folder.rglob("*.json")).unlink()
     wait_until(lambda: not processes_listening(folder))
@@ -228,8 +237,8 @@ def test_stop_ends_the_generation_on_the_server(tiny, on_text):
         finally:
             cancel.set()
     assert run.result().reason == "cancelled"
-    # llama.cpp looks for a closed connection only after a second with no other request.
-    wait_until(lambda: not is_generating(), pause=2.5)
+    # Unless it streams, llama.cpp finds a closed connection only after a second with no request.
+    wait_until(lambda: not is_generating(), pause=0.3 if on_text else 2.5)
     with httpx.Client(transport=BuiltInTransport(None, ENDLESS["context_tokens"])) as http:
         [slot] = http.get("http://any.test/slots").json()
     assert slot["next_token"][0]["n_decoded"] < ENDLESS["max_output_tokens"]
