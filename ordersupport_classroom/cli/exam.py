@@ -90,21 +90,21 @@ def _for_a_class(
     candidates = candidates_in(roster)
     oral = oral_questions_in(marks, roster, folder.settings.seed) if marks else {}
     papers = [folder.paper_for(each, oral.get(each.id, ())) for each in candidates]
-    written = folder.add(papers)
+    added = folder.add(papers)
 
     common.say(
-        f"{counted(len(written.new), 'new paper')} of {papers[0].points} points in {out / PAPERS}, "
+        f"{counted(len(added.new), 'new paper')} of {papers[0].points} points in {out / PAPERS}, "
         f"with keys in {out / KEYS}."
     )
-    if written.to_print:
-        common.say("To print them together, open {} and {}.".format(*written.to_print))
-    if written.kept:
-        common.say(f"Already there, and kept: {counted(len(written.kept), 'paper')}.")
-        if written.new:
-            common.say(f"New: {_named(written.new)}.")
-    if written.different:
+    if added.to_print:
+        common.say("To print them together, open {} and {}.".format(*added.to_print))
+    if added.kept:
+        common.say(f"Already there, and kept: {counted(len(added.kept), 'paper')}.")
+        if added.new:
+            common.say(f"New: {_named(added.new)}.")
+    if added.different:
         common.say(
-            f"Kept, though they would now be written differently: {_named(written.different)}. "
+            f"Kept, though they would now be written differently: {_named(added.different)}. "
             "To have one made again, move its paper and its key away."
         )
     if marks and (without := [each for each in papers if len(each.oral) < HOW_MANY]):

@@ -7,7 +7,7 @@ from ordersupport.loop import ABNORMAL_REASONS
 from ordersupport.messages import ERRORS
 from ordersupport.run import Status
 from ordersupport_classroom.exam import scripts
-from ordersupport_classroom.exam.question import Part, Question, listed
+from ordersupport_classroom.exam.question import Part, Question, as_code
 
 STOP_REASONS = [*ABNORMAL_REASONS.values(), "unknown_stop", "empty_reply", "missing_call"]
 SCRIPT = "Each time that the loop calls the model, it gets the next reply in this table."
@@ -33,7 +33,7 @@ def _question(scenario: Scenario, opening: str, reasons: list[str]) -> Question:
         Part("How many `tool` messages are in the history at the end?", str(results)),
         Part(
             f"How does the run end? Write `{Status.COMPLETED}`, `{Status.COMPLETED_WITH_ERRORS}`, "
-            f"or `{Status.UNFINISHED}` with one of these reasons: {listed(reasons)}.",
+            f"or `{Status.UNFINISHED}` with one of these reasons: {as_code(reasons)}.",
             ending_of(run),
             points=2,
         ),
@@ -42,15 +42,15 @@ def _question(scenario: Scenario, opening: str, reasons: list[str]) -> Question:
 
 
 def ending_of(run: Simulation) -> str:
-    return listed(filter(None, (run.ending.status, run.ending.reason)))
+    return as_code(filter(None, (run.ending.status, run.ending.reason)))
 
 
 def _working(run: Simulation) -> str:
     last = f"The calls before reply {len(run.exchanges)} run. That reply"
     if run.ending.reason:
-        skipped = listed(each.call.id for each in run.exchanges[-1].turn.calls)
+        skipped = as_code(each.call.id for each in run.exchanges[-1].turn.calls)
         results = f" A `not_run` result is added for {skipped}." if skipped else ""
         return f"{last} stops the run.{results}"
     if errors := [each for each in run.outcomes if each in ERRORS]:
-        return f"{last} is the answer. These outcomes are errors: {listed(dict.fromkeys(errors))}."
+        return f"{last} is the answer. These outcomes are errors: {as_code(dict.fromkeys(errors))}."
     return f"{last} is the answer. No outcome is an error."

@@ -34,7 +34,7 @@ class Settings(BaseModel):
 
 
 @dataclass
-class Written:
+class Added:
     new: list[Paper] = field(default_factory=list)
     kept: list[Paper] = field(default_factory=list)
     different: list[Paper] = field(default_factory=list)  # kept, but not as they would be made now
@@ -84,9 +84,9 @@ class ExamFolder:
         numbered = (Candidate(f"practice-{number}") for number in count(1))
         return next(c for c in numbered if not any(map(Path.exists, self.files_of(c).values())))
 
-    def add(self, papers: Sequence[Paper]) -> Written:
+    def add(self, papers: Sequence[Paper]) -> Added:
         """Write the papers and keys that are missing, or nothing if a pair might not match."""
-        written, missing = Written(), dict[Path, bytes]()
+        added, missing = Added(), dict[Path, bytes]()
         for paper in papers:
             pages = {
                 at: self._page(name, [paper]) for name, at in self.files_of(paper.candidate).items()
@@ -94,8 +94,8 @@ class ExamFolder:
             present = [at for at in pages if at.exists()]
             changed = [at for at in present if at.read_bytes() != pages[at]]
             if len(present) == len(pages):
-                written.kept.append(paper)
-                written.different += [paper] if changed else []
+                added.kept.append(paper)
+                added.different += [paper] if changed else []
             elif changed:
                 (lost,) = pages.keys() - present
                 raise BadFile(
@@ -103,18 +103,18 @@ class ExamFolder:
                     "first, or move the second away to have both made again."
                 )
             else:
-                written.new.append(paper)
+                added.new.append(paper)
                 missing |= {at: pages[at] for at in pages if at not in present}
-        if len(written.new) > 1:
-            written.to_print = self._next_to_print()
-            for name, at in zip((PAPERS, KEYS), written.to_print, strict=True):
-                missing[at] = self._page(name, written.new)
+        if len(added.new) > 1:
+            added.to_print = self._next_to_print()
+            for name, at in zip((PAPERS, KEYS), added.to_print, strict=True):
+                missing[at] = self._page(name, added.new)
 
         if not (self.path / SEED_FILE).exists():
             write_json(self.path / SEED_FILE, self.settings.model_dump(), overwrite=False)
         for at, content in missing.items():
             write_file(at, content, overwrite=False)
-        return written
+        return added
 
     def _next_to_print(self) -> list[Path]:
         pairs = (

@@ -9,7 +9,7 @@ from ordersupport.history import exchanges, fit_history
 from ordersupport.messages import Message
 from ordersupport_checks import e12_conversations
 from ordersupport_checks.e03_multiple_tools import unpaired_calls
-from ordersupport_classroom.exam.question import Part, Question, Table, listed
+from ordersupport_classroom.exam.question import Part, Question, Table, as_code
 from ordersupport_classroom.exam.scripts import run_script
 
 TOKENS = {"system": (20, 40), "user": (10, 20), "assistant": (15, 45), "tool": (20, 60)}
@@ -46,7 +46,7 @@ def pairing_question(write: Writer) -> Question:
         Part(f"What is the price of line {asked.arguments['line']} of the order?", price),
         Part(
             "Which results does a right loop add after message 2? Give their call ids, in order.",
-            listed(each.call_id for each in results),
+            as_code(each.call_id for each in results),
             is_long=True,
         ),
     ]

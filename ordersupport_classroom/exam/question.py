@@ -46,5 +46,5 @@ class Kind:
     starts_page: bool = False
 
 
-def listed(names: Iterable[object]) -> str:
+def as_code(names: Iterable[object]) -> str:
     return ", ".join(f"`{name}`" for name in names)

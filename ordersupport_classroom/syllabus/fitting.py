@@ -32,8 +32,9 @@ def fit_lesson(notebook: Notebook, course: Course, page: str) -> Notebook:
     cells = [cell for cell in notebook["cells"] if not {NEXT_CELL, NOTE_CELL} & {*tags_of(cell)}]
     prose = (c for c in cells if c["cell_type"] == "markdown" and MAP_CELL not in tags_of(c))
     note = _note_on_mentions("\n".join(map(source_of, prose)), course, page)
-    the_map = writing.map_section(course, page)
-    cells = [with_source(cell, the_map) if MAP_CELL in tags_of(cell) else cell for cell in cells]
+    for at, cell in enumerate(cells):
+        if MAP_CELL in tags_of(cell):
+            cells[at] = with_source(cell, writing.map_section(course, page))
     if note:
         cells.insert(1, markdown_cell(note, NOTE_CELL, notebook))
     cells.append(markdown_cell(writing.next_section(course, page), NEXT_CELL, notebook))

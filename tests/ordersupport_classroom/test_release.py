@@ -1,11 +1,10 @@
 """Making exercises from solutions, without a leak and without losing anybody's work."""
 
 import json
-import subprocess
-import sys
 
 import nbformat
 import pytest
+from grading_helpers import ordersupport
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from ordersupport.course.exercise import PLACEHOLDER, Exercise, Written
@@ -142,12 +141,12 @@ def test_work_is_never_written_over(damaged, course):
     assert [path.read_bytes() for path in paths] == before
 
 
-def test_the_command_tells_its_outcome_by_exit_status(course):
+def test_the_command_tells_its_outcome_by_exit_status(course, monkeypatch):
     def run(*arguments):
-        command = [sys.executable, "-m", "ordersupport", "release", *arguments]
-        done = subprocess.run(command, cwd=course, capture_output=True, text=True)
-        return done.returncode, " ".join((done.stdout + done.stderr).split())
+        ran = ordersupport("release", *arguments)
+        return ran.status, " ".join((ran.out + ran.err).split())
 
+    monkeypatch.chdir(course)
     assert run()[0] == 0
     change_exercise(course, source="mine")
     for arguments, status, words in [

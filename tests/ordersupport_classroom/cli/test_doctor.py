@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import sys
 
@@ -17,6 +18,18 @@ def doctor(*options):
     return result.exit_code, {each["subject"]: (each["level"], each["detail"]) for each in findings}
 
 
+@pytest.fixture(scope="module")
+def clean_workspace(tmp_path_factory):
+    make_workspace(folder := tmp_path_factory.mktemp("workspace"))
+    return folder
+
+
+@pytest.fixture
+def workspace(clean_workspace, tmp_path, monkeypatch):
+    monkeypatch.chdir(folder := shutil.copytree(clean_workspace, tmp_path / "workspace"))
+    return folder
+
+
 def test_a_sound_set_up_passes_offline_and_prints_no_secret(monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("It went online."))
     monkeypatch.setenv("OPENAI_API_KEY", "hush")
@@ -29,11 +42,9 @@ def test_a_sound_set_up_passes_offline_and_prints_no_secret(monkeypatch):
     )
 
 
-def test_a_damaged_workspace_is_diagnosed(tmp_path, monkeypatch):
-    make_workspace(tmp_path)
-    (tmp_path / "data/orders.json").write_bytes(b"{")
-    (tmp_path / "data/policies.json").unlink()
-    monkeypatch.chdir(tmp_path)
+def test_a_damaged_workspace_is_diagnosed(workspace):
+    (workspace / "data/orders.json").write_bytes(b"{")
+    (workspace / "data/policies.json").unlink()
     status, findings = doctor()
     assert status == 1
     assert findings["data"][0] == "problem" and "orders.json" in findings["data"][1]
@@ -51,13 +62,9 @@ def test_a_damaged_workspace_is_diagnosed(tmp_path, monkeypatch):
         ("help/articles.json", "24 months", "12 months", "12 months"),
     ],
 )
-def test_data_that_no_longer_matches_the_recordings_is_named(
-    tmp_path, monkeypatch, file, old, new, words
-):
-    make_workspace(tmp_path)
-    path = tmp_path / "data" / file
+def test_data_that_no_longer_matches_the_recordings_is_named(workspace, file, old, new, words):
+    path = workspace / "data" / file
     path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
-    monkeypatch.chdir(tmp_path)
     level, detail = doctor()[1]["data"]
     assert level == "problem" and words in detail and "differs from" in detail
 

@@ -8,6 +8,7 @@ from grading_helpers import ordersupport, write
 
 from ordersupport.storage.folders import COURSE_ROOT, WORKSPACE_MARKER
 from ordersupport_classroom import diagnosis
+from ordersupport_classroom.cli import new
 from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.syllabus import (
     blanks,
@@ -36,7 +37,7 @@ def clone(tmp_path, monkeypatch):
         shutil.copytree(COURSE_ROOT / name, root / name)
     shutil.copy(COURSE_ROOT / "course.toml", root)
     (root / RENAMED).rename(root / "exercises/mine.ipynb")
-    for module in (files, reading, sources):
+    for module in (files, new, reading, sources):
         monkeypatch.setattr(module, "COURSE_ROOT", root)
     monkeypatch.setattr(blanks, "EXERCISES", root / "exercises")
     monkeypatch.setattr(blanks, "SOLUTIONS", root / "solutions")
