@@ -59,6 +59,12 @@ class TaskMark:
         """A version of the answers is the number of the cell that defined each, or 0."""
         return [point.defined_in.get(name, 0) for name in self.needs]
 
+    def has_passed_before(self, point: Checkpoint) -> bool:
+        """Whether this version has passed every check already, so that it cannot do better."""
+        passes = (at for at, each in self.earlier if each.is_attempted and not each.not_passed)
+        version = self.version_at(point)
+        return any(at.position < point.position and self.version_at(at) == version for at in passes)
+
     def is_checked_at(self, point: Checkpoint) -> bool:
         if not (call := point.check_call):
             return False
@@ -192,7 +198,8 @@ def _try_earlier_checkpoints(run: NotebookRun, tasks: Sequence[TaskMark], seed: 
         earlier += [(point, task) for point in points if point not in same]
     for part in (at_end, sorted(earlier, key=lambda pair: pair[0].position)):
         for point, task in part:
-            _try_at(point, task, run, seed, end)
+            if point.check_call or not task.has_passed_before(point):
+                _try_at(point, task, run, seed, end)
         run.worker.end()
     for task in tasks:
         _choose_best_results(task, end)
