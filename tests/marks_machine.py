@@ -21,6 +21,7 @@ import zipfile
 from collections import Counter
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -56,6 +57,9 @@ VALUES = {
     "comment": ["See me.", "=Très bien", None],
 }
 WRITES = {"execute", "executemany", "executescript", "replace", "write", "unlink", "close", "mkdir"}
+# A term kills processes and never the machine, so waiting for a disk would show nothing more.
+IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+read_once = cache(whole_class.load_course)
 
 people = st.sampled_from(list(PEOPLE))
 works = st.tuples(st.integers(0, 6), st.sampled_from(["Because.", "It loops.", ""]))
@@ -201,7 +205,7 @@ class SheetCopy:
 class Term(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.folder = Path(tempfile.mkdtemp(prefix="term-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="term-", dir=IN_MEMORY))
         self.out, self.model = self.folder / "marks", Model()
         self.sheet = self.out / "your_marks.csv"
         self.handed_in, self.downloads, self.copies, self.events = [], [], [], []
@@ -364,7 +368,7 @@ class Term(RuleBasedStateMachine):
 
     def grade(self, source, kill, **options):
         def command():
-            with patch.object(whole_class, "Grader", StandInGrader):
+            with patch.multiple(whole_class, Grader=StandInGrader, load_course=read_once):
                 whole_class.grade_class(
                     source, self.out, sandbox=False, report=self.tell, **options
                 )
