@@ -19,15 +19,17 @@ from ordersupport.storage.folders import PACKAGES
 from ordersupport_classroom.execution.marking import mark_work
 from ordersupport_classroom.execution.sandbox import Sandbox
 from ordersupport_classroom.execution.worker_process import CannotStart, WorkerProcess
+from ordersupport_classroom.file_sets import paths_in
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.intake.layout import lay_out
 from ordersupport_classroom.intake.notebook import ParsedNotebooks
-from ordersupport_classroom.intake.starters import EXERCISES, course_data
+from ordersupport_classroom.intake.starters import course_data
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.intake.work import FoundWork, Work, find_work
 from ordersupport_classroom.marks.results import GRADING_SEED, ExerciseMark, Marking
 from ordersupport_classroom.oral import oral_questions
+from ordersupport_classroom.release import EXERCISES
 
 TRIES = 3
 STARTED_EARLY = 2  # there may turn out to be little or nothing to mark
@@ -117,8 +119,7 @@ class Grader:
         wanted = [each.name for each in self.wanted]
         settings = self.seed, wanted, self.sandbox.program, sys.version, course_data()
         digest = hashlib.sha256(ascii(settings).encode())
-        starters = sorted(filter(Path.is_file, EXERCISES.rglob("*")))
-        for path in [*package_files(), *starters, *self.private]:
+        for path in [*package_files(), *paths_in(EXERCISES).values(), *self.private]:
             digest.update(path.read_bytes())
         for files in self.handout.files.values():
             digest.update(b"".join(files.values()))

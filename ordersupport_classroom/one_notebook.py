@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.batch import Grader
 from ordersupport_classroom.intake.archives import File, disk_file, files_in
@@ -13,6 +12,7 @@ from ordersupport_classroom.intake.notebook import read_notebook
 from ordersupport_classroom.intake.recognition import candidate_for
 from ordersupport_classroom.intake.work import work_on
 from ordersupport_classroom.marks.results import ExerciseMark
+from ordersupport_classroom.release import EXERCISES, SOLUTIONS
 
 
 class UnknownExercise(BadFile):
@@ -24,7 +24,7 @@ def is_users_own(notebook: Path) -> bool:
 
     A workspace proves nothing, because a student may have handed in the whole of theirs.
     """
-    return notebook.resolve().parent in (COURSE_ROOT / "exercises", COURSE_ROOT / "solutions")
+    return notebook.resolve().parent in (EXERCISES, SOLUTIONS)
 
 
 def check_notebook(path: Path, grader: Grader) -> ExerciseMark:

@@ -13,7 +13,6 @@ from typing import Any
 from pydantic import PositiveInt, validate_call
 
 from ordersupport.display.wording import counted
-from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.batch import Grader
 from ordersupport_classroom.execution.sandbox import choose_sandbox
@@ -35,6 +34,7 @@ from ordersupport_classroom.marks.roster import Roster, recorded_export
 from ordersupport_classroom.marks.saved_exercises import outline_of, saved_handout
 from ordersupport_classroom.marks.totals import handed_in_by_most
 from ordersupport_classroom.pages.outputs import ClassRun, write_outputs
+from ordersupport_classroom.release import SOLUTIONS
 from ordersupport_classroom.similarity.saved import save_similar_work, similar_work_notes
 from ordersupport_classroom.syllabus import Course, load_course
 from ordersupport_classroom.syllabus.exercises import checks_of, handout, solution_folders
@@ -114,8 +114,7 @@ def grade_class(
             raise ValueError("--column names a column of the gradebook. Give --gradebook too.")
         new.column = export.table.header[column_named(export, column)]
 
-    in_checkout = COURSE_ROOT / "solutions"
-    answers = Path(new.solutions or (in_checkout if in_checkout.is_dir() else "solutions"))
+    answers = Path(new.solutions or (SOLUTIONS if SOLUTIONS.is_dir() else "solutions"))
     syllabus = syllabus or _remembered_course(out, new.course)
     private, own_answers = checks_of(syllabus, map(Path, new.checks)), solution_folders(syllabus)
     new.course_checks = [sha256(p.read_bytes()) for p in private if str(p) not in new.checks]

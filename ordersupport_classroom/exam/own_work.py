@@ -8,14 +8,13 @@ from pathlib import Path
 from random import Random
 
 from ordersupport.course.oral import HandedIn, Oral
-from ordersupport.storage.jsonfile import BadFile
 from ordersupport.storage.redaction import has_key
 from ordersupport.storage.tables import Row
 from ordersupport_classroom.exam.roster import candidate_in
 from ordersupport_classroom.gradebooks.export import Export, if_unique, name_key
 from ordersupport_classroom.intake.handout import Handout
 from ordersupport_classroom.intake.starters import Starter
-from ordersupport_classroom.marks.folder import is_graded, locked
+from ordersupport_classroom.marks.folder import locked, require_graded
 from ordersupport_classroom.marks.graded_class import GradedClass
 from ordersupport_classroom.marks.older_folders import open_record
 from ordersupport_classroom.marks.results import ExerciseMark
@@ -30,14 +29,14 @@ MAX_QUOTED = 100  # characters of one condition
 
 def course_of_marks(marks: Path) -> str:
     """The --course with which the folder was graded, if any."""
-    _require_graded(marks)
+    require_graded(marks)
     with locked(marks):
         return open_record(marks).settings.course
 
 
 def oral_questions_in(marks: Path, roster: Export, seed: int) -> dict[str, list[Oral]]:
     """By the id in `roster`. Nobody is asked about work that may be somebody else's."""
-    _require_graded(marks)
+    require_graded(marks)
     with locked(marks):
         graded = GradedClass(open_record(marks))
         work: dict[str, list[Student]] = defaultdict(list)
@@ -49,11 +48,6 @@ def oral_questions_in(marks: Path, roster: Export, seed: int) -> dict[str, list[
             for id_, students in work.items()
             if len(students) == 1
         }
-
-
-def _require_graded(marks: Path) -> None:
-    if not is_graded(marks):
-        raise BadFile(f"{marks} is not a graded folder. Give the --out of `ordersupport grade`.")
 
 
 def _rows_of(student: Student, graded: GradedClass, roster: Export) -> Iterator[Row]:

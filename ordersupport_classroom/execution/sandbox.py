@@ -123,19 +123,16 @@ def environment(scratch: Path) -> dict[str, str]:
         name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ
     }
     homes = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(scratch))
-    return (
-        kept
-        | homes
-        | {
-            "PATH": os.defpath,
-            "PYTHONHASHSEED": "0",  # an answer that loops over a set gets the same mark each time
-            "PYTHONUTF8": "1",
-            "MPLBACKEND": "agg",
-            "OPENBLAS_NUM_THREADS": "1",
-            "PIP_NO_INDEX": "1",  # however a notebook starts pip, it installs nothing
-            "PIP_DRY_RUN": "1",
-        }
-    )
+    settings = {
+        "PATH": os.defpath,
+        "PYTHONHASHSEED": "0",  # an answer that loops over a set gets the same mark each time
+        "PYTHONUTF8": "1",
+        "MPLBACKEND": "agg",
+        "OPENBLAS_NUM_THREADS": "1",
+        "PIP_NO_INDEX": "1",  # however a notebook starts pip, it installs nothing
+        "PIP_DRY_RUN": "1",
+    }
+    return kept | homes | settings
 
 
 def choose_sandbox(hidden: Sequence[Path] = (), wanted: bool = True) -> Sandbox:

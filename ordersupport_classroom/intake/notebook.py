@@ -1,6 +1,5 @@
 """The cells of a saved notebook. Its outputs and its kernel's name are never needed."""
 
-import hashlib
 import re
 import sys
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from typing import Any
 
 from ordersupport.storage.jsonfile import BadFile, parse_json
 from ordersupport.storage.text import decode
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.merging.changes import without_changes
 from ordersupport_classroom.release import is_untouched
@@ -35,11 +35,11 @@ class ParsedNotebooks:
     """This keeps each notebook that it has parsed. A copy of a file gives the same object."""
 
     def __init__(self) -> None:
-        self._by_content: dict[tuple[str, bytes], Notebook] = {}
+        self._by_content: dict[tuple[str, str], Notebook] = {}
 
     def read(self, file: File) -> Notebook:
         raw = file.read()
-        key = file.path, hashlib.sha256(raw).digest()  # a warning names the path
+        key = file.path, sha256(raw)  # a warning names the path
         if key not in self._by_content:
             self._by_content[key] = read_notebook(raw, file.path)
         return self._by_content[key]
@@ -78,8 +78,9 @@ def read_notebook(raw: bytes, name: str) -> Notebook:
             "Delete what the exercise does not need."
         )
     # `is_untouched` trusts the notebook's shape, so it gets only what has been checked.
-    checked = {"cells": [{"source": cell.source} for cell in cells], "metadata": _stamp_in(content)}
-    return Notebook(cells, is_untouched(checked), encoding_warning, _python_in(content))
+    metadata = content["metadata"] if isinstance(content.get("metadata"), dict) else {}
+    checked = {"cells": [{"source": cell.source} for cell in cells], "metadata": metadata}
+    return Notebook(cells, is_untouched(checked), encoding_warning, _python_in(metadata))
 
 
 def names_defined(source: str) -> set[str]:
@@ -98,16 +99,9 @@ def _parse(raw: bytes, name: str) -> tuple[Any, str]:
         return parse_json(decoded.text), decoded.warning
 
 
-def _stamp_in(content: dict[str, object]) -> dict[str, object]:
-    match content:
-        case {"metadata": {"ordersupport": dict(stamp)}}:
-            return {"ordersupport": stamp}
-    return {}
-
-
-def _python_in(content: dict[str, object]) -> tuple[int, ...]:
-    match content:
-        case {"metadata": {"language_info": {"version": str(version)}}}:
+def _python_in(metadata: dict[str, object]) -> tuple[int, ...]:
+    match metadata:
+        case {"language_info": {"version": str(version)}}:
             found = re.match(r"(3)\.(\d\d?)\b", version)
             return tuple(map(int, found.groups())) if found else ()
     return ()

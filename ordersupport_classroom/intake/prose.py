@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from functools import cache
 from threading import Lock
@@ -11,6 +10,7 @@ from ordersupport.course.exercise import PLACEHOLDER
 from ordersupport_classroom.intake.hosted import is_for_a_service
 from ordersupport_classroom.intake.notebook import Cell, names_defined
 from ordersupport_classroom.intake.work import Work
+from ordersupport_classroom.notebook_file import parse_cell
 
 MAX_CHARACTERS = 20_000
 FEWEST_WORDS = 6  # of what is taken for prose, unless it is beside the question
@@ -44,10 +44,9 @@ def _passages(cell: Cell) -> Iterator[str]:
     if not cell.is_code:
         yield from re.split(r"\n\s*\n", cell.source)
         return
-    try:
-        with _PARSING, warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(re.sub(r"(?m)^[%!].*", "", cell.source))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    with _PARSING:
+        tree = parse_cell(cell.source)
+    if not tree:
         yield cell.source  # prose that was typed straight into a code cell
         return
     comments = re.findall(r"(?m)(?:^| )#+ *(.*)", cell.source)

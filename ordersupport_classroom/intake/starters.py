@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from pathlib import Path
 
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.handin import read_side_files
 from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.file_sets import read_files
 from ordersupport_classroom.intake.notebook import Cell, names_defined, read_notebook
 from ordersupport_classroom.merging.notebooks import Note
 from ordersupport_classroom.release import EXERCISES, SOLUTIONS, blank_notebook, templates_from
@@ -103,8 +103,7 @@ def our_file_names() -> set[str]:
 
 @cache
 def course_data() -> dict[str, bytes]:
-    paths = filter(Path.is_file, (COURSE_ROOT / "data").rglob("*"))
-    return {path.relative_to(COURSE_ROOT).as_posix(): path.read_bytes() for path in paths}
+    return {f"data/{name}": content for name, content in read_files(COURSE_ROOT / "data").items()}
 
 
 def _blank_cells(name: str) -> list[Cell]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ordersupport.storage.jsonfile import BadFile
 from ordersupport_classroom.marking_page.answers import WrittenQuestion
 from ordersupport_classroom.marking_page.comparisons import comparisons_in
 from ordersupport_classroom.marking_page.drafts import Draft, Drafts
@@ -12,7 +11,7 @@ from ordersupport_classroom.marking_page.review_list import ReviewList
 from ordersupport_classroom.marking_page.urls import history_url, key_of, student_url
 from ordersupport_classroom.marks.events import Change, Value
 from ordersupport_classroom.marks.exports import MarkChange
-from ordersupport_classroom.marks.folder import is_graded, locked
+from ordersupport_classroom.marks.folder import locked, require_graded
 from ordersupport_classroom.marks.graded_class import CannotUndo, GradedClass
 from ordersupport_classroom.marks.older_folders import open_record
 from ordersupport_classroom.marks.totals import Student, exercises_of
@@ -30,8 +29,7 @@ class PageOutOfDate(Exception):
 
 class MarkingSession:
     def __init__(self, path: Path) -> None:
-        if not is_graded(path):
-            raise BadFile(f"{path} is not a graded folder. Give the --out of `ordersupport grade`.")
+        require_graded(path)
         self.path = path
         self.questions: dict[str, WrittenQuestion] = {}  # by url
         self.is_sheet_behind = False

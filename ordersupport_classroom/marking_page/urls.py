@@ -1,7 +1,6 @@
 """The page's addresses. They are made of digests, so that they give away no student's name."""
 
-import hashlib
-
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.marks.totals import Student
 
 REVIEW, SIMILAR, EVERYBODY, FINISH = "/look", "/similar", "/everybody", "/finish"
@@ -10,7 +9,7 @@ STUDENTS, HISTORIES, QUESTIONS = "/student/", "/history/", "/question/"
 
 def key_of(*facts: object) -> str:
     """A short digest. Forms carry one too, by which a page that is out of date is noticed."""
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+    return sha256(ascii(facts).encode())[:16]
 
 
 def student_url(student: Student) -> str:

@@ -42,6 +42,11 @@ def check_destination(out: Path, given: Sequence[Path]) -> None:
         )
 
 
+def require_graded(out: Path) -> None:
+    if not is_graded(out):
+        raise BadFile(f"{out} is not a graded folder. Give the --out of `ordersupport grade`.")
+
+
 def is_graded(out: Path) -> bool:
     """Whether a run of this release or of an earlier one has used this folder."""
     return (out / RECORD).exists() or is_older(out)

@@ -1,8 +1,8 @@
 """A class as its record shows it. `grade` and `mark` both open it here. No student's code runs."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.intake.submission import Submission
 from ordersupport_classroom.marks.decisions import ABOUT_OWNERS, OUT_OF, apply_decisions
 from ordersupport_classroom.marks.events import Change, Entry, Event, SheetCopy, Value, version_of
@@ -112,7 +112,7 @@ class GradedClass:
             if has_work or self.record.entries[id_] or id_ in self.sheet.rows:
                 self.sheet.put(id_, self._cells_for(id_, student))
         self.sheet.save()
-        self._note_sheet(hashlib.sha256(self.sheet.content).hexdigest(), is_ours=True)
+        self._note_sheet(is_ours=True)
 
     def note(self, event: Event) -> None:
         """Record an event that changes no mark."""
@@ -244,9 +244,10 @@ class GradedClass:
             entries = [*self._replaced_in_other_rows(entries), *entries]
             self._record(Change(what=f"Typed in {SHEET}", entries=entries))
         self._record_maxima()
-        if hashlib.sha256(sheet.content).hexdigest() != record.sheet.sha256:
+        if sha256(sheet.content) != record.sheet.sha256:
             self._note_edited_automatic()
-            self._note_sheet(record.keep(sheet.content), is_ours=False)
+            record.keep(sheet.content)
+            self._note_sheet(is_ours=False)
         if behind and not record.sheet.is_ours:
             self.sheet_notes.append(
                 f"{SHEET} lacked your latest entries for {', '.join(behind)}, as an old copy "
@@ -299,10 +300,11 @@ class GradedClass:
                 "the checks' mark. To change a mark, use `adjustment` or `override`."
             )
 
-    def _note_sheet(self, sha256: str, is_ours: bool) -> None:
-        if (sha256, is_ours) != (self.record.sheet.sha256, self.record.sheet.is_ours):
+    def _note_sheet(self, is_ours: bool) -> None:
+        digest, last = sha256(self.sheet.content), self.record.sheet
+        if (digest, is_ours) != (last.sha256, last.is_ours):
             columns = [*self.sheet.columns, *self.sheet.table.headings]
-            self.note(SheetCopy(sha256=sha256, columns=columns, is_ours=is_ours))
+            self.note(SheetCopy(sha256=digest, columns=columns, is_ours=is_ours))
 
     def _cells_for(self, id_: str, student: Student | None) -> dict[str, Value]:
         entries = {field: self.record.latest(id_, field) for field in self.sheet.fields}

@@ -21,8 +21,7 @@ def history(graded: GradedClass, student: Student) -> list[HistoryLine]:
     record, export = graded.record, graded.roster.export
     own_rows = graded.roster.rows.get(student.id, [])
     keys = {*student.ids, *(row_key(export, row) for row in own_rows if export)}
-    exports = (each.marks for each in record.events if isinstance(each, events.Export))
-    ids = {mark.student for marks in exports for key in keys if (mark := marks.get(key))}
+    ids = {mark.student for each in record.exports for key in keys if (mark := each.marks.get(key))}
     ids.update(student.ids)
     # An upgrade is noted twice: before the sheet is read, and at its end.
     shown_events = (

@@ -1,6 +1,5 @@
 """Makes a record for a folder of release 1.0.0 or 1.1.0, and keeps a copy of that folder."""
 
-import hashlib
 import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -13,8 +12,8 @@ from pydantic import ValidationError
 
 from ordersupport.course.exercise import Exercise
 from ordersupport.course.registry import all_exercises
-from ordersupport.storage.folders import COURSE_ROOT
 from ordersupport.storage.jsonfile import BadFile, parse_json, read_json
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.gradebooks.reading import export_to_json, read_export
 from ordersupport_classroom.intake.archives import File
 from ordersupport_classroom.intake.lms_names import from_lms_name
@@ -28,6 +27,7 @@ from ordersupport_classroom.marks.roster import Roster
 from ordersupport_classroom.marks.saved_exercises import SavedCheck, outline_of
 from ordersupport_classroom.marks.sheet import Sheet
 from ordersupport_classroom.marks.totals import handed_in_by_most
+from ordersupport_classroom.release import SOLUTIONS
 from ordersupport_classroom.spreadsheets import id_key, number_in, plain_number
 
 COPY = "before_upgrade"
@@ -79,7 +79,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _marking(path: Path, id_: str) -> Marking | None:
-    name = hashlib.sha256(ascii(id_).encode()).hexdigest()[:24]
+    name = sha256(ascii(id_).encode())[:24]
     with suppress(BadFile):  # it is missing or damaged, and marking again makes a new one
         return read_json(path / ".saved" / f"{name}.json", Marking, "a saved mark")
     return None
@@ -90,8 +90,8 @@ def _hand_ins(path: Path, record: Record, totals: dict[str, Any]) -> list[events
     saved = (each | {"origin": ORIGIN} for some in students.values() for each in some)
     found = list(map(events.HandIn.model_validate, saved)) or list(_without_files(path, totals))
     for each in found:
-        for sha256 in filter(None, (file.sha256 for file in each.files)):
-            record.keep((path / ".saved/files" / sha256).read_bytes())
+        for file in (file for file in each.files if file.sha256):
+            record.keep((path / ".saved/files" / file.sha256).read_bytes())
         if not each.facts.has_copy:
             each.facts.digest = (_marking(path, each.id) or Marking()).submission
     # These releases took mailed work to be later than the LMS's.
@@ -119,7 +119,7 @@ def _settings(
     outlines = _read(path / ".exercises.json").get("exercises")
     settings = events.Settings.model_validate(assignment | {"outlines": outlines or []})
     for exercise in [] if outlines else exercises:
-        outline = outline_of(exercise, COURSE_ROOT / "solutions", [])
+        outline = outline_of(exercise, SOLUTIONS, [])
         marks = (mark for each in record.markings.values() for mark in each.exercises)
         for mark in (each for each in marks if each.exercise == exercise.name and each.results):
             if sum(each.max_points for each in mark.results) != exercise.max_points:

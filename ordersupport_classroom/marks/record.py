@@ -38,6 +38,7 @@ class Record:
         self.hand_ins: dict[str, list[HandIn]] = {}  # by id
         self.markings: dict[tuple[str, str], Marking] = {}  # by id and version
         self.entries: dict[str, dict[str, list[Entry]]] = defaultdict(dict)  # by id and field
+        self.exports: list[events.Export] = []
         self.undoable: list[Change] = []
         self._connection: sqlite3.Connection | None = None
         with self.connected() as database:
@@ -143,6 +144,8 @@ class Record:
                 self.settings = event
             case events.SheetCopy():
                 self.sheet = event
+            case events.Export():
+                self.exports.append(event)
             case events.Upgraded():
                 self.upgraded_at = event.number
             case Change():

@@ -1,11 +1,11 @@
 """What a marks folder remembers of the options, and the words for a change to them."""
 
-import hashlib
 import platform
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.marks.events import Settings
 from ordersupport_classroom.marks.record import Record
 
@@ -39,7 +39,7 @@ def updated(old: Settings, out: Path, forget: Sequence[str], **given: object) ->
                 f"There is no file {path}. Give --checks its path. If this folder was graded with "
                 "it and you want it no longer, give --forget checks."
             )
-        new.checks[str(path)] = hashlib.sha256(path.read_bytes()).hexdigest()
+        new.checks[str(path)] = sha256(path.read_bytes())
     return new
 
 
@@ -59,7 +59,7 @@ def remembered(settings: Settings, not_given: Sequence[str]) -> list[str]:
 
 def this_place(out: Path) -> str:
     """A folder that is copied to another machine must not take the choice of no sandbox along."""
-    return hashlib.sha256(ascii((platform.node(), Path.home(), out.resolve())).encode()).hexdigest()
+    return sha256(ascii((platform.node(), Path.home(), out.resolve())).encode())
 
 
 def _described(settings: Settings) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """What a class run leaves in its folder, to be read, imported and returned."""
 
-import hashlib
 import json
 import shutil
 import zipfile
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ordersupport.storage.jsonfile import BadFile
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.marks import events
 from ordersupport_classroom.marks.exports import MarkChange, Preview
 from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
@@ -84,8 +84,8 @@ def write_outputs(
     shutil.rmtree(drafts, ignore_errors=True)
     try:
         files = _write_drafts(drafts, graded, written)
-        earlier = {name for each in _exports(graded) for name in each.files}
-        tables = [_digest_of(drafts / name) for name in TABLES if name in files]
+        earlier = {name for each in record.exports for name in each.files}
+        tables = [sha256((drafts / name).read_bytes()) for name in TABLES if name in files]
         graded.note(events.Export(marks=differing, files=files, tables=tables))
         (out / FEEDBACK).mkdir(exist_ok=True)
         for name in files:
@@ -109,30 +109,22 @@ def are_outputs_current(graded: GradedClass) -> bool:
     last = next((e for e in reversed(graded.record.events) if not isinstance(e, unchanging)), None)
     if not isinstance(last, events.Reported):
         return False
-    files = {*_exports(graded)[-1].files, *OUTPUT_FILES[1:]}
+    files = {*graded.record.exports[-1].files, *OUTPUT_FILES[1:]}
     if not graded.roster.export and (graded.path / GRADEBOOK).exists():
         return False  # that file cannot be brought up to date
     return all((graded.path / name).exists() for name in files)
 
 
-def _exports(graded: GradedClass) -> list[events.Export]:
-    return [each for each in graded.record.events if isinstance(each, events.Export)]
-
-
 def _keep_edited_tables(graded: GradedClass) -> Iterator[str]:
-    ours = {digest for each in _exports(graded) for digest in each.tables}
-    written = {name for each in _exports(graded) for name in each.files}
+    ours = {digest for each in graded.record.exports for digest in each.tables}
+    written = {name for each in graded.record.exports for name in each.files}
     for path in (graded.path / name for name in TABLES if ours and name in written):
-        if path.exists() and (digest := _digest_of(path)) not in ours:
+        if path.exists() and (digest := sha256(path.read_bytes())) not in ours:
             copy = shutil.copyfile(path, path.with_stem(f"{path.stem}.edited-{digest[:8]}"))
             yield (
                 f"{path.name} was edited, and is written again from your marks. The edited file "
                 f"is kept as {copy.name}. To change a mark, use {SHEET} or the marking page."
             )
-
-
-def _digest_of(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _refuse_open_files(out: Path) -> None:

@@ -1,6 +1,5 @@
 """A student's feedback page and the class page. Each is one file, with no script."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from ordersupport.course.result import Result, Stage, Verdict
 from ordersupport.course.rubric import rubric
 from ordersupport.display.templating import environment, templates_of
 from ordersupport.display.wording import counted, printable
+from ordersupport_classroom.file_sets import sha256
 from ordersupport_classroom.marks.exports import MarkChange
 from ordersupport_classroom.marks.filled_gradebook import FilledGradebook
 from ordersupport_classroom.marks.totals import Student, areas_of, exercises_of, review_groups
@@ -55,7 +55,7 @@ def file_name(id_: str, start: str = "") -> str:
     ):
         return f"{id_}.html"
     readable = re.sub(r"[^A-Za-z0-9]+", "_", start or id_)[:40].strip("_")
-    return f"{readable}_{hashlib.sha256(ascii(id_).encode()).hexdigest()[:8]}.html"
+    return f"{readable}_{sha256(ascii(id_).encode())[:8]}.html"
 
 
 def feedback_page(student: Student) -> bytes:

@@ -1,9 +1,8 @@
 """A feedback page as the file that goes back to the LMS."""
 
-import io
 import json
-import zipfile
 
+from ordersupport_classroom.file_sets import zipped
 from ordersupport_classroom.marks.totals import Student
 from ordersupport_classroom.pages.rendering import page_name
 
@@ -37,7 +36,4 @@ def _notebook(page: bytes) -> bytes:
 
 
 def _zip(page: bytes) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("feedback.html", page)
-    return packed.getvalue()
+    return zipped({"feedback.html": page})
