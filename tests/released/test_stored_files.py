@@ -3,12 +3,13 @@
 import json
 
 import pytest
-from grading_helpers import ordersupport
+from grading_helpers import ordersupport, rows_of
 from marking_server import Tab, serving
 
 from ordersupport import Assistant, connect, load_run, save_run
 from ordersupport.evals.cases import load_cases
 from ordersupport.evals.ledger import append_to_ledger, read_ledger
+from ordersupport_classroom.marks.older_folders import open_record
 
 
 def holds_all_of(new, old):
@@ -64,8 +65,12 @@ def test_a_marks_folder_gives_the_same_marks_when_it_is_graded_again(stored):
     assert ran.status == 0, ran.err
     after = marks_in(stored / "marks")
     # Only a clock stops this student's answer, which now gets no mark, as the changelog says.
-    assert after[0]["10010"][1] is None and ran.out.count("→ no mark") == 1
+    assert after[0]["10010"][1] is None and ran.out.count("→") == ran.out.count("→ no mark") == 1
     assert without("10010", *after) == without("10010", *before)
+    assert [
+        row[-1] for row in rows_of(stored / "marks/gradebook_filled.csv") if "10010" in row
+    ] == [""]
+    assert all(len(each) <= 2 for each in open_record(stored / "marks").hand_ins.values())
 
 
 def test_the_marking_page_opens_a_marks_folder_and_can_undo_its_last_change(stored):
