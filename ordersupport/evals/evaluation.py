@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ordersupport.agent import Agent
-from ordersupport.evals.attempt import CaseAttempt as CaseAttempt
+from ordersupport.evals.attempt import CaseAttempt
 from ordersupport.evals.cases import Case, CaseSource, load_cases
 from ordersupport.evals.failures import Failure
 from ordersupport.evals.setup import Setup

@@ -1,4 +1,4 @@
-"""Tests whether a text says something. They are repeatable, but compare letters, not meaning."""
+"""Whether a text says something. These tests are repeatable, but compare letters, not meaning."""
 
 import html
 import re

@@ -16,11 +16,11 @@ SHARED_STATE = (
 
 
 class SharedState(ValueError):
-    """It stops the whole evaluation, where any other error fails one attempt."""
+    """Attempts share their data. This stops the evaluation, where other errors fail one attempt."""
 
 
 class Setup:
-    """It checks every case when it is made, so that a mistake does not show ten minutes later."""
+    """What attempts are made from. Every case is checked first, so that a mistake shows at once."""
 
     def __init__(
         self,
@@ -49,13 +49,7 @@ class Setup:
             agent, state = self._make(case)
             if state is not None and state is self.unused_state:  # before a tool changes it
                 raise SharedState(SHARED_STATE)
-            user = agent.signed_in(case.user)
-            attempt = attempt_case(
-                case,
-                lambda question, run: agent.ask(question, user, after=run),
-                state,
-                self.user_model,
-            )
+            attempt = attempt_case(case, agent, state, self.user_model)
         except SharedState:
             raise
         except Exception as error:  # one broken case must not cost the results of all the others

@@ -15,7 +15,8 @@ from ordersupport.run import Limits
 from ordersupport_classroom.cli import agents, common
 
 if TYPE_CHECKING:
-    from ordersupport.evals.evaluation import CaseAttempt, CaseResult, Evaluation
+    from ordersupport.evals.attempt import CaseAttempt
+    from ordersupport.evals.evaluation import CaseResult, Evaluation
 
 # How lesson 09 recorded a real model on the cases in data/evals. A replay must ask the same.
 RECORDING = "09_evaluation"
