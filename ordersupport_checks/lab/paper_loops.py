@@ -53,7 +53,7 @@ def ending_loop(status: Status, reason: str) -> Loop:
 
 
 class HistoryLoop:
-    """It appends what the lines say, over as many turns as the reference's `run` has."""
+    """A loop that appends what the lines say, over as many turns as the reference's `run` has."""
 
     def __init__(self, lines: Sequence[HistoryLine], run: Simulation) -> None:
         self.lines, self.run = lines, run

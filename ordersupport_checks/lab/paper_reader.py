@@ -36,7 +36,7 @@ def read_history(trace: PaperTrace) -> list[HistoryLine]:
 
 
 def read_arrow(paper: Paper, label: str) -> Transition | None:
-    """None if it is not filled in."""
+    """The arrow for this event, or None if it is not filled in."""
     states, text = paper.states(label), paper.diagram.get(label, "")
     if unknown := [each for each in states if each not in STATES]:
         raise ValueError(f"{label} names “{unknown[0]}”. The states are {', '.join(STATES)}.")
@@ -46,7 +46,7 @@ def read_arrow(paper: Paper, label: str) -> Transition | None:
 
 
 def _history_line(number: int, source: str) -> HistoryLine:
-    """Every word counts."""
+    """A word that has no meaning here is refused, so that no mistake is passed over."""
     first, *rest = words(source) or [""]
     ids = [word for word in rest if re.fullmatch(r"call_\d+", word)]
     outcomes = [Outcome(word) for word in rest if word in set(Outcome)]

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from pydantic import ConfigDict, ValidationError, with_config
@@ -66,6 +67,7 @@ class Paper:
         return [_row(case, self.cases[case]) for case in traced]
 
 
+@lru_cache(maxsize=1)  # each of the lab's checks reads the same text
 def read_paper(text: str) -> Paper:
     """Parse paper.toml. A ValueError names the place to correct."""
     try:
