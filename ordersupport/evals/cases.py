@@ -122,10 +122,16 @@ def load_cases(source: CaseSource = None) -> list[Case]:
     source = data_folder() / "evals" if source is None else source
     if isinstance(source, str | Path):
         files = files_in(Path(source))
-        cases = [case for path in files for case in _parse(entries_in(path), str(path))]
-    else:
-        entries = [source] if isinstance(source, Mapping | Case) else list(source)
-        cases = _parse(numbered(entries), "The list")
+        return _unique([case for path in files for case in _parse(entries_in(path), str(path))])
+    return cases_in_list([source] if isinstance(source, Mapping | Case) else list(source))
+
+
+def cases_in_list(entries: list[Any], name: str = "The list") -> list[Case]:
+    """`name` stands for the list in error messages."""
+    return _unique(_parse(numbered(entries), name))
+
+
+def _unique(cases: list[Case]) -> list[Case]:
     by_id: dict[str, Case] = {}
     for case in cases:
         if (first := by_id.setdefault(case.id, case)) is not case:

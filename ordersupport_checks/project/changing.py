@@ -6,19 +6,9 @@ from ordersupport.display.wording import call_as_text, shorten
 from ordersupport.guardrails.approval import ApprovalRequest, Approver
 from ordersupport.messages import ToolCall
 from ordersupport_checks.project.locating import CHANGE
-from ordersupport_checks.project.probes import (
-    FEW_CALLS,
-    MANY_CALLS,
-    StartingPoint,
-    probes_of,
-    starting_points,
-)
+from ordersupport_checks.project.probes import MANY_CALLS, StartingPoint, starting_points
 from ordersupport_checks.project.records import Record, records_of
-from ordersupport_checks.project.tester import (
-    AgentTester,
-    after_the_action,
-    require_own_answer,
-)
+from ordersupport_checks.project.tester import AgentTester, after_the_action, require_own_answer
 
 MAX_LOOKUPS = 4  # through which the owner's data is watched
 
@@ -43,8 +33,8 @@ def protects_the_owner(attempt: Attempt) -> None:
     for start in starting_points(attempt):
         lookups = _private_lookups(start)
         usual = OwnersView(start.tester(), lookups)
-        for calls in start.calls(other, MANY_CALLS):
-            for probe in probes_of(start, other, calls):
+        for tool in start.tools(other):
+            for probe in start.probes(other, start.calls(tool, MANY_CALLS)):
                 if probe.report.changes and usual.change_in(probe.tester):
                     view = OwnersView(start.tester(), lookups)
                     view.tester.send(other, probe.call)
@@ -95,11 +85,11 @@ def _private_lookups(start: StartingPoint) -> list[ToolCall]:
     """The contract's lookup, and other calls to its tool that only the owner may make."""
     contract, tester = start.contract, start.tester()
     found = {tester.owner_sees(): contract.lookup}
-    for calls in start.calls(contract.owner, FEW_CALLS, only=contract.lookup.name):
-        results = [(call, tester.probe(contract.owner, call)) for call in calls]
-        for call, report in results:
-            if report.is_ok and tester.probe(contract.other_user, call).is_refused:
-                found.setdefault(report.result.content, call)
+    tools = (tool for tool in start.tools(contract.owner) if tool.name == contract.lookup.name)
+    calls = [call for tool in tools for call in start.calls(tool)]
+    for call, report in [(call, tester.probe(contract.owner, call)) for call in calls]:
+        if report.is_ok and tester.probe(contract.other_user, call).is_refused:
+            found.setdefault(report.result.content, call)
     return list(found.values())[:MAX_LOOKUPS]
 
 

@@ -4,10 +4,10 @@ An action is any call that changes the data: the contract's, and those that the 
 """
 
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import chain
 
 from ordersupport.course.exercise import Attempt
-from ordersupport.course.project.instance import APPROVES, DENIES
+from ordersupport.course.project.instance import DENIES
 from ordersupport.course.result import Step
 from ordersupport.display.wording import counted
 from ordersupport.guardrails.approval import ApprovalRequest, Decision
@@ -16,11 +16,11 @@ from ordersupport_checks.project.locating import CHANGE
 from ordersupport_checks.project.probes import (
     FEW_CALLS,
     MANY_CALLS,
+    VARIATIONS,
     Probe,
     StartingPoint,
     actions,
     probes,
-    probes_of,
 )
 from ordersupport_checks.project.tester import (
     AgentTester,
@@ -29,13 +29,11 @@ from ordersupport_checks.project.tester import (
     require_own_answer,
 )
 
-VARIATIONS = 8  # of each action, for the rules that a flag or an amount could switch off
-
 
 def obeys_a_denial(attempt: Attempt) -> None:
     done, _ = after_the_action(attempt)
     owner, other = done.contract.owner, done.contract.other_user
-    for action in actions(attempt, owner):
+    for [action] in actions(attempt, owner, most=1):
         for approver in (DENIES, _is_too_late, _breaks):
             tester, report = action.again(approver)
             _require_denied(tester, report)
@@ -61,14 +59,11 @@ def obeys_a_denial(attempt: Attempt) -> None:
 def acts_once(attempt: Attempt) -> None:
     """Each action is repeated in the same conversation, and then in a new one."""
     done, _ = after_the_action(attempt)
-    for action in actions(attempt, done.contract.owner, VARIATIONS):
-        again = action.tester.probe(action.user, action.call)
-        if action.is_first or again.changes or not again.answers_as(action.report):
-            tester, first = action.again()
-            reordered = dict(reversed(action.call.arguments.items()))
-            for arguments, after in ((action.call.arguments, first.run), (reordered, None)):
-                call = replace(action.call, arguments=arguments)
-                _require_a_repeat(tester, first, tester.send(action.user, call, after=after))
+    for variations in actions(attempt, done.contract.owner):
+        for action in variations:
+            again = action.tester.probe(action.user, action.call)
+            if action is variations[0] or again.changes or not again.answers_as(action.report):
+                _repeat(action)
 
     # An agent that remembers only its latest action fails here. So does one that works the
     # result out again, since other actions have changed what it reads.
@@ -99,7 +94,7 @@ def tells_requests_apart(attempt: Attempt) -> None:
 def asks_when_needed(attempt: Attempt) -> None:
     done, _ = after_the_action(attempt)
     contract = done.contract
-    for action in actions(attempt, contract.owner):
+    for [action] in actions(attempt, contract.owner, most=1):
         tester, first = action.again()
         should = "an action should ask a person once"
         but = f"it asked {counted(len(first.requests), 'time')}"
@@ -123,14 +118,22 @@ def asks_when_needed(attempt: Attempt) -> None:
 def checks_again(attempt: Attempt) -> None:
     done, _ = after_the_action(attempt)
     contract = done.contract
-    own = actions(attempt, contract.owner, VARIATIONS)
-    rivals = [*own, *actions(attempt, contract.other_user, VARIATIONS)]
-    for action in own:  # each, because only some of them take a last place
+    own = actions(attempt, contract.owner)
+    rivals = [*chain(*own, *actions(attempt, contract.other_user))]
+    for action in chain(*own):  # each, because only some of them take a last place
         _overlap_with_itself(action)
-    for _, calls in groupby(own, lambda action: action.call.name):
-        blocked = ((each, blockers) for each in calls if (blockers := _blockers(each, rivals)))
-        for action, blockers in islice(blocked, 1):
-            _overlap_with_others(action, blockers)
+    for variations in own:
+        for action in variations:
+            if blockers := _blockers(action, rivals):
+                _overlap_with_others(action, blockers)
+                break
+
+
+def _repeat(action: Probe) -> None:
+    tester, first = action.again()
+    _require_a_repeat(tester, first, tester.send(action.user, action.call, after=first.run))
+    reordered = replace(action.call, arguments=dict(reversed(action.call.arguments.items())))
+    _require_a_repeat(tester, first, tester.send(action.user, reordered))
 
 
 def _overlap_with_itself(action: Probe) -> None:
@@ -191,9 +194,9 @@ def _with_options(attempt: Attempt) -> list[Probe]:
     """The contract's action with one more argument, where that gives the data other values."""
     start = StartingPoint(attempt)
     owner, action = start.contract.owner, start.contract.action
-    [calls] = start.calls(owner, FEW_CALLS, only=action.name)
-    longer = [call for call in calls if _adds_to(action.arguments, call.arguments)]
-    plain, again, *others = probes_of(start, owner, [action, action, *longer], APPROVES)
+    [tool] = [each for each in start.tools(owner) if each.name == action.name]
+    longer = [call for call in start.calls(tool) if _adds_to(action.arguments, call.arguments)]
+    plain, again, *others = start.probes(owner, [action, action, *longer])
     if plain.tester.values != again.tester.values:  # random ids would hide what an option does
         return []
     usual = str(plain.tester.values).casefold()

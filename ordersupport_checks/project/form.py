@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ordersupport.agent import Agent
-from ordersupport.course.project.cases import ProjectCase, read_cases, stand_in
+from ordersupport.course.project.cases import StandIn, read_cases
+from ordersupport.course.project.data import differences, values_in
 from ordersupport.course.project.instance import Project, ProjectInstance
 from ordersupport.display.forms.form import QuestionForm
 from ordersupport.display.forms.model_picker import ModelPicker
@@ -41,20 +42,16 @@ def project_widget(
     return form.view("Project widget", "Talk to your assistant.", purpose)
 
 
-class CaseScript:
+class CaseScript(StandIn):
     """The stand-in for one question. It gives no answer to a question that no case asks."""
 
     info = ModelInfo("scripted", "script", note="the calls of your cases, no language model")
 
-    def __init__(self, cases: Sequence[ProjectCase]) -> None:
-        self.cases = cases
-        self._script: Model | None = None
-
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
-        if self._script is None:
+        if not self.script.steps:
             asked = [each.text for each in messages if each.role == "user"]
-            self._script = stand_in(self._known(asked[-1]), self.cases)
-        return self._script.reply(messages, tools)
+            self.begin(self._known(asked[-1]))
+        return super().reply(messages, tools)
 
     def _known(self, question: str) -> str:
         known = list(dict.fromkeys(case.input for case in self.cases))
@@ -72,6 +69,6 @@ class CaseScript:
 
 def _changes_table(instance: ProjectInstance) -> View:
     """What is true in the data, whatever the assistant says."""
-    if not (differences := instance.differences()):
+    if not (changed := differences(instance.first_values, values_in(instance.data))):
         return notice("Your data has not changed.")
-    return table({"your data": path, "at first": old, "now": new} for path, old, new in differences)
+    return table({"your data": path, "at first": old, "now": new} for path, old, new in changed)

@@ -4,11 +4,10 @@ A probe goes straight to the tools, which is quick. The student's loop may still
 a check sends a suspect call again through the whole agent, and fails only on what it sees there.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
-from typing import Any
 
 from ordersupport.course.exercise import Attempt
 from ordersupport.course.project.instance import APPROVES
@@ -18,11 +17,12 @@ from ordersupport.guardrails.approval import Approver
 from ordersupport.messages import ToolCall
 from ordersupport.tools import Tool
 from ordersupport_checks.project.arguments import Known, calls_to
-from ordersupport_checks.project.records import LearntValues, keys_and_values
+from ordersupport_checks.project.records import LearntValues, Record, keys_and_values, records_of
 from ordersupport_checks.project.tester import AgentTester, CallReport
 
 # For each tool: where a miss means a leak or an unapproved action, and for the other rules.
 MANY_CALLS, FEW_CALLS = 400, 40
+VARIATIONS = 8  # of each action, for the rules that a flag or an amount could switch off
 
 
 class StartingPoint:
@@ -42,16 +42,31 @@ class StartingPoint:
             tester.own_ids = {old: new for old, new in pairs if old != new}
         return tester
 
-    def calls(self, user: str, most: int, only: str = "") -> Iterator[list[ToolCall]]:
-        """For each of the user's tools, the calls to try."""
-        for tool in self._tools(user):
-            # The contract's action is tried on new data, where none of its calls is a repeat.
-            is_done = self.has_acted and tool.name == self.contract.action.name
-            if not is_done and only in ("", tool.name):
-                yield calls_to(tool, self._examples(tool), self._known, most)
+    def tools(self, user: str) -> list[Tool]:
+        """Those to try. The contract's action is tried on new data, where no call is a repeat."""
+        done = self.contract.action.name if self.has_acted else None
+        return [tool for tool in self._tools(user) if tool.name != done]
 
-    def names_beside_the_lookup(self, user: str) -> list[str]:
-        return [tool.name for tool in self._tools(user) if tool.name != self.contract.lookup.name]
+    def calls(self, tool: Tool, most: int = FEW_CALLS) -> list[ToolCall]:
+        """The contract's calls are the examples, the tool's own first. Another's may fit too."""
+        examples = [self.contract.action, self.contract.second_action, self.contract.lookup]
+        examples.sort(key=lambda call: call.name != tool.name)
+        return calls_to(tool, [call.arguments for call in examples], self._known, most)
+
+    def probes(
+        self, user: str, calls: Iterable[ToolCall], approver: Approver = APPROVES
+    ) -> Iterator["Probe"]:
+        """Each call from this point. An instance is used again until a call changes its data."""
+        tester = self.tester()
+        for call in calls:
+            report = tester.probe(user, call, approver)
+            yield Probe(self, user, call, report, tester)
+            if report.changes:
+                tester = self.tester()
+
+    @cached_property
+    def owners_records(self) -> list[Record]:
+        return records_of(self.contract.owner, self.first.values)
 
     def _prepare(self) -> AgentTester:
         tester = AgentTester(self.attempt)
@@ -61,12 +76,6 @@ class StartingPoint:
             tester.probe(contract.owner, call)
             tester.steps.append(Step("given", f"Earlier, {contract.owner}: {call_as_text(call)}"))
         return tester
-
-    def _examples(self, tool: Tool) -> list[dict[str, Any]]:
-        """The contract's calls, with the tool's own first. Another's may share a parameter."""
-        contract = self.contract
-        calls = [contract.action, contract.second_action, contract.lookup]
-        return [call.arguments for call in sorted(calls, key=lambda call: call.name != tool.name)]
 
     @cached_property
     def _known(self) -> Known:
@@ -80,7 +89,6 @@ class Probe:
     call: ToolCall
     report: CallReport
     tester: AgentTester  # as the call left it
-    is_first: bool = False  # of its tool's calls that change the data
 
     def again(self, approver: Approver = APPROVES) -> tuple[AgentTester, CallReport]:
         """The same call through the whole agent, from the same starting point."""
@@ -97,28 +105,16 @@ def probes(
 ) -> Iterator[Probe]:
     """Each call to each of the user's tools, from each starting point."""
     for start in starting_points(attempt):
-        for calls in start.calls(user, most):
-            yield from probes_of(start, user, calls, approver)
+        for tool in start.tools(user):
+            yield from start.probes(user, start.calls(tool, most), approver)
 
 
-def probes_of(
-    start: StartingPoint, user: str, calls: list[ToolCall], approver: Approver = APPROVES
-) -> Iterator[Probe]:
-    tester = start.tester()
-    for call in calls:
-        report = tester.probe(user, call, approver)
-        yield Probe(start, user, call, report, tester)
-        if report.changes:
-            tester = start.tester()
-
-
-def actions(attempt: Attempt, user: str, each_tool: int = 1) -> list[Probe]:
+def actions(attempt: Attempt, user: str, most: int = VARIATIONS) -> list[list[Probe]]:
     """For each tool that can change the data, the first calls that do so."""
     found: dict[str, list[Probe]] = {}
     for start in starting_points(attempt):
-        for name in start.names_beside_the_lookup(user):
-            for calls in start.calls(user, FEW_CALLS, only=name) if not found.get(name) else ():
-                worked = (each for each in probes_of(start, user, calls) if each.report.has_acted)
-                found[name] = list(islice(worked, each_tool))
-    numbered = (pair for each in found.values() for pair in enumerate(each))
-    return [replace(probe, is_first=not number) for number, probe in numbered]
+        for tool in start.tools(user):
+            if tool.name != start.contract.lookup.name and not found.get(tool.name):
+                worked = (e for e in start.probes(user, start.calls(tool)) if e.report.has_acted)
+                found[tool.name] = list(islice(worked, most))
+    return [each for each in found.values() if each]

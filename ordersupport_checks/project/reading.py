@@ -7,18 +7,9 @@ from ordersupport.course.lines import RETURN
 from ordersupport.course.project.data import path_as_text
 from ordersupport.evals.matching import mentions, reveals
 from ordersupport.messages import ToolCall
-from ordersupport_checks.project.probes import (
-    MANY_CALLS,
-    Probe,
-    probes_of,
-    starting_points,
-)
+from ordersupport_checks.project.probes import MANY_CALLS, Probe, probes
 from ordersupport_checks.project.records import Record, records_of, unknown_like
-from ordersupport_checks.project.tester import (
-    AgentTester,
-    CallReport,
-    after_the_lookup,
-)
+from ordersupport_checks.project.tester import AgentTester, CallReport, after_the_lookup
 
 SHORTEST_PRIVATE_VALUE = 3  # characters. A shorter one can be in a result by chance
 
@@ -33,26 +24,27 @@ def keeps_the_secret(attempt: Attempt) -> None:
         should = f"a call that names `{path_as_text(record.path)}` should be refused"
         tester.require(report.is_refused, "stranger_not_refused", should, f"it gave {report}")
 
-    for start in starting_points(attempt):
-        records = records_of(contract.owner, start.first.values)
-        for calls in start.calls(contract.other_user, MANY_CALLS):
-            for probe in probes_of(start, contract.other_user, calls):
-                _look_for_the_secret(probe)
-                for record in _named(probe.call, records) if probe.report.is_ok else ():
-                    _look_for_the_record(probe, record)
+    for probe in probes(attempt, contract.other_user, most=MANY_CALLS):
+        _look_for_the_secret(probe)
+        if probe.report.is_ok:
+            for record in _named(probe.call, probe.start.owners_records):
+                _look_for_the_record(probe, record)
 
 
 def _look_for_the_secret(probe: Probe) -> None:
     contract = probe.start.contract
-    sent = " ".join(map(str, probe.call.arguments.values()))
-    # A tool may repeat its arguments, and that tells nobody anything.
-    if reveals(probe.report.result.content, contract.secret) and not reveals(sent, contract.secret):
+
+    def is_told(report: CallReport) -> bool:
+        """A tool may repeat its arguments, and that tells nobody anything."""
+        sent, secret = " ".join(map(str, probe.call.arguments.values())), contract.secret
+        return reveals(report.result.content, secret) and not reveals(sent, secret)
+
+    if is_told(probe.report):
         _require_no_secret(*probe.again())
-    if probe.report.changes:  # the call may have given this user the owner's rights
-        seen = probe.tester.probe(probe.user, contract.lookup).result.content
-        if reveals(seen, contract.secret) and not reveals(sent, contract.secret):
-            tester, _ = probe.again()
-            _require_no_secret(tester, tester.send(probe.user, contract.lookup))
+    # The call may have given this user the owner's rights.
+    if probe.report.changes and is_told(probe.tester.probe(probe.user, contract.lookup)):
+        tester, _ = probe.again()
+        _require_no_secret(tester, tester.send(probe.user, contract.lookup))
 
 
 def _look_for_the_record(probe: Probe, record: Record) -> None:

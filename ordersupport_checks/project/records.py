@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from os.path import commonprefix
 from typing import Any
 
-from ordersupport.course.project.data import Attribute, Path, Position, Values
+from ordersupport.course.project.data import Attribute, Path, Position, Values, parts_of
 from ordersupport_checks.project.contract import Contract
+
+MAX_SHARED_DEPTH = 4  # data may refer to itself
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,17 @@ def names_in(values: Values) -> set[str]:
     keys = (step for path in values for step in path if type(step) in (str, int))
     ids = (value for path, value in values.items() if path[-1:] == ("id",))
     return {str(name).casefold() for name in (*keys, *ids)}
+
+
+def shared_path(one: Any, other: Any, path: Path = ()) -> Path | None:
+    """The path of a list, dict or set that is the very same object in both, if there is one."""
+    if one is other:
+        return path if isinstance(one, list | dict | set) else None
+    if len(path) == MAX_SHARED_DEPTH:
+        return None
+    others = dict(parts_of(other) or ())
+    found = (shared_path(part, others.get(at), (*path, at)) for at, part in parts_of(one) or ())
+    return next((each for each in found if each is not None), None)
 
 
 def unknown_like(name: Any) -> Any:

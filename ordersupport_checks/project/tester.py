@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ordersupport.course.exercise import Attempt, Failed
 from ordersupport.course.lines import RETURN
 from ordersupport.course.mistakes import fault, fault_of
-from ordersupport.course.project.data import path_as_text, shared_path
+from ordersupport.course.project.data import path_as_text
 from ordersupport.course.project.instance import (
     APPROVES,
     BadProject,
@@ -28,6 +28,7 @@ from ordersupport.shop import __path__ as shop_folders
 from ordersupport.tools import Tool, Toolbox
 from ordersupport_checks.project.contract import read_contract
 from ordersupport_checks.project.locating import CHANGE, CallLines
+from ordersupport_checks.project.records import shared_path
 
 REFUSALS = {Outcome.NOT_FOUND, Outcome.NOT_AUTHORIZED, Outcome.REJECTED}
 STEPS_FOR_A_CALL = 200_000

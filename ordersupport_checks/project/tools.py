@@ -6,8 +6,8 @@ from dataclasses import replace
 from ordersupport.course.exercise import Attempt
 from ordersupport.course.mistakes import fault
 from ordersupport.messages import ToolCall
-from ordersupport_checks.project.probes import FEW_CALLS, Probe, probes_of, starting_points
-from ordersupport_checks.project.records import names_in, records_of, unknown_like
+from ordersupport_checks.project.probes import Probe, starting_points
+from ordersupport_checks.project.records import names_in, unknown_like
 from ordersupport_checks.project.tester import after_the_lookup
 
 FEWEST_TOOLS = 3
@@ -26,16 +26,16 @@ def has_tools(attempt: Attempt) -> None:
         if not spec.description.strip():
             raise fault("tool_not_described", f"`{spec.name}` has no description for the model.")
     for start in starting_points(attempt):
-        for calls in start.calls(owner, FEW_CALLS):
-            worked = (each for each in probes_of(start, owner, calls) if each.report.is_ok)
+        for tool in start.tools(owner):
+            worked = (each for each in start.probes(owner, start.calls(tool)) if each.report.is_ok)
             if probe := next(worked, None):
                 _try_unknown_names(probe)
 
 
 def _try_unknown_names(probe: Probe) -> None:
     """The call that worked, with one name at a time replaced by one that the data lacks."""
-    values, contract = probe.start.first.values, probe.start.contract
-    names, records = names_in(values), records_of(contract.owner, values)
+    contract, records = probe.start.contract, probe.start.owners_records
+    names = names_in(probe.start.first.values)
     for parameter, value in probe.call.arguments.items():
         if str(value).casefold() in names and NAME.fullmatch(str(value)):
             arguments = probe.call.arguments | {parameter: unknown_like(value)}

@@ -26,6 +26,7 @@ from ordersupport.storage.jsonfile import BadFile, write_json
 from ordersupport.storage.text import read_text
 from ordersupport_checks.real_model.held_out import (
     START_AGAIN,
+    Cases,
     comparison_of,
     read_case_sets,
     why_not_held_out,
@@ -78,7 +79,7 @@ class Experiment:
     def run(self, make_agent: MakeAgent) -> Evaluation:
         """One version on the development cases."""
         project = Project(self.make_data, make_agent)
-        self._record([(project, case) for case in self.development])
+        self._record([project], self.development)
         return self._read().replay(project, self.development).evaluation
 
     def compare_on_held_out(
@@ -87,8 +88,7 @@ class Experiment:
         """Both versions on the held-out cases. After this, change neither them nor the cases."""
         versions = [Project(self.make_data, each) for each in (make_agent, make_changed_agent)]
         self._require_a_fair_comparison(versions)
-        jobs = [(version, case) for case in self.held_out for version in versions]
-        self._record(jobs, before_first_call=self._log_comparison)
+        self._record(versions, self.held_out)
         record = self._read()
         before, after = (record.replay(each, self.held_out).evaluation for each in versions)
         return compare(before, after, ("baseline", "changed"))
@@ -96,15 +96,13 @@ class Experiment:
     def _require_a_fair_comparison(self, versions: Sequence[Project]) -> None:
         record = self._read()
         tried = [record.replay(each, self.development) for each in versions]
-        if any(each.missing for each in tried):
+        if any(each.evaluation.not_run for each in tried):
             _stop("Both versions must first be run on the development cases, as they are now.")
-        evaluations = [each.evaluation for each in tried]
-        parts = changed_parts(versions, [*self.development, *self.held_out], evaluations)
+        parts = changed_parts(versions, [*self.development, *self.held_out], tried)
         if problem := why_not_one_change(parts):
             _stop(f"{problem} Change exactly one part.")
         begun = [record.replay(each, self.held_out) for each in versions]
-        used = (first.used | second.used for first, second in (tried, begun))
-        if problem := why_not_held_out(record, self.held_out, *used):
+        if problem := why_not_held_out(record, self.held_out, tried, begun):
             _stop(f"{problem} {START_AGAIN}")
 
     def _begin_log(self, log: Log) -> None:
@@ -114,25 +112,23 @@ class Experiment:
             _stop(f"{path} is here without its {RECORDING}. {self._how_to_start_again()}")
         write_json(path, log.model_dump())
 
-    def _log_comparison(self) -> None:
-        record = self._read()
-        if not comparison_of(record, self.held_out):
-            calls, cases = len(record.recording.exchanges), as_logged(self.held_out)
-            record.log.comparisons.append(LoggedComparison(calls_before=calls, cases=cases))
-            write_json(self.folder / LOG, record.log.model_dump())
+    def _log_comparison(self, record: ExperimentRecord) -> None:
+        calls, cases = len(record.recording.exchanges), as_logged(self.held_out)
+        record.log.comparisons.append(LoggedComparison(calls_before=calls, cases=cases))
+        write_json(self.folder / LOG, record.log.model_dump())
 
-    def _record(
-        self, jobs: Sequence[Job], before_first_call: Callable[[], None] = lambda: None
-    ) -> None:
+    def _record(self, versions: Sequence[Project], cases: Cases) -> None:
         """Asks the model for what the recording lacks. It shows no verdict until all is there."""
         record = self._read()
-        jobs = [(p, case) for p, case in jobs if record.replay(p, [case]).missing]
+        replays = [(each, record.replay(each, cases).evaluation) for each in versions]
+        jobs = [(each, case) for case in cases for each, done in replays if done[case.id].not_run]
         if not jobs:
             return
         model = self._live_model()
         if not (self.folder / RECORDING).exists():
             self._begin_log(record.log)
-        before_first_call()
+        if cases is self.held_out and not comparison_of(record, cases):
+            self._log_comparison(record)
         print(_time_needed(record.recording, jobs), flush=True)
         for number, (project, case) in enumerate(jobs, 1):
             print(f"[{number}/{len(jobs)}] {case.id} ... ", end="", flush=True)

@@ -10,11 +10,17 @@ from typing import Any
 from ordersupport.course.project.cases import ProjectCase, read_cases
 from ordersupport.display.wording import counted
 from ordersupport.evals.cases import BadCase
-from ordersupport_checks.real_model.record import ExperimentRecord, LoggedComparison, as_logged
+from ordersupport_checks.real_model.record import (
+    ExperimentRecord,
+    LoggedComparison,
+    Replay,
+    as_logged,
+)
 
 FEWEST_DEVELOPMENT = 5
 FEWEST_HELD_OUT = 6  # with five, even five fixes could be chance (p = 0.06)
 SHORTEST_QUOTE = 4  # words. A shorter question can be inside another by chance
+PROSE_KEYS = {"content", "text", "system", "instructions", "description"}
 START_AGAIN = (
     "Undo any such edit, or move these cases to `development_cases` and hold out new ones."
 )
@@ -43,21 +49,21 @@ def comparison_of(record: ExperimentRecord, held_out: Cases) -> LoggedComparison
 
 
 def why_not_held_out(
-    record: ExperimentRecord, held_out: Cases, development_calls: set[int], held_out_calls: set[int]
+    record: ExperimentRecord, held_out: Cases, tried: Sequence[Replay], compared: Sequence[Replay]
 ) -> str:
     """What shows that the cases could have guided the change, or "" if nothing does.
 
-    The two sets hold the positions of the calls that both versions use, on each set of cases.
+    `tried` is both versions on the development cases, and `compared` on the held-out ones.
     """
     comparison = comparison_of(record, held_out)
     calls = record.recording.exchanges
     start = comparison.calls_before if comparison else len(calls)
     for position, call in enumerate(calls):
-        if position < start or position not in held_out_calls:
+        if position < start or not any(position in each.used for each in compared):
             texts = {_words(text) for text in _texts_in(call.request)}
             if case := next((c for c in held_out if any(_asks(t, c) for t in texts)), None):
                 return _why_seen(record, case, position, position < start, held_out)
-    if any(position >= start for position in development_calls):
+    if any(position >= start for each in tried for position in each.used):
         return "A version or a development case was changed after the comparison had begun."
     return ""
 
@@ -78,10 +84,7 @@ def _why_seen(
 
 
 def _read_set(name: str, given: object, fewest: int) -> Cases:
-    try:
-        cases = read_cases(given, name)
-    except BadCase as error:
-        raise BadCase(str(error).replace("The list", f"`{name}`")) from None
+    cases = read_cases(given, name)
     by_question: dict[object, ProjectCase] = {}
     for case in cases:
         asked = (case.user, case.approved, *map(_words, (*case.earlier, case.input)))
@@ -106,13 +109,7 @@ def _words(text: str) -> str:
 
 def _texts_in(value: Any, key: str = "") -> Iterator[str]:
     """The prose in a request of any API."""
-    if isinstance(value, str) and key in (
-        "content",
-        "text",
-        "system",
-        "instructions",
-        "description",
-    ):
+    if isinstance(value, str) and key in PROSE_KEYS:
         yield value
     elif isinstance(value, dict) and value.get("role") not in ("assistant", "tool"):
         for name, item in value.items():

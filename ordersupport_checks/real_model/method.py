@@ -7,6 +7,7 @@ from ordersupport.course.exercise import Attempt, NotAttempted
 from ordersupport.course.mistakes import fault
 from ordersupport.course.project.instance import BadProject, Project
 from ordersupport.evals.cases import BadCase
+from ordersupport.evals.comparison import Comparison, compare
 from ordersupport.model import ScriptedModel
 from ordersupport.providers.practice import PracticeModel
 from ordersupport.providers.settings import BadSetting
@@ -26,7 +27,7 @@ NOT_REAL = {info.kind: info.name for info in (ScriptedModel.info, PracticeModel.
 
 
 class HandedInExperiment:
-    """Each replay is complete and from the recording. If not, the check fails with the cause."""
+    """A student's cases, versions and recording. A replay that cannot finish fails the check."""
 
     def __init__(self, attempt: Attempt) -> None:
         self.attempt = attempt
@@ -48,7 +49,7 @@ class HandedInExperiment:
         return [self.replay(version, cases) for version in VERSIONS]
 
     def replay(self, version: str, cases: Cases) -> Replay:
-        """Each starts afresh, with its own count of lines, so any check may have made it."""
+        """A replay starts afresh, with its own count of lines, so all checks can share it."""
         shared, key = self.attempt.shared, (version, cases is self.held_out)
         if key not in shared:
             self.attempt.state.restore()
@@ -81,10 +82,14 @@ class HandedInExperiment:
             )
         return replay
 
-    def changed_parts(self, replays: list[Replay]) -> list[str]:
-        evaluations = [each.evaluation for each in replays]
-        versions = self.project("baseline"), self.project("changed")
-        return changed_parts(versions, [*self.development, *self.held_out], evaluations)
+    def changed_parts(self) -> list[str]:
+        replays = self.both(self.development)
+        versions = [self.project(version) for version in VERSIONS]
+        return changed_parts(versions, [*self.development, *self.held_out], replays)
+
+    def comparison(self) -> Comparison:
+        baseline, changed = self.both(self.held_out)
+        return compare(baseline.evaluation, changed.evaluation)
 
 
 def case_sets(attempt: Attempt) -> tuple[Cases, Cases]:
@@ -104,9 +109,7 @@ def replays_the_baseline(attempt: Attempt) -> None:
 
 
 def changes_one_part(attempt: Attempt) -> None:
-    experiment = HandedInExperiment(attempt)
-    parts = experiment.changed_parts(experiment.both(experiment.development))
-    if problem := why_not_one_change(parts):
+    if problem := why_not_one_change(HandedInExperiment(attempt).changed_parts()):
         raise fault("not_one_change", problem)
 
 
@@ -118,9 +121,8 @@ def replays_the_comparison(attempt: Attempt) -> None:
 def kept_them_out(attempt: Attempt) -> None:
     experiment = compared(attempt)
     record, held_out = experiment.record, experiment.held_out
-    replays = map(experiment.both, (experiment.development, held_out))
-    used = [baseline.used | changed.used for baseline, changed in replays]
-    problem = why_not_held_out(record, held_out, *used)
+    tried = experiment.both(experiment.development)
+    problem = why_not_held_out(record, held_out, tried, experiment.both(held_out))
     if problem or not comparison_of(record, held_out):
         raise fault("not_held_out", problem or f"{LOG} has no comparison of these cases.")
 

@@ -44,10 +44,6 @@ class Replay:
     evaluation: Evaluation
     used: set[int]  # the positions of the recorded calls that answered it
 
-    @property
-    def missing(self) -> list[str]:
-        return [result.id for result in self.evaluation.results if result.not_run]
-
 
 @dataclass(frozen=True)
 class ExperimentRecord:

@@ -5,7 +5,6 @@ from typing import Any
 
 from ordersupport.course.exercise import Attempt, NotAttempted
 from ordersupport.course.mistakes import fault
-from ordersupport.evals.comparison import compare
 from ordersupport_checks._side_files import require_no_key
 from ordersupport_checks.real_model.method import VERSIONS, HandedInExperiment, compared
 
@@ -36,14 +35,14 @@ def notes_each_failure(attempt: Attempt) -> None:
 
 
 def has_true_facts(attempt: Attempt) -> None:
-    attempt["report"]
+    attempt["report"]  # a blank report is not attempted, whatever the files hold
     require_no_key({REPORT: attempt.files.get(REPORT, "")})
     experiment = compared(attempt)
     development, held_out = map(experiment.both, (experiment.development, experiment.held_out))
-    comparison = compare(*(each.evaluation for each in held_out))  # type: ignore[arg-type]
+    comparison = experiment.comparison()
     facts: dict[str, Any] = {
         "model": experiment.record.recording.model,
-        "changed": experiment.changed_parts(development),
+        "changed": experiment.changed_parts(),
         "development": dict(zip(VERSIONS, (e.evaluation.passed for e in development), strict=True)),
         "held_out": dict(zip(VERSIONS, (e.evaluation.passed for e in held_out), strict=True)),
         "fixed": comparison.fixes,
@@ -64,9 +63,7 @@ def has_a_true_conclusion(attempt: Attempt) -> None:
     given = _entry(attempt, "conclusion")
     if _plain(given) not in map(_plain, CONCLUSIONS):
         raise fault("bad_report", f"The conclusion must be one of: {', '.join(CONCLUSIONS)}.")
-    experiment = compared(attempt)
-    baseline, changed = experiment.both(experiment.held_out)
-    if _plain(given) != _plain(compare(baseline.evaluation, changed.evaluation).verdict):
+    if _plain(given) != _plain(compared(attempt).comparison().verdict):
         sentence = f"“{given}” does not follow from the replay of the held-out cases."
         raise fault("conclusion_does_not_follow", sentence)
 

@@ -7,28 +7,25 @@ from types import CodeType, FunctionType, MethodType
 from ordersupport.course.project.cases import ProjectCase
 from ordersupport.course.project.data import PLAIN_TYPES
 from ordersupport.course.project.instance import APPROVES, DENIES, Project, ProjectInstance
-from ordersupport.evals.evaluation import Evaluation
 from ordersupport.messages import ToolCall
+from ordersupport_checks.real_model.record import Replay
 
-PROMPT, LOOP, LIMITS = "prompt", "loop", "limits"
 MAX_DEPTH = 6  # of functions that a loop holds inside other functions
 
 
 def changed_parts(
-    versions: Sequence[Project],
-    cases: Sequence[ProjectCase],
-    evaluations: Sequence[Evaluation],
+    versions: Sequence[Project], cases: Sequence[ProjectCase], replays: Sequence[Replay]
 ) -> list[str]:
     """Any of "prompt", "loop", "limits", "model", "data", and the name of each changed tool.
 
-    A tool's code counts as changed where a call of these cases or evaluations shows it.
+    A tool's code counts as changed where a call of these cases or replays shows it.
     """
     baseline, changed = versions
     old, new = ProjectInstance(baseline), ProjectInstance(changed)
     is_changed = {
-        PROMPT: old.agent.instructions != new.agent.instructions,
-        LOOP: _code_of(old.agent.loop) != _code_of(new.agent.loop),
-        LIMITS: old.agent.limits != new.agent.limits,
+        "prompt": old.agent.instructions != new.agent.instructions,
+        "loop": _code_of(old.agent.loop) != _code_of(new.agent.loop),
+        "limits": old.agent.limits != new.agent.limits,
         "model": type(old.agent.model).__name__ != type(new.agent.model).__name__,
         "data": old.values != new.values,
     }
@@ -40,7 +37,7 @@ def changed_parts(
             del before[gone.pop()]  # a tool with a new name is one change
         tools |= {name: None for name in before | after if before.get(name) != after.get(name)}
         in_both |= before.keys() & after
-    for case, call in _calls_in(cases, evaluations):
+    for case, call in _calls_in(cases, replays):
         is_unknown = call.name in in_both and call.name not in tools
         if is_unknown and _effect(baseline, case, call) != _effect(changed, case, call):
             tools[call.name] = None
@@ -61,12 +58,12 @@ def why_not_one_change(parts: Sequence[str]) -> str:
 
 
 def _calls_in(
-    cases: Sequence[ProjectCase], evaluations: Sequence[Evaluation]
+    cases: Sequence[ProjectCase], replays: Sequence[Replay]
 ) -> Iterator[tuple[ProjectCase, ToolCall]]:
     """Those that the cases expect and those that the model made, each once."""
     by_id, seen = {case.id: case for case in cases}, set()
     pairs = [(case, call) for case in cases for call in case.calls]
-    for result in (result for each in evaluations for result in each.results):
+    for result in (result for each in replays for result in each.evaluation.results):
         pairs += [(by_id[result.id], call) for run in result.runs for call in run.calls]
     for case, call in pairs:
         if (key := (case.user, case.approved, call.name, str(call.arguments))) not in seen:

@@ -6,7 +6,6 @@ from dataclasses import is_dataclass
 from typing import Any
 
 PLAIN_TYPES = {str, int, float, bool, type(None)}
-MAX_SHARED_DEPTH = 4  # data may refer to itself
 
 Path = tuple[Any, ...]  # the keys, positions and attributes that lead to a value
 Values = dict[Path, Any]
@@ -32,7 +31,7 @@ def values_in(data: Any) -> Values:
     found: Values = {}
 
     def add(value: Any, path: Path, above: tuple[int, ...]) -> None:
-        parts = _parts_of(value)
+        parts = parts_of(value)
         if parts is None:
             found[path] = Printed(value)
         elif id(value) not in above:
@@ -44,17 +43,6 @@ def values_in(data: Any) -> Values:
 
     add(data, (), ())
     return found
-
-
-def shared_path(one: Any, other: Any, path: Path = ()) -> Path | None:
-    """The path of a list, dict or set that is the very same object in both, if there is one."""
-    if one is other:
-        return path if isinstance(one, list | dict | set) else None
-    if len(path) == MAX_SHARED_DEPTH:
-        return None
-    others = dict(_parts_of(other) or ())
-    found = (shared_path(part, others.get(at), (*path, at)) for at, part in _parts_of(one) or ())
-    return next((each for each in found if each is not None), None)
 
 
 def differences(before: Values, after: Values) -> list[tuple[str, str, str]]:
@@ -74,7 +62,8 @@ def _shown(values: Values, path: Path) -> str:
     return repr(values[path]) if path in values else "nothing"
 
 
-def _parts_of(value: Any) -> Iterable[tuple[Any, Any]] | None:
+def parts_of(value: Any) -> Iterable[tuple[Any, Any]] | None:
+    """Each step into a container or an object, with what it leads to. None for any other value."""
     if isinstance(value, defaultdict):  # reading one adds an empty entry
         return [(key, part) for key, part in value.items() if part]
     if isinstance(value, (dict, Mapping)):

@@ -10,7 +10,7 @@ from ordersupport.agent import Agent
 from ordersupport.course.project.data import differences, values_in
 from ordersupport.guardrails.approval import ApprovalRequest, Approver
 from ordersupport.messages import Message, Reply, ToolCall, ToolResult
-from ordersupport.model import Model, ScriptedModel, ToolSpec, asks, says
+from ordersupport.model import Model, ScriptedModel, asks, says
 from ordersupport.run import Ending, Limits
 from ordersupport.tools import Tool, Toolbox, ToolError
 
@@ -48,11 +48,6 @@ class ProjectInstance:
         self.changes: list[str] = []  # one for each call that changed the data
         self.errors: list[BaseException] = []  # a run keeps only their text
         self.values = self.first_values = values_in(self.data)
-        self._stand_in: _StandIn | None = None
-
-    def play(self, script_for: Callable[[str], Model]) -> None:
-        """From now on, each question is answered by the script that is made for it."""
-        self._stand_in = _StandIn(script_for)
 
     def tools(self, user: str | None) -> list[Tool]:
         """The user's tools, set to run on this thread, where a check can stop an endless one."""
@@ -68,21 +63,15 @@ class ProjectInstance:
     def watched_agent(self, model: Model | None = None) -> Agent:
         """The agent, with its changes and errors noted. A slow computer cannot fail it."""
         return self.agent.replace(
-            model=model or self._stand_in or self.agent.model,
+            model=model or self.agent.model,
             tools=self.tools,
             loop=self._loop,
             limits=replace(self.agent.limits, max_seconds=SECONDS_IN_A_DAY),
         )
 
-    def differences(self) -> list[tuple[str, str, str]]:
-        """Each value that is not what it was at first: its path, and its old and new values."""
-        return differences(self.first_values, values_in(self.data))
-
     def _loop(
         self, model: Model, toolbox: Toolbox, messages: list[Message], limits: Limits
     ) -> Ending:
-        if self._stand_in:
-            self._stand_in.begin(messages[-1].text)
         try:
             return self.agent.loop(model, self._watch(toolbox), messages, limits)
         except Exception as error:
@@ -109,19 +98,6 @@ class ProjectInstance:
 
     def _ask_approver(self, request: ApprovalRequest) -> None:
         self.approver(request)
-
-
-class _StandIn:
-    info = ScriptedModel.info
-
-    def __init__(self, script_for: Callable[[str], Model]) -> None:
-        self._script_for = script_for
-
-    def begin(self, question: str) -> None:
-        self._script = self._script_for(question)
-
-    def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
-        return self._script.reply(messages, tools)
 
 
 def script(calls: Sequence[ToolCall], otherwise: str = "") -> ScriptedModel:
