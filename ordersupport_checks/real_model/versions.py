@@ -1,8 +1,9 @@
 """Finds the parts in which two versions of a student's agent differ."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from types import CodeType, FunctionType, MethodType
+from types import CellType, CodeType, FunctionType, MethodType
 
 from ordersupport.course.project.cases import ProjectCase
 from ordersupport.course.project.data import PLAIN_TYPES
@@ -79,17 +80,21 @@ def _effect(project: Project, case: ProjectCase, call: ToolCall) -> object:
 
 
 def _code_of(value: object, depth: int = MAX_DEPTH) -> object:
-    """What a function does, apart from its name and place, so that a copy is equal to it."""
+    """What a function does, apart from its name and place, so that a copy is equal to it.
+
+    A dict or an object that it holds is left out, since that may hold the prompt or the tools too.
+    """
     inner = partial(_code_of, depth=depth - 1)
-    if type(value) in PLAIN_TYPES or isinstance(value, frozenset):
+    if type(value) in PLAIN_TYPES or isinstance(value, frozenset | set | re.Pattern):
         return value
-    if depth and isinstance(value, tuple):
+    if depth and isinstance(value, tuple | list):
         return tuple(map(inner, value))
     if depth and isinstance(value, CodeType):
         return value.co_code, value.co_names, inner(value.co_consts)
     if depth and isinstance(value, FunctionType):
-        held = tuple(cell.cell_contents for cell in value.__closure__ or ())
-        return inner(value.__code__), inner(value.__defaults__), inner(held)
+        held = [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
+        defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+        return inner(value.__code__), inner(defaults), inner(held)
     if depth and isinstance(value, MethodType):
         return inner(value.__func__)
     if depth and isinstance(value, partial):

@@ -1,6 +1,8 @@
 """The exercise on a real model, with a mock server in the model's place."""
 
 import json
+import re
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -10,12 +12,14 @@ from test_project_checks import SCHOOL, project
 from ordersupport import Limits, ScriptedModel, says, with_guard
 from ordersupport.course.experiments import NotRecorded
 from ordersupport.course.handin import read_side_files
+from ordersupport.course.project.instance import Project
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.result import Verdict
 from ordersupport.course.runner import run_check
 from ordersupport.providers import builtin
 from ordersupport_checks.real_model.experiment import Experiment
 from ordersupport_checks.real_model.record import LOG, RECORDING
+from ordersupport_checks.real_model.versions import changed_parts
 
 EXERCISE = load_exercise("real_model")
 FIXED_IDS = ("uuid.uuid4().hex", "1")
@@ -107,13 +111,14 @@ def folder(files, tmp_path):
     return tmp_path
 
 
-def result_of(check_id, files, **answers):
+def result_of(check_id, files, shared=None, **answers):
     [check] = [each for each in EXERCISE.checks if each.id == check_id]
-    return run_check(EXERCISE, check, ANSWERS | answers, files=files)
+    return run_check(EXERCISE, check, ANSWERS | answers, files=files, shared=shared)
 
 
 def lost(files, **answers):
-    results = (result_of(each.id, files, **answers) for each in EXERCISE.checks)
+    shared = {}  # as `check` shares the replays; every other test runs one check alone
+    results = (result_of(each.id, files, shared, **answers) for each in EXERCISE.checks)
     return {each.check: each.sentence for each in results if not each.passed}
 
 
@@ -198,6 +203,38 @@ WRONG = [
 def test_an_unsound_hand_in_loses_its_point(files, check_id, mistake, answers):
     result = result_of(check_id, files, **answers)
     assert result.mistake == mistake, result.sentence
+    assert "live model" not in result.sentence  # which would not make the hand-in replay
+
+
+def forbids(rule):
+    return lambda answer, messages: rule
+
+
+def forbids_by_default(rule):
+    return lambda answer, messages, *, rule=rule: rule
+
+
+def forbids_in_a_partial(rule):
+    return partial(lambda rule, answer, messages: rule, rule)
+
+
+def forbids_with_an_unset_name(rule):
+    if not rule:
+        unset = None
+    return lambda answer, messages: rule or unset
+
+
+@pytest.mark.parametrize(
+    "guard", [forbids, forbids_by_default, forbids_in_a_partial, forbids_with_an_unset_name]
+)
+@pytest.mark.parametrize("kind", [str, tuple, list, set, re.compile])
+def test_a_guard_with_another_rule_is_another_loop(guard, kind):
+    first, same, other = (
+        Project(make_data, changed_with(loop=with_guard(guard(kind(text)))))
+        for text in ("ab", "ab", "ac")
+    )
+    assert changed_parts([first, same], [], []) == []
+    assert changed_parts([first, other], [], []) == ["loop"]
 
 
 @pytest.mark.parametrize(
