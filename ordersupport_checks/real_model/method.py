@@ -58,6 +58,8 @@ class HandedInExperiment:
         return cast(Replay, shared[key])
 
     def _replay(self, version: str, cases: Cases) -> Replay:
+        from ordersupport.providers.recording.replay import ADVICE  # late, as in record.py
+
         try:
             replay = self.record.replay(self.project(version), cases)
         except (BadProject, BadCase) as error:
@@ -71,7 +73,7 @@ class HandedInExperiment:
             if tried.not_run:
                 # A tool that fails only here, as for a missing library, changes the next request.
                 cause = next(iter(tried.state.errors), None) if tried.state else None
-                why = tried.not_run.replace("Undo that change, or use a live model.", "").strip()
+                why = tried.not_run.removesuffix(ADVICE).strip()  # it is for a lesson
                 raise fault("not_replayed", f"{where} does not replay. {why}", cause)
         if not replay.used:
             causes = (f.cause for each in replay.evaluation.results for f in each.failures)

@@ -71,15 +71,8 @@ def command(
     from ordersupport.storage.redaction import redact_keys, without_keys
 
     def connected(name: str | None) -> Model:
-        return common.model_from(
-            provider,
-            name,
-            base_url,
-            max_output_tokens,
-            temperature=temperature,
-            headers=headers,
-            extra_body=extra_body,
-        )
+        options = base_url, max_output_tokens, temperature, headers, extra_body
+        return common.model_from(provider, name, *options)
 
     if user_model and provider == "practice":
         raise ValueError("Only a language model can play the user. Add --provider.")

@@ -16,6 +16,8 @@ from ordersupport.providers.recording.redaction import needs_its_secret, stored_
 from ordersupport.providers.streams import write_event
 from ordersupport.tracing import advance_clock
 
+ADVICE = "Undo that change, or use a live model."
+
 
 class MissingRecording(ModelError):
     def __init__(self, message: str) -> None:
@@ -35,7 +37,7 @@ class ReplayTransport(httpx.BaseTransport):
         if not (found := self._index.find(path, asked)):
             raise MissingRecording(
                 f"There is no recording for this in {self.path.name}. "
-                f"{self._why_missing(path, asked)}. Undo that change, or use a live model."
+                f"{self._why_missing(path, asked)}. {ADVICE}"
             )
         return self._replay(*found)
 
