@@ -13,13 +13,14 @@ from ordersupport.course.exercise import Check, Exercise, Written
 from ordersupport.course.loops.judge import LoopTask
 from ordersupport.course.loops.reference import RUN_TOOLS
 from ordersupport.course.mistakes import fault
-from ordersupport.course.values import FunctionTask, Transcript, run_tool
+from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.messages import Message, Outcome, StopReason
 from ordersupport.model import Model
 from ordersupport.run import Ending, Limits, completed, unfinished
 from ordersupport.shop.store import Order, Store
 from ordersupport.tools import Tool, ToolAnswer, Toolbox
 from ordersupport_checks._loops import early_branch_for, without_failures
+from ordersupport_checks._values import run_tool
 
 TOTALS = {"SHIPPED": "89.00", "PROCESSING": "7.50", "DELIVERED": "1250.99", "CANCELLED": "0.00"}
 WORKING_DAYS = {"SHIPPED": 2, "PROCESSING": 4}

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 from ordersupport.course.comparison import CaseRandom, Flaws, Part, Unspecified
 from ordersupport.course.exercise import Attempt, Check, Exercise, Written
-from ordersupport.course.lines import RETURN
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.run import Span
-from ordersupport_checks._values import as_list, sequences
+from ordersupport_checks._values import as_list, sequences, wrong_return
 
 # Each diagnosis, and what a trace would show if it were the right one.
 SIGNS = {
@@ -144,7 +143,7 @@ def choose(answer: Any, case: tuple[Pairs, float], notes: Transcript) -> None:
     notes.given(f"cheapest_threshold({pairs}, wrong_cost={wrong_cost})")
     found = answer(list(pairs), wrong_cost)
     if not isinstance(found, Real) or math.isnan(found):
-        raise fault("", f"It returned {found!r}, which is not a number.", about=RETURN)
+        raise wrong_return(found, "a number")
     cost = cost_at(float(found), pairs, wrong_cost)
     notes.value(f"one that costs {cost:g}, such as {found}", "The threshold", key=cost)
 

@@ -15,6 +15,7 @@ from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.messages import Outcome, ToolCall
 from ordersupport.tools import ToolAnswer
+from ordersupport_checks._values import wrong_return
 
 
 class Cancellation(NamedTuple):
@@ -65,7 +66,7 @@ def cancel_each(maker: Any, steps: list[Cancellation], notes: Transcript) -> Non
         return f"receipt {number}" if step.receipt is ... else deepcopy(step.receipt)
 
     if not callable(cancel := maker(refund)):
-        raise fault("", f"It returned {cancel!r}, which is not a function.", about=RETURN)
+        raise wrong_return(cancel, "a function")
     for number, step in enumerate(steps, 1):  # noqa: B007
         asked: list[str] = []
         name = "make_cancel_once(refund)" if step.is_new_function else "cancel"
@@ -127,7 +128,7 @@ def compare_keys(answer: Any, pair: tuple[Request, Request], notes: Transcript) 
             sentence = f"It returned {key!r}, which cannot be a dictionary's key ({error})."
             raise fault("", sentence, about=RETURN) from None
     if keys[0] is None:
-        raise fault("", "It returned None, which is not a key.", about=RETURN)
+        raise wrong_return(None, "a key")
     same = bool(keys[0] == keys[1])
     mistake = "key_changes_on_retry" if same else "key_collides"
     notes.value("one key" if same else "two different keys", key=same, mistake=mistake)

@@ -13,7 +13,7 @@ from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.history import fit_history
 from ordersupport.messages import Message, ToolCall
-from ordersupport_checks._values import noting_error
+from ordersupport_checks._values import noting_error, wrong_return
 
 History = list[Message]
 CLEARED = "[cleared]"
@@ -48,8 +48,7 @@ def describe(message: Message) -> str:
 
 def as_history(value: object) -> History:
     if not (isinstance(value, list | tuple) and all(isinstance(m, Message) for m in value)):
-        sentence = f"It returned {value!r}, which is not a list of messages."
-        raise fault("", sentence, about=RETURN)
+        raise wrong_return(value, "a list of messages")
     return list(value)
 
 
@@ -91,7 +90,7 @@ def find_pairs(function: Any, messages: History, notes: Transcript) -> None:
     notes.given(*map(describe, messages))
     ids = function(list(messages))
     if not isinstance(ids, Set):
-        raise fault("", f"It returned {ids!r}, which is not a set.", about=RETURN)
+        raise wrong_return(ids, "a set")
     notes.value(sorted(ids, key=str), "The set of broken ids")
 
 

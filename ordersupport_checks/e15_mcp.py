@@ -9,13 +9,12 @@ from typing import Any
 
 from ordersupport.course import untidy
 from ordersupport.course.comparison import CaseRandom, Flaws, Part
-from ordersupport.course.exercise import Exercise, Failed, Written
-from ordersupport.course.lines import RETURN
-from ordersupport.course.mistakes import fault
+from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.messages import Outcome
 from ordersupport.model import ToolSpec
 from ordersupport.tools import ToolAnswer
+from ordersupport_checks._values import wrong_return
 
 Json = dict[str, Any]
 Send = Callable[[str, Json], ToolAnswer]
@@ -55,7 +54,7 @@ def read_response(answer: Any, response: Json, notes: Transcript) -> None:
     notes.given(repr(response))
     got = answer(deepcopy(response))
     if not (isinstance(got, ToolAnswer) and isinstance(got.content, str) and got.content.strip()):
-        raise _not("a ToolAnswer with some text", got)
+        raise wrong_return(got, "a ToolAnswer with some text")
     notes.value(str(got.outcome), "The outcome")
     if "error" in response:
         leaks = response["error"]["message"].split()[0] in got.content.lower()
@@ -74,10 +73,6 @@ def read_response(answer: Any, response: Json, notes: Transcript) -> None:
             block.get("text", f"<a note: {block['type']}, no data>") for block in blocks
         )
         notes.value(repr(shape if fits else got.content), "The text", key=fits)
-
-
-def _not(wanted: str, got: object) -> Failed:
-    return fault("", f"It returned {got!r}, which is not {wanted}.", about=RETURN)
 
 
 def _tool(listed: Json, schema: Json, handler: Callable[..., Any]) -> Pair:
@@ -145,7 +140,7 @@ def use_tools(answer: Any, case: tuple[list[Json], list[str]], notes: Transcript
     notes.given(f"The server lists {[each['name'] for each in case[0]]}, and allow is {case[1]}")
     tools = answer(*deepcopy(case), _sender(sent))
     if not (isinstance(tools, list | tuple) and all(map(_is_pair, tools))):
-        raise _not("a list of (ToolSpec, handler) pairs", tools)
+        raise wrong_return(tools, "a list of (ToolSpec, handler) pairs")
     tools = sorted(tools, key=lambda each: each[0].name)
     notes.value([spec.name for spec, _ in tools], "The tools")
     for spec, handler in tools:
@@ -184,7 +179,7 @@ def use_bound_tool(answer: Any, case: tuple[Json, list[str]], notes: Transcript)
     notes.given(f"{listed}, for {first}")
     tool = notes.call(answer, listed, first, _sender(sent))
     if not _is_pair(tool):
-        raise _not("a pair of a ToolSpec and a handler", tool)
+        raise wrong_return(tool, "a pair of a ToolSpec and a handler")
     notes.call(answer, listed, second, _sender(sent))  # this must not affect the first tool
     spec = tool[0]
     notes.value((spec.name, spec.description), "The name and description")

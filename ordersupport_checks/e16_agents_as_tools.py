@@ -14,6 +14,7 @@ from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.messages import Outcome
 from ordersupport.run import Ending, Limits, Status, completed
 from ordersupport.tools import ToolAnswer
+from ordersupport_checks._values import wrong_return
 
 
 def result_of(child: Ending, flaws: Flaws = ()) -> ToolAnswer:
@@ -40,8 +41,7 @@ def read_ending(answer: Any, child: Ending, notes: Transcript) -> None:
     notes.given(repr(child))
     got = answer(child)
     if not (isinstance(got, ToolAnswer) and isinstance(got.content, str)):
-        sentence = f"It returned {got!r}, which is not a ToolAnswer with text."
-        raise fault("", sentence, about=RETURN)
+        raise wrong_return(got, "a ToolAnswer with text")
     if child.answer is None and got.outcome == Outcome.OK:
         sentence = "The child has no answer, but the outcome was ok."
         raise fault("child_failure_succeeds", sentence, about=RETURN)
@@ -126,7 +126,7 @@ def delegate_each(maker: Any, workload: Workload, notes: Transcript) -> None:
 
     notes.given(f"make_delegate(ask, {workload[0]!r}, {workload[1]})")
     if not callable(delegate := maker(ask, workload[0], workload[1])):
-        raise fault("", f"It returned {delegate!r}, which is not a function.", about=RETURN)
+        raise wrong_return(delegate, "a function")
     if len(workload[2]) > 2:
         notes.given("make_delegate(ask, 'C-1', 50), for another run")
         maker(ask, "C-1", 50)

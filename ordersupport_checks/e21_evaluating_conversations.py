@@ -10,11 +10,9 @@ from typing import Any
 from ordersupport.course import untidy
 from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
-from ordersupport.course.lines import RETURN
-from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.evals.statistics import paired_p_value, pass_hat_k
-from ordersupport_checks._values import sequences
+from ordersupport_checks._values import sequences, wrong_return
 
 Result = bool | None
 Trials = dict[str, list[Result]]
@@ -123,7 +121,7 @@ def use_sign_test(function: Any, case: tuple[Version, Version], notes: Transcrip
     notes.given(f"before is {case[0]}", f"after is {case[1]}")
     returned = notes.call(function, *case)
     if not (isinstance(returned, tuple | list) and len(returned) == 3):
-        raise fault("", f"It returned {returned!r}, which is not three values.", about=RETURN)
+        raise wrong_return(returned, "three values")
     labels = ("The number of fixes", "The number of regressions", "The p-value")
     for value, label in zip(returned, labels, strict=True):
         note_number(notes, value, label)
@@ -171,8 +169,7 @@ def use_measure_judge(function: Any, case: Labels, notes: Transcript) -> None:
     notes.given(f"truth is {case[0]}", f"verdicts is {case[1]}")
     returned = notes.call(function, *case)
     if not (isinstance(returned, Mapping) and set(returned) == set(MEASURES)):
-        sentence = f"It returned {returned!r}, which is not a dictionary with just the three keys."
-        raise fault("", sentence, about=RETURN)
+        raise wrong_return(returned, "a dictionary with just the three keys")
     for name in MEASURES:
         note_number(notes, returned[name], f"`{name}`")
 

@@ -12,6 +12,7 @@ from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.messages import Outcome, ToolCall, ToolResult
 from ordersupport.tools import Tool, ToolAnswer, Toolbox
+from ordersupport_checks._values import wrong_return
 
 Arguments = dict[str, Any]
 
@@ -215,7 +216,7 @@ def sequences(rng: CaseRandom) -> Iterator[tuple[str, ...]]:
 def use_guard(maker: Any, names: tuple[str, ...], notes: Transcript) -> None:
     notes.given("private={}, untrusted={}, outgoing={}".format(*map(sorted, KINDS)))
     if not callable(allow := notes.call(maker, *KINDS)):
-        raise fault("", f"It returned {allow!r}, which is not a function.", about=RETURN)
+        raise wrong_return(allow, "a function")
     for number, name in enumerate(names):
         if number == 4:
             notes.given("make_guard(...), for another run")

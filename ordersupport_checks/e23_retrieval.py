@@ -13,7 +13,7 @@ from ordersupport.course.exercise import Exercise, Written
 from ordersupport.course.lines import RETURN
 from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
-from ordersupport_checks._values import as_list, noting_error, require_type
+from ordersupport_checks._values import as_list, noting_error, require_type, wrong_return
 
 Rankings = list[list[str]]
 Cases = list[tuple[list[str], set[str]]]
@@ -113,7 +113,7 @@ def compare_recall(function: Any, case: tuple[Cases, int], notes: Transcript) ->
     with noting_error(ValueError, notes):
         recall = notes.call(function, cases, k)
         if not isinstance(recall, Real):
-            raise fault("", f"It returned {recall!r}, which is not a number.", about=RETURN)
+            raise wrong_return(recall, "a number")
         notes.value(f"{float(recall):.9g}", key=[round(float(recall), 9)])
 
 

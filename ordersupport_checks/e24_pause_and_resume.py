@@ -7,10 +7,9 @@ from typing import Any
 from ordersupport.course import untidy
 from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
-from ordersupport.course.lines import RETURN
-from ordersupport.course.mistakes import fault
 from ordersupport.course.values import FunctionTask, Transcript
 from ordersupport.messages import Message, ToolCall
+from ordersupport_checks._values import wrong_return
 
 
 def calls_left(messages: list[Message], flaws: Flaws = ()) -> list[ToolCall]:
@@ -62,7 +61,7 @@ def read_history(answer: Any, messages: list[Message], notes: Transcript) -> Non
         notes.given(f"{each.role}: {f'{each.call_id}{failed}' if each.call_id else about}")
     got = notes.call(answer, messages)
     if not (isinstance(got, list | tuple) and all(isinstance(each, ToolCall) for each in got)):
-        raise fault("", f"It returned {got!r}, which is not a list of calls.", about=RETURN)
+        raise wrong_return(got, "a list of calls")
     notes.value(str([each.id for each in got]), "The ids of the calls", key=[list(got)])
 
 

@@ -1,7 +1,7 @@
 """Tasks whose answer is not a loop. Each says how to use the answer, and notes what comes back."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import dataclass, field, is_dataclass
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -13,8 +13,6 @@ from ordersupport.course.mistakes import fault, fault_of
 from ordersupport.course.result import Kind, Step
 from ordersupport.course.statements import shown
 from ordersupport.course.trial import Observation
-from ordersupport.messages import ToolCall, ToolResult
-from ordersupport.tools import Tool, Toolbox
 
 
 class Note(NamedTuple):
@@ -105,13 +103,6 @@ def _copied(value: Any) -> Any:
         vars(twin).update(_copied(vars(value)))
         return twin
     return value
-
-
-def run_tool(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
-    """Run a student's tool on this thread, where the watchdog can stop it."""
-    tool = copy(tool)
-    tool.same_thread = True
-    return Toolbox([tool]).execute(ToolCall("call_1", tool.name, arguments))
 
 
 def call_with(function: Callable[..., Any], arguments: Any, notes: Transcript) -> None:

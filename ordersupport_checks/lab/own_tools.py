@@ -11,9 +11,9 @@ from ordersupport.course.lab.paper import PAPER, Paper
 from ordersupport.course.lab.record import words
 from ordersupport.course.lines import RETURN, Recording
 from ordersupport.course.mistakes import fault
-from ordersupport.course.values import run_tool
 from ordersupport.messages import ERRORS, Outcome
 from ordersupport.tools import Tool, Toolbox, ToolError
+from ordersupport_checks._values import run_tool
 
 FEWEST_NOTES = 3
 FEWEST_TOOLS = 2
