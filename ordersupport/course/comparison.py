@@ -120,9 +120,9 @@ class ReferenceTask(Task[Seen]):
                         if other.first_failure(chain(*simpler)):
                             return
                         if not attempt.explain:
-                            raise failing[2]
-                        found = trial.diagnose(*failing)
-                        if owners_of(failing[0])[0] is not part:  # so its title may well be true
+                            raise failing.found
+                        found = trial.diagnose(failing)
+                        if owners_of(failing.expected)[0] is not part:  # so its title may be true
                             found.args = (f"{NEEDS_MAIN_CASE} {found}",)
                         raise found
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, combinations
 from time import perf_counter
@@ -35,7 +35,7 @@ class Observation(ABC):
 
 
 Seen = TypeVar("Seen", bound=Observation)
-Counts = Callable[[Failed], bool]
+Counts = Callable[[Failed], bool]  # whether a difference is one that this check is about
 
 
 class Task(ABC, Generic[Seen]):
@@ -96,6 +96,15 @@ class Task(ABC, Generic[Seen]):
             raise fault("borrowed", f"The package's `{borrowed}` did the work.")
 
 
+@dataclass
+class FailingRun(Generic[Seen]):
+    expected: Seen
+    seen: Seen
+    found: Failed  # the first difference between them
+    printed: str
+    kept: list[str]  # the names of the state that the answer had changed by the end
+
+
 class Trial(Generic[Seen]):
     """The comparison of one answer with its reference, during one check."""
 
@@ -104,14 +113,27 @@ class Trial(Generic[Seen]):
         self.state, self.is_first = attempt.state, True
         attempt.watchdog.cpu_limit.restart()  # writing the cases was not the answer's doing
 
-    def first_failure(self, runs: Iterable[Seen]) -> tuple[Seen, Seen, Failed] | None:
+    def first_failure(self, runs: Iterable[Seen]) -> FailingRun[Seen] | None:
         self.state.restore()
         for expected in self._with_repeats(list(runs)):
-            seen, found = self._try(expected)
-            if found:
-                self.printed, self.kept = self.attempt.printed.take(), self.state.changed()
-                return expected, seen, found
+            if failing := self._try(expected):
+                return failing
         return None
+
+    def diagnose(self, first: FailingRun[Seen]) -> Failed:
+        """Explain the first difference, and find the student's line. Only a failure pays for it."""
+        run, found = first, first.found
+        if not isinstance(first.seen.error, TimedOut):  # running it again would take as long
+            self.attempt.watchdog.cpu_limit.restart()
+            # From the first state if it fails there too, so that state is not blamed in vain.
+            self.state.restore()
+            fresh = self._record_briefly(first) or self._record(first.expected)
+            run = fresh or self._record(first.expected) or first
+            found = self._named(run, kept=[] if fresh else first.kept)
+            found.place, found.lines = run.found.place, run.found.lines
+        self.attempt.expected, self.attempt.observed = self.task.draw(run.expected, run.seen)
+        self.attempt.printed.replace(run.printed)
+        return found
 
     def _with_repeats(self, runs: list[Seen]) -> Iterator[Seen]:
         """State that is kept is harmless unless it changes a run, such as the same one again."""
@@ -119,72 +141,61 @@ class Trial(Generic[Seen]):
         if self.state.changed():
             yield from chain(*zip(runs, runs, strict=True))
 
-    def diagnose(self, expected: Seen, seen: Seen, found: Failed) -> Failed:
-        """Explain the first difference, and find the student's line. Only a failure pays for it."""
-        printed = self.printed
-        if not isinstance(seen.error, TimedOut):  # running it again would take as long
-            self.attempt.watchdog.cpu_limit.restart()
-            # From the first state if it fails there too, so that state is not blamed in vain.
-            self.state.restore()
-            fresh = self._record_briefly(expected, seen) or self._record(expected)
-            seen, found, printed = fresh or self._record(expected) or (seen, found, printed)
-            located, found = found, self._named(expected, seen, found, [] if fresh else self.kept)
-            found.place, found.lines = located.place, located.lines
-        self.attempt.expected, self.attempt.observed = self.task.draw(expected, seen)
-        self.attempt.printed.replace(printed)
-        return found
+    def _try(self, expected: Seen) -> FailingRun[Seen] | None:
+        self.attempt.printed.take()
+        seen = self.task.by_answer(self.attempt, expected.case, self.is_first)
+        self.is_first = False
+        return self._compare(expected, seen)
 
-    def _record_briefly(self, expected: Seen, seen: Seen) -> tuple[Seen, Failed, str] | None:
+    def _compare(self, expected: Seen, seen: Seen) -> FailingRun[Seen] | None:
+        found = next(filter(self.counts, self.task.differences(expected, seen)), None)
+        if not found:
+            return None
+        return FailingRun(expected, seen, found, self.attempt.printed.take(), self.state.changed())
+
+    def _record_briefly(self, first: FailingRun[Seen]) -> FailingRun[Seen] | None:
         """A loop that never ends needs no second long run, if a short one stops on its line."""
-        if type(seen.error) is Stop and not self.kept:
-            brief = self._record(expected, BRIEF_STEPS)
-            if brief and _stopped_at(brief[0]) == _stopped_at(seen):
+        if type(first.seen.error) is Stop and not first.kept:
+            brief = self._record(first.expected, BRIEF_STEPS)
+            if brief and _stopped_at(brief.seen) == _stopped_at(first.seen):
                 return brief
             self.state.restore()
         return None
 
-    def _record(self, expected: Seen, steps: int = 0) -> tuple[Seen, Failed, str] | None:
+    def _record(self, expected: Seen, steps: int = 0) -> FailingRun[Seen] | None:
         """Run the case again, noting each line. None if it is right this time."""
         self.attempt.printed.take()
         seen = self.task.new_observation(expected.case, is_reference=False)
         recording = Recording(seen.events)
         with recording.made_by(self.attempt.watchdog):
             self.task.run_answer(self.attempt, seen, steps or self.task.steps)
-        found = next(filter(self.counts, self.task.differences(expected, seen)), None)
-        if not found:
-            return None
-        error = seen.error if seen.error in (found, found.__cause__) else None
-        if error and found.about is None and not position_of(error):
-            found.about = RETURN  # the check could not use what came back
-        return seen, found.located(recording), self.attempt.printed.take()
+        if run := self._compare(expected, seen):
+            found = run.found
+            error = seen.error if seen.error in (found, found.__cause__) else None
+            if error and found.about is None and not position_of(error):
+                found.about = RETURN  # the check could not use what came back
+            found.located(recording)
+        return run
 
-    def _named(self, expected: Seen, seen: Seen, found: Failed, kept: list[str]) -> Failed:
-        """`found`, under the name of a mistake that more runs of the answer establish."""
-        if not (kept or isinstance(seen.error, Stop)):
+    def _named(self, run: FailingRun[Seen], kept: list[str]) -> Failed:
+        """The difference, under the name of a mistake that more runs of the answer establish."""
+        found, was_stopped = run.found, isinstance(run.seen.error, Stop)
+        if not (kept or was_stopped):
             guesses = self.state.guess_first_values()
-            kept = next(([name] for name in guesses if not self._try(expected)[1]), [])
+            kept = next(([name] for name in guesses if not self._try(run.expected)), [])
         if kept:
             names = " and ".join(f"`{name}`" for name in kept)
             sentence = f"An earlier run changed {names}, and that changed this run. {found}"
             return fault("keeps_state", sentence, found.__cause__)
-        if isinstance(seen.error, Stop):
+        if was_stopped:
             return found
-        if not (flaw := self._flaw_behind(expected, seen)):
-            return self.task.explain(found, expected, self._run_from_start)
+        if not (flaw := self._flaw_behind(run.expected, run.seen)):
+            return self.task.explain(found, run.expected, self._run_from_start)
         named = fault(flaw, str(found), found.__cause__)
         does = named.mistake.title[0].lower() + named.mistake.title[1:]
-        hints = [
-            f"On the check's cases, your code acts like code that {does}.",
-            *named.mistake.hints,
-        ]
-        named.mistake = replace(named.mistake, hints=hints)
+        likeness = f"On the check's cases, your code acts like code that {does}."
+        named.mistake = replace(named.mistake, hints=[likeness, *named.mistake.hints])
         return named
-
-    def _try(self, expected: Seen) -> tuple[Seen, Failed | None]:
-        self.attempt.printed.take()
-        seen = self.task.by_answer(self.attempt, expected.case, self.is_first)
-        self.is_first = False
-        return seen, next(filter(self.counts, self.task.differences(expected, seen)), None)
 
     def _run_from_start(self, case: Any) -> Seen:
         self.state.restore()
