@@ -1,5 +1,6 @@
 """One answer against its reference: the first case that fails, and what can be said of why."""
 
+import timeit
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +17,8 @@ from ordersupport.course.watchdog import Stop, TimedOut
 
 MAX_FLAWS = 4  # the most that a starter has
 BRIEF_STEPS = 1_000
-QUICKEST_LINE = 1e-8  # seconds, on any computer
+# In seconds, on this computer. Timing `pass` runs an empty loop, which has two lines.
+QUICKEST_LINE = min(timeit.repeat("pass", number=2_000)) / 4_000
 
 
 class Observation(ABC):
@@ -72,8 +74,9 @@ class Task(ABC, Generic[Seen]):
     def borrowed(self, called: dict[int, Any]) -> str: ...
 
     def by_answer(self, attempt: Attempt, case: Any, is_first: bool = True) -> Seen:
+        quick = self.is_quick and not is_first and attempt.watchdog.has_signals
         seen, start = self.new_observation(case, is_reference=False), perf_counter()
-        self.run_answer(attempt, seen, self.steps, quick := self.is_quick and not is_first)
+        self.run_answer(attempt, seen, self.steps, quick)
         # The time decides only whether the lines need counting, so the verdict is the count's.
         if quick and not seen.error and perf_counter() - start > self.steps * QUICKEST_LINE:
             printed, counted = attempt.printed.take(), self.by_answer(attempt, case)

@@ -107,7 +107,7 @@ class Watchdog:
         self.raised: deque[BaseException] = deque(maxlen=20)  # in the student's code, latest last
         self._own: dict[int, bool] = {}
         self._steps_left = self._steps_run = 0
-        self._has_signals = False
+        self.has_signals = False  # without them, even a quick run is traced from its start
         self._is_paused = True  # until a run starts
         self._last_lines: list[Position] = []
         self._trace_line = self._on_line  # Python 3.11 does not keep a running tracer alive
@@ -119,9 +119,9 @@ class Watchdog:
         Watchdog.active = self
         threading.settrace(_on_call_in_thread)
         self.cpu_limit.restart()
-        self._has_signals = sys.platform not in ("win32", "emscripten") and _on_main_thread()
+        self.has_signals = sys.platform not in ("win32", "emscripten") and _on_main_thread()
         try:
-            with self.clock.installed(), self._timers() if self._has_signals else nullcontext():
+            with self.clock.installed(), self._timers() if self.has_signals else nullcontext():
                 yield
         finally:
             threading.settrace(for_threads)
@@ -143,7 +143,7 @@ class Watchdog:
         outer = sys.gettrace(), self._steps_left, self._is_paused
         self._steps_left, self._is_paused = steps, False
         self.clock.run_began = self.clock.now
-        self._trace_with(None if quick and self._has_signals else self._on_call)
+        self._trace_with(None if quick and self.has_signals else self._on_call)
         return outer
 
     def finish(self, tracer: Any, steps_left: int, is_paused: bool) -> None:
@@ -176,7 +176,7 @@ class Watchdog:
 
     def _trace_with(self, tracer: Any) -> None:
         sys.settrace(tracer)
-        if tracer is None and self._has_signals and not self._is_paused:  # a quick run
+        if tracer is None and self.has_signals and not self._is_paused:  # a quick run
             signal.setitimer(signal.ITIMER_VIRTUAL, UNTRACED_SECONDS)
 
     @contextmanager

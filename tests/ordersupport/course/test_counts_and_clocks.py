@@ -1,5 +1,6 @@
 """A verdict comes from counted work, so it is the same on any computer, and in a browser."""
 
+import itertools
 import time
 from datetime import datetime
 
@@ -8,8 +9,11 @@ from notebook_answers import answers_in, not_passed, results_of
 from sample_loops import ASK, plain_loop
 
 from ordersupport import Assistant, ScriptedModel, Tool, ToolCall, asks, says
-from ordersupport.course import check, stop_if_endless, watchdog
+from ordersupport.course import check, stop_if_endless, trial, watchdog
 from ordersupport.course.exercise import Check, Exercise
+from ordersupport.course.loops import cases
+from ordersupport.course.loops.judge import LoopTask
+from ordersupport.course.loops.reference import standard_loop
 from ordersupport.storage.folders import COURSE_ROOT
 
 
@@ -47,6 +51,19 @@ def test_lines_are_counted_whether_or_not_a_run_is_traced_from_its_start(rounds,
     assert check("lab", study_loop=loop).results == with_signals
     assert all(each.passed for each in with_signals) == passes
     assert not any(each.timed_out for each in with_signals)
+
+
+def test_without_signals_no_case_is_run_again_to_count_its_lines(no_signals, monkeypatch):
+    monkeypatch.setattr(trial, "QUICKEST_LINE", 0)  # so that every run seems long
+    runs = itertools.count()  # a check would empty a list again
+
+    def loop(model, toolbox, messages, limits):
+        next(runs)
+        return standard_loop(model, toolbox, messages, limits)
+
+    task = LoopTask("loop", lambda *arguments: standard_loop(*arguments), cases.answers)
+    assert check(Exercise("own", "Own", [task.check("a", "A")]), loop=loop).points == 1
+    assert next(runs) == len(task.expected(0))
 
 
 def spins():
