@@ -29,9 +29,8 @@ class Transcript(Observation):
 
     case: Any
     rows: list[Note] = field(default_factory=list)
-    lent: list[tuple[Any, Any]] = field(
-        default_factory=list
-    )  # each argument, and the answer's copy
+    # Each argument, and the answer's copy.
+    lent: list[tuple[Any, Any]] = field(default_factory=list)
 
     def call(self, function: Callable[..., Any], *arguments: Any, must_be_new: bool = False) -> Any:
         """Call an answer that must leave its arguments as they are, at every depth.
@@ -98,7 +97,7 @@ def _copied(value: Any) -> Any:
         return kind(map(_copied, value))
     if kind is dict:
         return {key: _copied(each) for key, each in value.items()}
-    if is_dataclass(kind) and kind.__eq__ is not object.__eq__ and hasattr(value, "__dict__"):
+    if hasattr(value, "__dict__") and is_dataclass(kind) and kind.__eq__ is not object.__eq__:
         twin = object.__new__(kind)
         vars(twin).update(_copied(vars(value)))
         return twin

@@ -239,7 +239,8 @@ class Watchdog:
             if len(self._last_lines) < LAST_STEPS and not out_of_time:
                 return
             # The first line of the outermost function that is still running is the loop's own.
-            outermost = min(self._last_lines, key=lambda at: (len([*walk_stack(at[0])]), at[1]))
+            lines = dict.fromkeys(self._last_lines)
+            outermost = min(lines, key=lambda at: (len([*walk_stack(at[0])]), at[1]))
             self.stop = Stop() if is_over else TimedOut()
             self.stop.position = outermost
         if Watchdog.active is self:

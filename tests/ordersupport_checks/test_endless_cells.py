@@ -10,7 +10,7 @@ from ordersupport.course.registry import exercise_names, load_exercise
 from ordersupport.course.watchdog import Watchdog
 from ordersupport.storage.folders import COURSE_ROOT
 
-ENDLESS = ast.parse("while is_watched(): pass").body
+ENDLESS = ast.parse("while Watchdog.active or note_unwatched(): pass").body
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +24,10 @@ def test_run_all_ends_with_endless_answers(name, course, monkeypatch):
     """The cells are the solution's, so that those which wait for an answer run too."""
     answers, unwatched, reports = load_exercise(name).answer_names, set(), []
 
-    def is_watched():
-        if not Watchdog.active:
-            unwatched.add(source)
-        return Watchdog.active
+    def note_unwatched():
+        unwatched.add(source)
 
-    names = {"display": print, "is_watched": is_watched}
+    names = {"display": print, "Watchdog": Watchdog, "note_unwatched": note_unwatched}
     monkeypatch.chdir(course / "solutions")
     released = len(code_cells(COURSE_ROOT / "exercises" / f"{name}.ipynb"))
     cells = code_cells(course / "solutions" / f"{name}.ipynb")

@@ -50,11 +50,8 @@ class LoopTask(ReferenceTask[Simulation]):
             seen.run_loop(self.as_loop(function))
 
     def differences(self, expected: Simulation, seen: Simulation) -> Iterator[Failed]:
-        return (
-            iter(())
-            if is_identical(expected, seen)
-            else differences(expected, seen, self.exact_answer)
-        )
+        if not is_identical(expected, seen):
+            yield from differences(expected, seen, self.exact_answer)
 
     def draw(self, expected: Simulation, seen: Simulation) -> tuple[list[Step], list[Step]]:
         turns = len(expected.exchanges) + 1

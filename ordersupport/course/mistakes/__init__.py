@@ -24,7 +24,7 @@ def add_mistakes(folder: Path) -> None:
     """Make the mistakes in every TOML file under `folder` known by name."""
     for path in sorted(folder.rglob("*.toml")):
         for name, entry in tomllib.loads(path.read_text(encoding="utf-8")).items():
-            hints = [entry[step] for step in ("look", "idea", "fix") if step in entry]
+            hints = [entry[step] for step in ("look", "idea") if step in entry]
             stages = {Area[area]: Stage[stage] for area, stage in entry.get("stages", {}).items()}
             NAMED[name] = Mistake(name, entry["title"], hints, entry.get("lesson", ""), stages)
 
