@@ -9,6 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from ordersupport._runtime.context import current_context
+from ordersupport._runtime.resuming import Restartable
 from ordersupport.loop import Loop, tool_loop
 from ordersupport.messages import Message, Outcome, ToolCall, ToolResult
 from ordersupport.model import Model, ToolSpec
@@ -59,6 +60,10 @@ def with_programs(loop: Loop = tool_loop, program_limits: ProgramLimits = Progra
     return program_loop
 
 
+class _ProgramTool(Tool, Restartable):
+    """A call in its program may wait for approval."""
+
+
 class _ProgramToolbox(Toolbox):
     """A program has a span, but is not a call of the run: only the calls inside it have effects.
 
@@ -88,7 +93,7 @@ class _Sandbox:
         description = "\n".join([DESCRIPTION, *map(_signature, self.toolbox.specs)])
         # On the caller's thread, a program is never abandoned while it can still call tools.
         options: dict[str, Any] = {"timeout_seconds": math.inf, "same_thread": True}
-        return Tool(self.run, name=TOOL_NAME, description=description, **options)
+        return _ProgramTool(self.run, name=TOOL_NAME, description=description, **options)
 
     def run(self, code: str) -> ToolAnswer:
         self.results, printed = [], monty.CollectString(int(self.limits.max_output_bytes))

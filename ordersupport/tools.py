@@ -119,7 +119,7 @@ class Toolbox:
         if tool.gate:
             _refuse_if_stopped(context)  # nobody is asked to approve a call that cannot run
             try:
-                refusal = tool.gate(replace(call, arguments=arguments))
+                refusal = handlers.call_gate(tool.gate, replace(call, arguments=arguments))
                 if not isinstance(refusal, ToolAnswer | None):  # False could mean either
                     raise TypeError("A gate returns None to allow a call, or else a ToolAnswer.")
                 if refusal:
@@ -155,7 +155,7 @@ def error_result(call: ToolCall, error: Exception) -> ToolResult:
 
 
 def _refuse_if_stopped(context: RunContext) -> None:
-    if reason := context.reason_to_stop():
+    if reason := handlers.reason_not_to_start(context):
         raise ToolError(Outcome.NOT_RUN, STOP_MESSAGES[reason])
 
 

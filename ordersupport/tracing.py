@@ -15,6 +15,7 @@ from opentelemetry import context as otel_context
 from opentelemetry import trace as otel
 
 from ordersupport._runtime.context import current_context
+from ordersupport._runtime.resuming import Paused, once
 from ordersupport.run import Run, Span
 from ordersupport.storage.redaction import (
     may_have_secret,
@@ -41,9 +42,10 @@ GEN_AI_NAMES = {
     "tool.name": "gen_ai.tool.name",
     "tool.call_id": "gen_ai.tool.call.id",
 }
-# Counts, whose names would look like a secret's, and copies of other attributes.
+# Counts, whose names may look like a secret's, and copies of a span's name or other attributes.
 _NEVER_SECRET = {name for name in GEN_AI_NAMES if name.endswith("_tokens")}
-_NEVER_SECRET |= {"model.first_token_ms", *GEN_AI_NAMES.values()}
+_NEVER_SECRET |= {"model.first_token_ms", "model.tool_calls", *GEN_AI_NAMES.values()}
+_NEVER_SECRET |= {"gen_ai.operation.name", "gen_ai.response.finish_reasons"}
 SAMPLED = otel.TraceFlags(otel.TraceFlags.SAMPLED)
 
 log = logging.getLogger("ordersupport")
@@ -202,7 +204,7 @@ class span(ContextDecorator):
     def __enter__(self) -> OpenSpan:
         parent = self.parent or _current.get()
         trace = parent.trace if parent else Trace(otel.NoOpTracer())
-        self.opened = OpenSpan(trace, self.name, parent)
+        self.opened = once(self.name, OpenSpan, trace, self.name, parent)
         self.opened.attributes |= self.attributes
         return self.opened.__enter__() if parent else self.opened
 
@@ -210,6 +212,8 @@ class span(ContextDecorator):
         if self.opened.parent:
             self.opened.__exit__()
         if error is not None:
+            if isinstance(error, Paused):  # it stays open, and the resumed run enters it again
+                return
             message = " ".join([str(error), *getattr(error, "__notes__", ())])
             self.opened.fail(getattr(error, "reason", type(error).__name__), message)
         self.opened.end()

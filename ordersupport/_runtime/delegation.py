@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ordersupport._runtime.budget import Budget
 from ordersupport._runtime.context import current_context
+from ordersupport._runtime.resuming import Restartable, once
 from ordersupport.messages import Outcome
 from ordersupport.run import Limits, Run, Status
 from ordersupport.tools import Tool, ToolAnswer, ToolError
@@ -18,17 +19,21 @@ Question = Annotated[str, Field(description="The whole question, with every deta
 Ask = Callable[[str, str | None, Limits], Run]
 
 
+class _AgentTool(Tool, Restartable):
+    """Its agent may wait for approval."""
+
+
 def agent_tool(ask: Ask, limits: Limits, name: str, description: str) -> Tool:
     def delegate(question: Question) -> str | ToolAnswer:
         context = current_context()._replace(shares_budget=True)
         if not context.is_in_run:
             raise RuntimeError(f"{name} has no user or limits here. Give this tool to an Agent.")
-        allowed = _limits_within(context.budget, limits)
+        allowed = once("limits", _limits_within, context.budget, limits)
         return _result_of(context.run(ask, question, context.user or None, allowed), name)
 
     # On the caller's thread, a child is never abandoned while it still spends the budget.
     seconds = limits.max_seconds
-    return Tool(
+    return _AgentTool(
         delegate, name=name, description=description, timeout_seconds=seconds, same_thread=True
     )
 

@@ -1,4 +1,4 @@
-"""Calls a tool's handler within a time limit, and turns what it returns into text."""
+"""Calls a tool's gate, and its handler within a time limit. Turns what that returns into text."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,7 +10,9 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic_core import PydanticSerializationError, to_json
 
 from ordersupport._runtime.context import RunContext, current_context
+from ordersupport._runtime.resuming import Restartable, current_steps, once, until_finished
 from ordersupport._runtime.threads import GaveUp, wait_for
+from ordersupport.messages import ToolCall
 from ordersupport.model import ModelError
 
 T = TypeVar("T")
@@ -24,6 +26,7 @@ class UnusableResult(ValueError):
 
 
 class _Tool(Protocol):
+    name: str
     handler: Callable[..., Any]
     timeout_seconds: float
     same_thread: bool
@@ -34,6 +37,22 @@ class _Finished(Generic[T]):
     value: T
 
 
+def reason_not_to_start(context: RunContext) -> str | None:
+    """A call that started in time is not refused when it is resumed after the deadline."""
+    return once("start a call", context.reason_to_stop)
+
+
+def call_gate(gate: Callable[[ToolCall], T], call: ToolCall) -> T:
+    def ask() -> T:
+        refusal = gate(call)
+        # The data may have changed during a pause, so that the gate now refuses without asking.
+        if refusal is not None and (steps := current_steps()):
+            steps.drop_the_rest()
+        return refusal
+
+    return until_finished(("gate", call.name, call.arguments), ask)
+
+
 def call_handler(
     tool: _Tool, arguments: dict[str, Any], finish: Callable[[Any], T], context: RunContext
 ) -> T:
@@ -41,6 +60,16 @@ def call_handler(
 
     A lazy value does its work when it is read, so `finish` is within the time limit too.
     """
+    if isinstance(tool, Restartable):
+        return _call_handler(tool, arguments, finish, context)
+    name = ("handler", tool.name, arguments)
+    finished: T = once(name, _call_handler, tool, arguments, finish, context)
+    return finished
+
+
+def _call_handler(
+    tool: _Tool, arguments: dict[str, Any], finish: Callable[[Any], T], context: RunContext
+) -> T:
     context, same_thread = context.limited(monotonic() + tool.timeout_seconds), tool.same_thread
 
     def work() -> Any:

@@ -17,6 +17,7 @@ from opentelemetry import trace as otel
 from ordersupport._runtime.budget import Budget
 from ordersupport._runtime.context import STOP_MESSAGES, RunContext, current_context
 from ordersupport._runtime.handlers import UnusableResult
+from ordersupport._runtime.resuming import Paused, once, until_finished
 from ordersupport._runtime.threads import GaveUp, wait_for
 from ordersupport.loop import Loop
 from ordersupport.messages import (
@@ -64,9 +65,9 @@ class TracedModel:
         root: OpenSpan,
         max_calls: int,
         on_text: Callable[[str], object] | None,
-        history: Sequence[Message],
     ) -> None:
-        self.model, self.context, self.root, self.history = model, context, root, history
+        self.model, self.context, self.root = model, context, root
+        self.history: Sequence[Message] = ()  # the list to which the loop appends
         self.calls_left, self.on_text = max_calls, on_text
         self.info = info_of(model)
         self.replies: list[Reply] = []
@@ -79,7 +80,8 @@ class TracedModel:
         context, loops = self.context, current_context()
         if loops.requirement or loops.holds_text:  # the loop has used `requiring` or `held_back`
             context = context._replace(requirement=loops.requirement, holds_text=loops.holds_text)
-        return context.run(self._traced_reply, messages, tools)
+        reply: Reply = once("reply", context.run, self._traced_reply, messages, tools)
+        return reply
 
     def release(self, ending: Ending) -> Ending:
         """Give `on_text` an answer that was held back, now that no check can block it."""
@@ -171,20 +173,26 @@ class TracedModel:
 class TracedToolbox(Toolbox):
     """A toolbox with one `tool.call` span for each call, run or not."""
 
-    def __init__(self, tools: Iterable[Tool], model: TracedModel) -> None:
+    def __init__(
+        self, tools: Iterable[Tool], model: TracedModel, finished: list[tuple[ToolCall, ToolResult]]
+    ) -> None:
         super().__init__(tools)
-        self.model = model
-        self.finished: list[tuple[ToolCall, ToolResult]] = []
+        self.model, self.finished = model, finished
 
     def execute(self, call: ToolCall) -> ToolResult:
         return self.traced(call, super().execute)
 
     def traced(self, call: ToolCall, execute: Callable[[ToolCall], ToolResult]) -> ToolResult:
+        result = until_finished((call.name, call.arguments), self._traced, call, execute)
+        # A resumed loop that makes its own calls may give them new ids.
+        return result if result.call_id == call.id else replace(result, call_id=call.id)
+
+    def _traced(self, call: ToolCall, execute: Callable[[ToolCall], ToolResult]) -> ToolResult:
         self.model.note_branch("run_tools")
         context = self.model.context
         with span("tool.call", {}, self.model.root) as opened:
             try:
-                if limit := context.budget.spend_tool_call():
+                if limit := once("budget", context.budget.spend_tool_call):
                     raise ToolError(Outcome.NOT_RUN, f"Not run: {limit}.")
                 return self._note(opened, call, context.run(execute, call))
             except Exception as error:
@@ -199,7 +207,7 @@ class TracedToolbox(Toolbox):
     def record(self, call: ToolCall, result: ToolResult) -> ToolResult:
         """Add a call that needs no work to the run."""
         with span("tool.call", {}, self.model.root) as opened:
-            return self._note(opened, call, result)
+            return once("record", self._note, opened, call, result)
 
     def _note(self, opened: OpenSpan, call: ToolCall, result: ToolResult) -> ToolResult:
         self.finished.append((call, result))
@@ -240,39 +248,55 @@ class Harness:
 
         `attributes` and `links` are for the root span.
         """
+
+        def run_to_the_end() -> Run:
+            model, tools, finished = once("start", self._start, limits, attributes or {}, links)
+            toolbox = TracedToolbox(tools, model, finished)
+            system = [Message("system", self.instructions)] if self.instructions else []
+            model.history = messages = [*system, *history]
+            run_loop = partial(_ending_of, loop, model, toolbox, messages, limits)
+            try:
+                ending = until_finished("loop", model.context.run, run_loop)
+                ending = model.release(_explained(ending, toolbox, limits))
+            except BaseException as error:
+                if not isinstance(error, Paused):
+                    _close_trace(unfinished("interrupted"), toolbox, messages)
+                raise
+            return self._record(ending, toolbox, history[-1].text, messages, limits)
+
+        return until_finished("run", run_to_the_end)
+
+    def _start(
+        self, limits: Limits, attributes: dict[str, Any], links: Sequence[otel.SpanContext]
+    ) -> tuple[TracedModel, Sequence[Tool], list[tuple[ToolCall, ToolResult]]]:
+        """What a run keeps if it pauses. Its loop may change the rest, so that is made again."""
         context, trace = self._new_context(limits), Trace(self.tracer, self.on_span)
         root = OpenSpan(trace, "assistant.request", None)
         for link in links:
             root.otel_span.add_link(link)
         root.attributes["customer.id"] = self.user or None
         root.attributes["export.failing"] = self.export_failing or None
-        root.attributes |= attributes or {}
-        system = [Message("system", self.instructions)] if self.instructions else []
-        messages, max_calls = [*system, *history], limits.max_turns + RUNAWAY_TURNS
-        model = TracedModel(self.model, context, root, max_calls, self.on_text, messages)
-        toolbox = TracedToolbox(self.tools, model)
-        ending = unfinished("interrupted")  # stands only if the kernel is interrupted
-        try:
-            ending = context.run(_ending_of, loop, model, toolbox, messages, limits)
-            ending = model.release(_explained(ending, toolbox, limits))
-        finally:
-            model.on_text = None  # a model call that was abandoned may still be running
-            model.note_branch(ending.reason or "answer")
-            info = model.info_of_run()
-            root.attributes |= _describe(info)
-            root.attributes |= {"run.status": str(ending.status), "run.reason": ending.reason}
-            if unknown := sum(result.effect_unknown for _, result in toolbox.finished):
-                root.attributes["run.unknown_effects"] = unknown
-            if ending.status == Status.ERROR:
-                root.fail(ending.reason or "error", ending.message)
-            spans = trace.close([each.text for each in messages if isinstance(each, Message)])
+        root.attributes |= attributes
+        max_calls = limits.max_turns + RUNAWAY_TURNS
+        return TracedModel(self.model, context, root, max_calls, self.on_text), self.tools, []
+
+    def _record(
+        self,
+        ending: Ending,
+        toolbox: TracedToolbox,
+        question: str,
+        messages: list[Message],
+        limits: Limits,
+    ) -> Run:
+        spans = _close_trace(ending, toolbox, messages)
+        model, root = toolbox.model, toolbox.model.root
         finished = list(toolbox.finished)
         run = Run(
             **{name: getattr(ending, name) for name in ENDING_FIELDS},
-            question=history[-1].text,
+            question=question,
             customer_id=self.user,
             instructions=self.instructions,
-            model=info,
+            model=model.info_of_run(),
             limits=limits,
             tools=toolbox.specs,
             messages=messages,
@@ -281,9 +305,9 @@ class Harness:
             results=[result for _, result in finished],
             trace_id=f"{root.otel_span.get_span_context().trace_id:032x}",
             spans=spans,
-            children=list(trace.children),
+            children=list(root.trace.children),
         )
-        trace.add_to_outer(run)
+        root.trace.add_to_outer(run)
         return run
 
     def _new_context(self, limits: Limits) -> RunContext:
@@ -294,6 +318,19 @@ class Harness:
         parent_budget = outer.budget if outer.shares_budget else None
         budget = Budget(limits.max_turns, limits.max_tool_calls, parent_budget)
         return RunContext(self.user, outer.deadline, outer.cancel_checks, budget)
+
+
+def _close_trace(ending: Ending, toolbox: TracedToolbox, messages: list[Message]) -> list[Span]:
+    model, root = toolbox.model, toolbox.model.root
+    model.on_text = None  # a model call that was abandoned may still be running
+    model.note_branch(ending.reason or "answer")
+    root.attributes |= _describe(model.info_of_run())
+    root.attributes |= {"run.status": str(ending.status), "run.reason": ending.reason}
+    if unknown := sum(result.effect_unknown for _, result in toolbox.finished):
+        root.attributes["run.unknown_effects"] = unknown
+    if ending.status == Status.ERROR:
+        root.fail(ending.reason or "error", ending.message)
+    return root.trace.close([each.text for each in messages if isinstance(each, Message)])
 
 
 def _ending_of(

@@ -1,15 +1,18 @@
 """How a form does slow work and leaves the kernel free.
 
 Python in a browser (JupyterLite) has no threads. There a job runs inside the click that starts it:
-its progress still shows, but no other click arrives until it ends.
+its progress still shows, but no other click arrives until it ends or pauses.
 """
 
 import asyncio
 import sys
 from collections.abc import Callable
+from functools import partial
 from threading import Event, Thread
 from time import monotonic
 from typing import Any
+
+from ordersupport._runtime.resuming import Steps
 
 REDRAW_SECONDS = 0.08
 STOP_SECONDS = 0.7  # work that ignores Stop for this long is left behind
@@ -19,10 +22,6 @@ WATCH_SECONDS = 2
 
 class Abandoned(Exception):
     """Work that did not stop when it was asked to. Python cannot kill a thread."""
-
-
-class Paused(BaseException):
-    """The work needs a click, and none can arrive while the work is running."""
 
 
 def has_threads() -> bool:
@@ -35,7 +34,8 @@ class Job:
     def __init__(
         self, work: Callable[[], Any], finish: Callable[[Any], object], draw: Callable[[], object]
     ) -> None:
-        self._work, self._finish, self._draw = work, finish, draw
+        self._work = work if has_threads() else partial(Steps().run, work)
+        self._finish, self._draw = finish, draw
         self.cancel, self.done = Event(), Event()
         self._started = self._drawn = self._ended = monotonic()
         self._outcome: Any = Abandoned(
@@ -43,6 +43,8 @@ class Job:
         )
 
     def start(self) -> None:
+        """Start the work, or resume it if it has paused."""
+        self.done.clear()
         if has_threads():
             Thread(target=self._supervise, daemon=True).start()
         else:
@@ -89,13 +91,6 @@ class Job:
         finally:
             self._ended = monotonic()
             self.done.set()
-
-
-def wait_for_click(wait: Callable[[], object]) -> None:
-    """Inside a job: call `wait`, or raise Paused if that would keep the click from arriving."""
-    if not has_threads():
-        raise Paused
-    wait()
 
 
 def set_timer(seconds: float, callback: Callable[[], object]) -> None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 from inspect import iscoroutine, signature
 from threading import Event, Lock
 from time import monotonic
@@ -13,12 +14,13 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from ordersupport._runtime.context import current_context
+from ordersupport._runtime.resuming import Paused
 from ordersupport._runtime.threads import POLL_SECONDS
 from ordersupport.messages import Outcome, ToolCall
 from ordersupport.run import Limits
 from ordersupport.storage.redaction import redact_keys
 from ordersupport.tools import Gate, Tool, ToolAnswer
-from ordersupport.tracing import log, seconds_left, span
+from ordersupport.tracing import OpenSpan, log, seconds_left, span
 
 USUAL_SECONDS = 60
 
@@ -129,6 +131,9 @@ def approved(
         else:
             try:
                 _ask(approver, request)
+            except Paused as pause:  # the resumed gate may refuse before it gets here again
+                pause.on_resume = partial(_end_wait, request, waiting, seconds)
+                raise
             except CannotWait:  # a mistake in the program, and not a person's no
                 _log_failure(f"{call.name} cannot wait for approval, so it did not run.")
                 raise
@@ -136,12 +141,17 @@ def approved(
                 waiting.fail(type(error).__name__, str(error))
                 _log_failure(f"The approver failed, so {call.name} was denied.")
                 request.decision = Decision.APPROVER_FAILED  # even if it had said yes
-        request.wait()
-        waiting.attributes["approval.outcome"] = str(request.decision)
-        if request.decision == Decision.TIMED_OUT and request.seconds < seconds:
-            message = f"The run's deadline came before {seconds:g} s. Raise Limits.max_seconds."
-            waiting.fail("deadline", message)
+        _end_wait(request, waiting, seconds)
     return request.decision == Decision.APPROVED
+
+
+def _end_wait(request: ApprovalRequest, waiting: OpenSpan, seconds: float) -> None:
+    request.wait()
+    waiting.attributes["approval.outcome"] = str(request.decision)
+    if request.decision == Decision.TIMED_OUT and request.seconds < seconds:
+        message = f"The run's deadline came before {seconds:g} s. Raise Limits.max_seconds."
+        waiting.fail("deadline", message)
+    waiting.end()
 
 
 def _ask(approver: Approver, request: ApprovalRequest) -> None:

@@ -40,6 +40,10 @@ UNPAIRED = (
     "The server refused the history, because the loop did not give each tool call one result. "
     "Correct the loop."
 )
+CANNOT_PAUSE = (
+    "{call} was denied, because a browser cannot wait for you inside a handler or a model: "
+    "it would have to run that code twice. Ask in the tool's gate, and delegate with as_tool."
+)
 LEFT_OUT = (
     "The last question left a tool call without exactly one result, which servers refuse. "
     "So the model is not sent that question or its replies."

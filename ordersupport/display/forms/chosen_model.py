@@ -1,10 +1,10 @@
 """How the model that the student chooses takes the place of the agent's own."""
 
-from collections import deque
 from collections.abc import Sequence
 from copy import copy
 from typing import Any
 
+from ordersupport._runtime.resuming import once
 from ordersupport.messages import Message, Reply
 from ordersupport.model import (
     Listener,
@@ -16,20 +16,16 @@ from ordersupport.model import (
     info_of,
 )
 from ordersupport.streaming import pass_on
-from ordersupport.tracing import advance_clock, current_span
 
 
 class ChosenModel:
     """The model that the agent is made with. It passes each call to the student's choice."""
 
     def __init__(self) -> None:
-        self.use(ScriptedModel(), [])
+        self.use(ScriptedModel())
 
-    def use(self, chosen: Model, replies: list[tuple[Reply, float]]) -> None:
-        """Give `replies` again first, and then add each reply of `chosen` to them."""
-        self.info = info_of(chosen)
-        self._chosen, self._replies, self._repeating = chosen, replies, deque(replies)
-        self._listener = Listener()
+    def use(self, chosen: Model) -> None:
+        self.info, self._chosen, self._listener = info_of(chosen), chosen, Listener()
 
     @property
     def answering(self) -> ModelInfo:
@@ -37,14 +33,9 @@ class ChosenModel:
         return self._listener.answered_by or self.info
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
-        if self._repeating:
-            reply, seconds = self._repeating.popleft()
-            advance_clock(seconds)
-            return reply
-        replies, opened, self._listener = self._replies, current_span(), current_listener()
-        reply = pass_on(self, self._chosen, messages, tools)
-        replies.append((reply, (opened.trace.now() - opened.start_ns) / 1e9 if opened else 0))
-        return reply
+        self._listener = current_listener()
+        # A gate or a loop may ask this model directly.
+        return once("chosen model", pass_on, self, self._chosen, messages, tools)
 
 
 def innermost(model: Model) -> Model:

@@ -8,9 +8,10 @@ from functools import partial
 
 import ipywidgets as widgets
 
+from ordersupport._runtime.resuming import Paused, current_steps, once
 from ordersupport._runtime.threads import Interruption
 from ordersupport.display import background
-from ordersupport.display.background import Job, Paused
+from ordersupport.display.background import Job
 from ordersupport.display.controls import (
     COLUMN,
     button,
@@ -64,7 +65,7 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
         self._advice: dict[str, str] = {}  # by trace id
         self._asked: list[object] = []
         self._connection = ExitStack()
-        self._is_paused = False
+        self._paused: Job | None = None
 
         agent = self.session.application.agent
         self.question = text_box("Question", question, width=260)
@@ -127,18 +128,18 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
             self.conversation.clear()
         self._clear(latest=None)  # or the last answer would pass for this question's
         try:
-            self._prepare_attempt()
+            attempt = self._new_attempt()
         except Exception as error:
             self._finish(error)
         else:
-            self._start_job()
+            self._start_job(attempt)
 
-    def _prepare_attempt(self) -> None:
+    def _new_attempt(self) -> Attempt:
         model = self._connection.enter_context(self.picker.connected())
         question, fault, loop = self.question.value, Fault(self.fault.value), self.session.loop
         after, limits = self._run_to_continue(), self._limits()
-        self._attempt = Attempt(question, self.user, after, model, fault, loop, limits)
         self._advice_by_reason = self._advice_on_controls(fault)
+        return Attempt(question, self.user, after, model, fault, loop, limits)
 
     def _run_to_continue(self) -> Run | None:
         # A question that never got a reply is left out, so that asking again does not send two.
@@ -161,9 +162,7 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
             by_reason |= advice.TURN_CAP
         return by_reason | advice.FAULTS.get(fault, {})
 
-    def _start_job(self) -> None:
-        attempt = self._attempt
-
+    def _start_job(self, attempt: Attempt) -> None:
         def draw() -> None:
             progress.model = with_fault(self.session.model.answering, attempt.fault)
             self.progress.show(progress)
@@ -173,12 +172,25 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
         self.job.start()
 
     def _ask_person(self, request: ApprovalRequest) -> None:
+        steps = current_steps()
+        if not (steps or background.has_threads()):
+            self._warn(advice.CANNOT_PAUSE.format(call=request.call))
+            request.decide(Decision.NO_APPROVER)
+            return
+        card = once(request.call, self._add_card, request)  # a resumed gate finds the same card
+        if decision := card.request.decision:
+            request.decide(decision)
+        elif steps:
+            steps.stop(Paused())
+        request.wait()
+        card.draw()
+
+    def _add_card(self, request: ApprovalRequest) -> ApprovalCard:
         card = ApprovalCard(request, self._decided)
         self._show_data()
         self.cards.children += (card,)
         self._progress.add_request(request)
-        background.wait_for_click(request.wait)
-        card.draw()
+        return card
 
     def _pause(self, card: ApprovalCard, progress: Progress) -> None:
         """No thread waits for this card, so timers count its seconds and end it."""
@@ -188,15 +200,15 @@ class QuestionForm(widgets.VBox):  # type: ignore[misc]
                 self.progress.show(progress)
                 background.set_timer(1, tick)
 
-        self._is_paused = True
+        self._paused = progress.job
         background.set_timer(card.request.seconds, partial(card.decide, Decision.TIMED_OUT))
         tick()
 
     def _decided(self) -> None:
         self._asked = []  # so that the next click on Ask is not taken for a double click
-        if self._is_paused:
-            self._is_paused = False
-            self._start_job()
+        if job := self._paused:
+            self._paused = None
+            job.start()
 
     def _cancel(self) -> None:
         if self.job:

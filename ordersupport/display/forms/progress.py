@@ -5,6 +5,7 @@ from time import monotonic
 
 import ipywidgets as widgets
 
+from ordersupport._runtime.resuming import once
 from ordersupport.display import background
 from ordersupport.display.timeline_chart import timeline
 from ordersupport.display.view import alert, render
@@ -39,8 +40,6 @@ class Progress:
         self.job.progressed()
 
     def add_span(self, span: Span) -> None:
-        if self.needs_decision and not background.has_threads():
-            return  # the pause has ended this span, which did not fail and will start again
         self.spans.append(span)
         if span.attributes.get("model.tool_calls"):
             self.doing = "The model asked for tools. Waiting for them."
@@ -106,5 +105,5 @@ class AnnouncedModel:
         self.model, self.progress, self.info = model, progress, info_of(model)
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
-        self.progress.begin_turn()
+        once("turn", self.progress.begin_turn)
         return self.model.reply(messages, tools)

@@ -1,14 +1,11 @@
-"""The application behind a form: it asks the agent, and repeats a run that had to pause.
+"""The application behind a form, which asks the agent with the form's choices."""
 
-Without threads, a run cannot wait for a click on Approve, so it is paused. The click resumes it
-by making a new application, and asking every question again with the same replies and decisions.
-"""
-
-from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
-from threading import Event
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
+from ordersupport._runtime.resuming import Restartable, once
 from ordersupport.agent import Agent
 from ordersupport.display.background import CellThread
 from ordersupport.display.forms.chosen_model import ChosenModel
@@ -16,10 +13,9 @@ from ordersupport.display.forms.edits import Edits
 from ordersupport.display.forms.faults import Fault, FaultyModel, faulty_tools, with_fault
 from ordersupport.display.forms.progress import AnnouncedModel, Progress
 from ordersupport.display.view import View
-from ordersupport.guardrails.approval import ApprovalRequest, Approver, Decision
+from ordersupport.guardrails.approval import Approver
 from ordersupport.loop import Loop
-from ordersupport.messages import Reply
-from ordersupport.model import Model, ModelError, ScriptedModel, info_of
+from ordersupport.model import Model, info_of
 from ordersupport.providers import builtin
 from ordersupport.run import Limits, Run
 from ordersupport.shop.assistant import Assistant
@@ -36,13 +32,12 @@ class Application:
     show_data: Callable[[], View] | None = None
 
 
-# Makes an application with new data.
 MakeApplication = Callable[[Model, Approver], Application]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class Attempt:
-    """One question, with all that is needed to ask it again with the same outcome."""
+    """One question, with the choices that the form showed when it was asked."""
 
     question: str
     user: str | None
@@ -51,8 +46,6 @@ class Attempt:
     fault: Fault
     loop: Loop
     limits: Limits
-    replies: list[tuple[Reply, float]] = field(default_factory=list)  # each with its seconds
-    requests: list[ApprovalRequest] = field(default_factory=list)
 
 
 class FormSession:
@@ -66,27 +59,16 @@ class FormSession:
         warn: Callable[[str], object],
     ) -> None:
         self._make_application, self._made_from = make_application, list(made_from)
-        self._ask_person, self._warn = ask_person, warn
-        self._edits, self._cell_thread = Edits(), CellThread()
-        self._attempts: list[Attempt] = []
-        self._decided: deque[ApprovalRequest] = deque()
+        self._warn, self._edits, self._cell_thread = warn, Edits(), CellThread()
         self.model = ChosenModel()
-        self.application = make_application(self.model, self._approve)
+        self.application = make_application(self.model, ask_person)
 
     @property
     def loop(self) -> Loop:
         return self._edits.latest(self.application.agent.loop)
 
     def ask(self, attempt: Attempt, progress: Progress) -> Run:
-        """Ask a new question, or resume the one that was paused."""
-        if attempt in self._attempts:
-            self._repeat_earlier_questions()
-        else:
-            self._attempts.append(attempt)
-        agent = self._agent_for(attempt, attempt.model, progress.job.cancel).replace(
-            # Announcing happens round the traced model, so it is no part of a call's time.
-            loop=lambda traced, *rest: attempt.loop(AnnouncedModel(traced, progress), *rest)
-        )
+        agent = once("agent", self._agent_for, attempt, progress)
         run = agent.ask(
             attempt.question,
             agent.signed_in(attempt.user),
@@ -97,36 +79,25 @@ class FormSession:
         )
         return replace(run, model=with_fault(run.model, attempt.fault))
 
-    def _repeat_earlier_questions(self) -> None:
-        self.application = self._make_application(self.model, self._approve)
-        for attempt in self._attempts[:-1]:
-            if attempt.replies:
-                ended = ScriptedModel(ModelError("cancelled", "The first run ended here."))
-                agent = self._agent_for(attempt, ended, Event())
-                agent.ask(attempt.question, agent.signed_in(attempt.user), after=attempt.after)
-
-    def _agent_for(self, attempt: Attempt, model: Model, cancel: Event) -> Agent:
-        self.model.use(model, attempt.replies)
-        self._decided = deque(attempt.requests)
+    def _agent_for(self, attempt: Attempt, progress: Progress) -> Agent:
+        self.model.use(attempt.model)
         agent = self.application.agent
         tools = agent.tools_for(agent.signed_in(attempt.user))
         self._warn_of_edits(tools)
-        _refuse_practice_outside_the_shop(agent, tools, model)
+        _refuse_practice_outside_the_shop(agent, tools, attempt.model)
         tools = faulty_tools(tools, attempt.fault)
         for tool in tools:
             if tool.same_thread:
-                tool.handler = self._cell_thread.calling(tool.handler, cancel)
-        faulty = FaultyModel(agent.model, attempt.fault, self.model.info)
-        return agent.replace(model=faulty, tools=tools, loop=attempt.loop, limits=attempt.limits)
-
-    def _approve(self, request: ApprovalRequest) -> None:
-        if self._decided:
-            earlier = self._decided.popleft()
-            decision = earlier.decision if earlier.call == request.call else None
-            request.decide(decision or Decision.DENIED)
-        else:
-            self._attempts[-1].requests.append(request)
-            self._ask_person(request)
+                tool.handler = self._cell_thread.calling(tool.handler, progress.job.cancel)
+            if not isinstance(tool, Restartable):  # a loop may call it with no toolbox
+                tool.handler = partial(_call_once, tool.name, tool.handler)
+        return agent.replace(
+            model=FaultyModel(agent.model, attempt.fault, self.model.info),
+            tools=tools,
+            # Announcing happens round the traced model, so it is no part of a call's time.
+            loop=lambda traced, *rest: attempt.loop(AnnouncedModel(traced, progress), *rest),
+            limits=attempt.limits,
+        )
 
     def _warn_of_edits(self, tools: list[Tool]) -> None:
         if stale := self._edits.replaced([*self._made_from, *tools, *(t.handler for t in tools)]):
@@ -134,6 +105,10 @@ class FormSession:
                 f"You have changed {', '.join(stale)}, but this form has the old version. "
                 "To update it, run the cells from your change down to this form."
             )
+
+
+def _call_once(name: str, handler: Callable[..., Any], /, *values: Any, **named: Any) -> Any:
+    return once((name, values, named), partial(handler, *values, **named))
 
 
 def _refuse_practice_outside_the_shop(agent: Agent, tools: list[Tool], model: Model) -> None:

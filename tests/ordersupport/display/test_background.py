@@ -17,16 +17,6 @@ from ordersupport.model import current_listener
 CANCEL = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
 
 
-@pytest.fixture
-def no_threads(monkeypatch):
-    def refuse(_):
-        raise RuntimeError("can't start new thread")
-
-    monkeypatch.setattr(background, "has_threads", lambda: False)
-    monkeypatch.setattr("threading.Thread.start", refuse)
-    monkeypatch.setattr("ordersupport._runtime.threads.idle", [])
-
-
 def test_a_loop_that_ignores_stop_is_left_behind(monkeypatch):
     monkeypatch.setattr(background, "STOP_SECONDS", 0.05)
     release = Event()

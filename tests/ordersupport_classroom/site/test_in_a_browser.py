@@ -244,13 +244,46 @@ def test_a_prediction_and_the_question_form_answer_clicks(student):
     expect(student.page.get_by_label("Server")).to_be_visible()
 
 
+# Its data is outside `make_agent`, and the agent that waits is inside another.
+OWN_DATA = """
+from ordersupport import Agent, Tool, needs_approval
+from ordersupport.display import question_widget
+
+effects = []
+
+async def note() -> str:
+    effects.append("note")
+    return "Noted."
+
+def pay() -> str:
+    effects.append("pay")
+    return "Paid."
+
+def make_agent(model, approver):
+    payer = Agent(model, [note, Tool(pay, gate=needs_approval(approver, "Pay the bill."))])
+    return Agent(model, [payer.as_tool("payer", "Pays a bill.")])
+
+def script():
+    return ScriptedModel(
+        asks(ToolCall("", "payer", {"question": "Pay it."})),
+        asks(ToolCall("", "note"), ToolCall("", "pay")),
+        says("Done."),
+        lambda _: says(f"So far: {' '.join(effects)}."),
+    )
+
+question_widget(make_agent=make_agent, models={"script": script}, question="Pay my bill.")"""
+
+
 def test_an_approval_waits_for_a_click(student):
-    student.write("""
+    student.write(
+        """
 from ordersupport import ScriptedModel, ToolCall, asks, says
 from ordersupport.display.approving import approval_widget
 
 cancel = asks(ToolCall("", "cancel_order", {"orderId": "1043"})), says("Over.")
-approval_widget(ScriptedModel(*cancel, *cancel), "Cancel order 1043.")""")
+approval_widget(ScriptedModel(*cancel, *cancel), "Cancel order 1043.")""",
+        OWN_DATA,
+    )
     student.run_all()
     order = student.page.get_by_role("row").filter(has_text="1043").first
     for decision, status in [("Deny", "PROCESSING"), ("Approve", "CANCELLED")]:
@@ -259,6 +292,10 @@ approval_widget(ScriptedModel(*cancel, *cancel), "Cancel order 1043.")""")
         student.button(decision).click()
         expect(student.button("Send")).to_be_enabled()
         expect(order).to_contain_text(status)
+    for effects in "note pay", "note pay note pay":
+        student.button("Ask").click()
+        student.button("Approve").click()
+        expect(student.page.get_by_text(f"So far: {effects}.", exact=True).first).to_be_visible()
 
 
 def test_an_approval_that_nobody_decides_shows_as_expired(student):
