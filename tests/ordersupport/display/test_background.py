@@ -176,6 +176,7 @@ def test_an_own_agent_keeps_its_data_and_conversation_across_approvals(request, 
         form.ask.click()
         card = waiting_card(form)
         assert "Lend Dune." in card.words.value and form.ask.disabled
+        assert "to run this:" in card.words.value  # nobody is signed in
         getattr(card, decision).click()
         assert form.job.done.wait(PATIENCE)
     answers = [run.answer for run in form.runs]
