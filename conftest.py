@@ -9,7 +9,8 @@ pytest_plugins = ["suggested_changes"]
 
 SETTING_PREFIXES = ("OPENAI_", "ANTHROPIC_", "OTEL_", "OTLP_", "ORDERSUPPORT_RECORD")
 MODEL_PREFIXES = ("OLLAMA_", "ORDERSUPPORT_LOCAL_")
-SITE_TESTS = "tests/ordersupport_classroom/site/"
+# The tests in each of these folders share something that is slow to build.
+KEPT_TOGETHER = ("tests/ordersupport_classroom/site/", "tests/browser/")
 
 
 def pytest_addoption(parser):
@@ -24,20 +25,22 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if item not in slow]
     else:
         slow_files = {item.path for item in slow}
-        items.sort(
-            key=lambda item: (not item.nodeid.startswith(SITE_TESTS), item.path not in slow_files)
-        )
+        items.sort(key=lambda item: (not folder_kept(item.nodeid), item.path not in slow_files))
 
 
-class OneBuildOfTheSite(LoadScopeScheduling):
-    """Each process has its own session fixtures, so the tests that share a site stay together."""
+def folder_kept(nodeid):
+    return next(filter(nodeid.startswith, KEPT_TOGETHER), None)
+
+
+class KeepingTogether(LoadScopeScheduling):
+    """Each process has its own session fixtures, so tests that share one go to the same process."""
 
     def _split_scope(self, nodeid):
-        return SITE_TESTS if nodeid.startswith(SITE_TESTS) else super()._split_scope(nodeid)
+        return folder_kept(nodeid) or super()._split_scope(nodeid)
 
 
 def pytest_xdist_make_scheduler(config, log):
-    return OneBuildOfTheSite(config, log) if config.option.dist == "loadscope" else None
+    return KeepingTogether(config, log) if config.option.dist == "loadscope" else None
 
 
 def is_slow(item):

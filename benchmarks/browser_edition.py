@@ -27,8 +27,9 @@ from ordersupport_classroom.site.build import (
 from ordersupport_classroom.site.downloads import fetch
 from ordersupport_classroom.site.python import RUNTIME, npm_files
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/ordersupport_classroom/site"))
-visitor = import_module("visitor")
+TESTS = Path(__file__).resolve().parent.parent / "tests"
+sys.path += [str(TESTS), str(TESTS / "ordersupport_classroom/site")]
+browsers, visitor = import_module("browsers"), import_module("visitor")
 
 MAX_MEGABYTES, MAX_RATIO = 40, 2
 # What IPython needs. A usual JupyterLite also loads jedi, so this baseline is faster than that.
@@ -83,7 +84,7 @@ def build_plain(site: Path, scratch: Path) -> None:
 
 def first_visit(server: Any, address: str, cells: int, expected: str) -> tuple[float, float]:
     """Seconds and megabytes."""
-    with visitor.chromium() as browser:
+    with browsers.running_chromium() as browser:
         student = visitor.Visitor(browser, server)
         server.sent.clear()
         started = perf_counter()

@@ -1,28 +1,32 @@
-import os
-
 import pytest
-from lab import BROWSERS, PATIENCE_SECONDS, find_browser, jupyter_lab
-from playwright.sync_api import expect, sync_playwright
+from browsers import require_browser, running_chromium
+from lab import PATIENCE_SECONDS, jupyter_lab
+from playwright.sync_api import expect
 
-from ordersupport_classroom.syllabus import make_workspace
+from ordersupport_classroom.book.build import build_book
+from ordersupport_classroom.syllabus import load_course, make_workspace
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
 
 
 @pytest.fixture(scope="session")
 def browser_found():
-    """Skips where there is no browser, unless ORDERSUPPORT_REQUIRE_BROWSER=1."""
-    if not find_browser():
-        required = os.environ.get("ORDERSUPPORT_REQUIRE_BROWSER") == "1"
-        stop = pytest.fail if required else pytest.skip
-        stop(f"No browser on PATH. Install one of: {', '.join(BROWSERS)}.")
+    require_browser()
 
 
 @pytest.fixture(scope="module")
 def chromium(browser_found):
     """A browser for pages that need no JupyterLab. Beside `lab`, use `lab.browser` instead."""
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_browser())
+    with running_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def book(tmp_path_factory):
+    """The whole course's book, with its decks."""
+    folder = tmp_path_factory.mktemp("books") / "book"
+    assert build_book(folder, load_course()) == []  # nothing had to be left out
+    return folder
 
 
 @pytest.fixture(scope="module")

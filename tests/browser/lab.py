@@ -9,7 +9,6 @@ with jupyter_lab(folder) as lab:
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,19 +19,15 @@ from pathlib import Path
 from urllib.parse import quote
 
 import nbformat
-from playwright.sync_api import Browser, sync_playwright
+from browsers import running_chromium
+from playwright.sync_api import Browser
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 PATIENCE_SECONDS = 120
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},  # keeps every cell in the page
     "docmanager-extension/plugin": {"autosave": False},
 }
-
-
-def find_browser():
-    return next(filter(None, map(shutil.which, BROWSERS)), None)
 
 
 def save_notebook(path, *cells):
@@ -56,7 +51,8 @@ class Lab:
         page.goto(f"{self.url}{workspace}/tree/{quote(str(notebook))}?token={self.token}")
         page.wait_for_selector(".jp-Notebook .jp-Cell")
         page.wait_for_function(
-            "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+            "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'",
+            polling=50,  # by default it would make the browser draw every frame
         )
         page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
         theme = "JupyterLab Dark" if dark else "JupyterLab Light"
@@ -83,8 +79,8 @@ def jupyter_lab(folder, environment=None):
         server = _start_server(Path(folder), home, token, environment or {})
         try:
             url = _wait_for_url(server, home)
-            with sync_playwright() as playwright:
-                yield Lab(playwright.chromium.launch(executable_path=find_browser()), url, token)
+            with running_chromium() as browser:
+                yield Lab(browser, url, token)
         finally:
             server.terminate()
             server.wait(PATIENCE_SECONDS)

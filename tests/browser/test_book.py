@@ -27,8 +27,8 @@ SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth > innerWidth"
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    return tmp_path_factory.mktemp("books")
+def root(book):
+    return book.parent
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +42,7 @@ def server(root):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def books(root, server):
-    assert build_book(root / "book", load_course()) == []  # nothing had to be left out
+def own_book(root, server):
     course = write_course(root / "course", elsewhere=f"{server}/elsewhere")
     build_book(root / "own", load_course(course))
 

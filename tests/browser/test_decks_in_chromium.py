@@ -11,10 +11,8 @@ from playwright.sync_api import expect
 
 from ordersupport.display.quiz import read_questions
 from ordersupport.storage.folders import COURSE_ROOT
-from ordersupport_classroom.book.build import build_book
 from ordersupport_classroom.book.decks import deck_of
 from ordersupport_classroom.book.pages import read_page
-from ordersupport_classroom.syllabus import load_course
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -54,13 +52,6 @@ MEASURE_EACH = f"""() => [...document.querySelectorAll(".slide")].map((slide) =>
   document.getElementById("next").click();
   return measured;
 }})"""
-
-
-@pytest.fixture(scope="module")
-def book(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("decks") / "book"
-    build_book(folder, load_course(None))
-    return folder
 
 
 @pytest.fixture
@@ -186,10 +177,11 @@ def test_a_second_window_has_the_notes_and_keeps_in_step(open_deck):
     expect(room.locator(".current .notes")).to_be_hidden()
 
 
-def test_a_slide_that_is_far_too_long_scrolls(open_deck, book):
+def test_a_slide_that_is_far_too_long_scrolls(open_deck, book, request):
     cell = {"cell_type": "code", "source": "x = 1\n" * 200, "metadata": {"tags": ["slide"]}}
     lesson = read_page("long.ipynb", "notebooks/long.html", json.dumps({"cells": [cell]}).encode())
     file_of(book, "long").write_bytes(deck_of(lesson, "notebooks/long.slides.html", "A course"))
+    request.addfinalizer(file_of(book, "long").unlink)  # other tests read the whole book
     page = open_deck("long", "#2")
     area = page.locator(".current .area")
     assert page.locator(".current").evaluate(MEASURE)["text"] >= 10

@@ -4,8 +4,6 @@ import re
 
 import pytest
 from grading_helpers import ordersupport, write
-from lab import find_browser
-from playwright.sync_api import sync_playwright
 
 pytestmark = pytest.mark.browser
 
@@ -19,17 +17,15 @@ def pages_in(pdf):
     return len(re.findall(rb"/Type\s*/Page\b", pdf))
 
 
-def test_a_paper_has_four_pages_and_a_key_one_and_nothing_is_cut_off(browser_found, tmp_path):
+def test_a_paper_has_four_pages_and_a_key_one_and_nothing_is_cut_off(chromium, tmp_path):
     rows = (f"{n},{'Wolfeschlegelsteinhausen ' * (n % 4)}" for n in range(STUDENTS))
     write(tmp_path, {"roster.csv": "\n".join(["ID,Name", *rows])})
     ordersupport("exam", tmp_path / "roster.csv", "--out", tmp_path, "--seed", 1)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_browser())
-        page = browser.new_page(viewport={"width": TEXT_WIDTH, "height": 1000})
-        page.emulate_media(media="print")
-        for name, each in (("papers", 4), ("keys", 1)):
-            page.goto((tmp_path / f"{name}_to_print_1.html").as_uri())
-            assert page.evaluate(TOO_WIDE) == []
-            for size in ("A4", "Letter"):
-                pdf = page.pdf(format=size, path=tmp_path / f"{name}_{size}.pdf")
-                assert pages_in(pdf) == each * STUDENTS, (name, size)
+    page = chromium.new_page(viewport={"width": TEXT_WIDTH, "height": 1000})
+    page.emulate_media(media="print")
+    for name, each in (("papers", 4), ("keys", 1)):
+        page.goto((tmp_path / f"{name}_to_print_1.html").as_uri())
+        assert page.evaluate(TOO_WIDE) == []
+        for size in ("A4", "Letter"):
+            pdf = page.pdf(format=size, path=tmp_path / f"{name}_{size}.pdf")
+            assert pages_in(pdf) == each * STUDENTS, (name, size)

@@ -1,5 +1,6 @@
 """A lesson as a student first opens it, and as they open it again with a new kernel."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -22,11 +23,11 @@ options = [{{text = "Five", why = "Too low."}}, {{text = "Six", why = "Just so."
 """
 
 
-@pytest.fixture
-def lesson(folder, request):
+@pytest.fixture(scope="module")
+def refreshed(folder):
     """Two predictions and a form, saved as the course's own lessons are."""
     (folder / "data/questions/price.toml").write_text(QUESTIONS, encoding="utf-8")
-    path = folder / f"{request.node.name}.ipynb"
+    path = folder / "refreshed.ipynb"
     cells = [new_code_cell("from ordersupport.display import predict, question_widget")]
     for number in (1, 2):
         cells += [
@@ -39,6 +40,12 @@ def lesson(folder, request):
     save_notebook(path, *cells, new_code_cell("question_widget()"))
     subprocess.run([sys.executable, REFRESH, path, path], check=True)
     return path
+
+
+@pytest.fixture
+def lesson(refreshed, request):
+    """A copy, so that each test has its own kernel."""
+    return Path(shutil.copy(refreshed, refreshed.with_stem(request.node.name)))
 
 
 def seen(page, words):

@@ -1,9 +1,9 @@
-import os
 import shutil
 
 import pytest
+from browsers import require, require_browser
 from playwright.sync_api import expect
-from visitor import PATIENCE_SECONDS, find_browser
+from visitor import PATIENCE_SECONDS
 
 from ordersupport_classroom.site.build import build_site
 
@@ -12,10 +12,8 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
 
 @pytest.fixture(scope="session")
 def programs():
-    """Skips as the other browser tests do."""
-    if not (find_browser() and shutil.which("npm")):
-        required = os.environ.get("ORDERSUPPORT_REQUIRE_BROWSER") == "1"
-        (pytest.fail if required else pytest.skip)("Install Chromium and Node.js for these tests.")
+    require_browser()
+    require(shutil.which("npm"), "Install Node.js for these tests.")
 
 
 @pytest.fixture(scope="session")

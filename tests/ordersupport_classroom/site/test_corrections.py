@@ -10,8 +10,9 @@ from pathlib import Path
 
 import own_course
 import pytest
+from browsers import running_chromium
 from playwright.sync_api import expect
-from visitor import PANEL, Visitor, chromium, serving
+from visitor import PANEL, Visitor, serving
 
 from ordersupport_classroom.notebook_file import source_of
 from ordersupport_classroom.site.build import build_site, configure
@@ -116,7 +117,7 @@ class Student(Visitor):
 @pytest.fixture(scope="module")
 def school(programs, tmp_path_factory):
     lecturer = Lecturer(tmp_path_factory.mktemp("school"))
-    with serving(lecturer.site.parent) as server, chromium() as browser:
+    with serving(lecturer.site.parent) as server, running_chromium() as browser:
         yield lecturer, browser, server
 
 

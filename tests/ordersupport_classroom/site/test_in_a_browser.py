@@ -17,8 +17,9 @@ from pathlib import Path
 
 import mock_server
 import pytest
+from browsers import running_chromium
 from playwright.sync_api import expect
-from visitor import PANEL, Visitor, chromium, serving
+from visitor import PANEL, Visitor, serving
 
 from ordersupport.course.registry import load_exercise
 from ordersupport_classroom.notebook_file import read_notebook, source_of
@@ -100,7 +101,7 @@ def model_server():
 
 @pytest.fixture(scope="module")
 def visit(site, model_server):
-    with serving(site.parents[1]) as server, chromium() as browser:
+    with serving(site.parents[1]) as server, running_chromium() as browser:
         student = Student(browser, server, [model_server.url.removeprefix("http://")])
         student.visit(ADDRESS)
         student.first_page = student.page.evaluate(f"{PANEL}.context.path")

@@ -1,15 +1,11 @@
 """A built site on a plain web server, visited in Chromium with every other host blocked."""
 
 import json
-import shutil
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from playwright.sync_api import sync_playwright
-
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 PATIENCE_SECONDS = 240
 PANEL = "jupyterapp.shell.currentWidget"
 SEND_CELLS = """([id, requests]) => void (async () => {
@@ -31,10 +27,6 @@ SEND_CELLS = """([id, requests]) => void (async () => {
     kernel.dispose();
     window.unseenOutputs = JSON.stringify(results);
 })()"""
-
-
-def find_browser():
-    return next(filter(None, map(shutil.which, BROWSERS)), None)
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -78,14 +70,6 @@ def serving(folder):
             yield server
         finally:
             server.shutdown()
-
-
-@contextmanager
-def chromium(*options):
-    # Autofill is Chromium's own request to another host. A simulated GPU is slower than none.
-    options += ("--disable-features=AutofillServerCommunication", "--disable-gpu")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_browser(), args=options)
 
 
 class Visitor:
