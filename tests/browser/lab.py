@@ -107,6 +107,7 @@ def _start_server(folder, home, token, environment):
         "--port=0",
         "--expose-app-in-browser",
         "--LabApp.extension_manager=readonly",
+        "--LanguageServerManager.autodetect=False",  # the search starts npm several times
         f"--ServerApp.root_dir={folder.resolve()}",
     ]
     with (home / "server.log").open("wb") as log:
