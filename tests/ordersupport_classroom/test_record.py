@@ -204,6 +204,16 @@ def test_a_new_answer_is_unmarked_and_the_same_answer_keeps_its_mark(folder):
     assert folder.opened().by_id["1001"].older[WHY].answer == "Because."
 
 
+def test_an_earlier_mark_is_not_given_for_a_question_of_that_name_in_another_exercise(folder):
+    folder.decide("1001", why=2)
+    folder.grade(NEWER_ANN, work(6, "Another."))
+    ann = folder.opened().by_id["1001"]
+    [(_, name)] = ann.unmarked
+    ann.older = {f"another_exercise: {name}": ann.older[WHY]}
+    assert ann.review[0] == f"`{name}` has no mark from you yet."
+    assert f"do not count: another_exercise: {name} 2" in ann.review[1]
+
+
 def test_a_student_who_handed_in_nothing_can_have_a_mark_until_work_arrives(folder):
     folder.decide("1002", override=0)
     folder.grade()
