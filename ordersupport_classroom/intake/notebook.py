@@ -68,7 +68,7 @@ def read_notebook(raw: bytes, name: str) -> Notebook:
     if not isinstance(found, list):
         raise BadFile(f"{name} has no list of cells. Save it again from Jupyter as .ipynb.")
     cells = [
-        Cell(number, cell.get("cell_type") == "code", _text(cell.get("source")))
+        _cell(number, cell, name)
         for number, cell in enumerate(found[: MAX_CELLS + 1], 1)
         if isinstance(cell, dict)
     ]
@@ -88,6 +88,16 @@ def names_defined(source: str) -> set[str]:
     pattern = r"^[ \t]*(?:(?:async +)?(?:def|class) +(\w+)|(\w+) *(?::[^=\n]{0,80})?=(?![=\w]))"
     lines = (line[:300] for line in source.split("\n"))
     return {name for line in lines for pair in re.findall(pattern, line) for name in pair if name}
+
+
+def _cell(number: int, saved: dict[str, object], name: str) -> Cell:
+    kind, source = saved.get("cell_type"), _text(saved.get("source"))
+    if kind not in ("code", "markdown", "raw") and source.strip():  # it may be an answer
+        raise BadFile(
+            f"{name} is not a readable notebook (cell {number} has no known type). "
+            'In a text editor, set its "cell_type" to "code" or "markdown", in lower case.'
+        )
+    return Cell(number, kind == "code", source)
 
 
 def _parse(raw: bytes, name: str) -> tuple[Any, str]:

@@ -16,7 +16,18 @@ from grading_helpers import (
     students_in,
     write,
 )
-from messy_class import RIGHT, ROOT, STARTER, UNCAPPED, cells_of, code, notebook, zipped
+from messy_class import (
+    FIRST,
+    RIGHT,
+    ROOT,
+    STARTER,
+    UNCAPPED,
+    cell_with,
+    cells_of,
+    code,
+    notebook,
+    zipped,
+)
 
 from ordersupport.course.lab.evidence import write_evidence
 
@@ -115,6 +126,7 @@ def oddities(tmp_path_factory):
         "two notebooks/a.ipynb": notebook(UNCAPPED),
         "two notebooks/b.ipynb": right,
         "text cell/a.ipynb": without_prose({"cell_type": "markdown", "source": f"{PROSE} 1."}),
+        "cell type/a.ipynb": notebook([*UNCAPPED, cell_with(FIRST) | {"cell_type": "Code"}]),
         "comment/a.ipynb": without_prose(code(f"# {PROSE} 2.")),
         "variable/a.ipynb": without_prose(code(f'my_answer = "{PROSE} 3."')),
         "document/a.ipynb": without_prose(),
@@ -133,6 +145,12 @@ def oddities(tmp_path_factory):
 @pytest.mark.slow
 def test_a_notebook_is_known_by_its_content(oddities, student):
     assert students_in(oddities)[student]["automatic_score"] == 6
+
+
+@pytest.mark.slow
+def test_an_answer_in_a_cell_of_no_known_type_is_not_passed_over(oddities):
+    assert scores_in(oddities)["cell type"] is None
+    assert f"cell {len(UNCAPPED) + 1} has no known type" in reasons_in(oddities)["cell type"]
 
 
 @pytest.mark.slow
