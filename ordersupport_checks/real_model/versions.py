@@ -6,7 +6,7 @@ from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType
 
 from ordersupport.course.project.cases import ProjectCase
-from ordersupport.course.project.data import PLAIN_TYPES
+from ordersupport.course.project.data import PLAIN_TYPES, parts_of
 from ordersupport.course.project.instance import APPROVES, DENIES, Project, ProjectInstance
 from ordersupport.messages import ToolCall
 from ordersupport_checks.real_model.record import Replay
@@ -19,7 +19,8 @@ def changed_parts(
 ) -> list[str]:
     """Any of "prompt", "loop", "limits", "model", "data", and the name of each changed tool.
 
-    A tool's code counts as changed where a call of these cases or replays shows it.
+    A tool's code counts as changed where a call of these cases or replays shows it. `replays` are
+    of both versions on the same cases.
     """
     baseline, changed = versions
     old, new = ProjectInstance(baseline), ProjectInstance(changed)
@@ -42,14 +43,20 @@ def changed_parts(
         is_unknown = call.name in in_both and call.name not in tools
         if is_unknown and _effect(baseline, case, call) != _effect(changed, case, call):
             tools[call.name] = None
-    return [*(part for part, differs in is_changed.items() if differs), *tools]
+    if parts := [*(part for part, differs in is_changed.items() if differs), *tools]:
+        return parts
+    # The other parts are alike, so any difference that is left counts as the loop's.
+    loops = [_code_of(each.agent.loop, with_objects=True) for each in (old, new)]
+    conduct = list(map(_conduct_in, replays))
+    return ["loop"] if loops[0] != loops[1] or conduct[:1] != conduct[1:] else []
 
 
 def why_not_one_change(parts: Sequence[str]) -> str:
     if not parts:
         return (
-            "The two versions have the same prompt, loop, limits and tool descriptions, and give "
-            "the same result for each call of your cases."
+            "Nothing shows a change. The two versions have the same prompt, limits and tool "
+            "descriptions, each call of your cases gives the same result, and their runs on the "
+            "development cases are alike. If there is a change, add a development case to show it."
         )
     if len(parts) > 1:
         return f"The two versions differ in {len(parts)} parts: {', '.join(parts)}."
@@ -72,6 +79,12 @@ def _calls_in(
             yield case, call
 
 
+def _conduct_in(replay: Replay) -> object:
+    """The requests that a version sent, and how each of its runs ended."""
+    runs = (run for result in replay.evaluation.results for run in result.runs)
+    return replay.used, [(run.status, run.reason, run.answer) for run in runs]
+
+
 def _effect(project: Project, case: ProjectCase, call: ToolCall) -> object:
     instance = ProjectInstance(project)
     instance.approver = APPROVES if case.approved else DENIES
@@ -79,12 +92,12 @@ def _effect(project: Project, case: ProjectCase, call: ToolCall) -> object:
     return result.outcome, result.content, len(instance.changes)
 
 
-def _code_of(value: object, depth: int = MAX_DEPTH) -> object:
+def _code_of(value: object, depth: int = MAX_DEPTH, with_objects: bool = False) -> object:
     """What a function does, apart from its name and place, so that a copy is equal to it.
 
-    A dict or an object that it holds is left out, since that may hold the prompt or the tools too.
+    A dict or an object that it holds may hold the prompt or the tools too, so it is optional.
     """
-    inner = partial(_code_of, depth=depth - 1)
+    inner = partial(_code_of, depth=depth - 1, with_objects=with_objects)
     if type(value) in PLAIN_TYPES or isinstance(value, frozenset | set | re.Pattern):
         return value
     if depth and isinstance(value, tuple | list):
@@ -96,7 +109,12 @@ def _code_of(value: object, depth: int = MAX_DEPTH) -> object:
         defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
         return inner(value.__code__), inner(defaults), inner(held)
     if depth and isinstance(value, MethodType):
-        return inner(value.__func__)
+        return inner(value.__func__), inner(value.__self__)
     if depth and isinstance(value, partial):
         return inner((value.func, *value.args, *value.keywords.values()))
+    if depth and with_objects:
+        parts = parts_of(value)
+        if parts is None:  # such as a date
+            return re.sub(r" at 0x\w+", "", repr(value))
+        return type(value).__name__, {step: inner(part) for step, part in parts}
     return type(value).__name__

@@ -2,7 +2,9 @@
 
 import json
 import re
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import httpx
@@ -16,6 +18,7 @@ from ordersupport.course.project.instance import Project
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.result import Verdict
 from ordersupport.course.runner import run_check
+from ordersupport.loop import tool_loop
 from ordersupport.providers import builtin
 from ordersupport_checks.real_model.experiment import Experiment
 from ordersupport_checks.real_model.record import LOG, RECORDING
@@ -224,10 +227,23 @@ def forbids_with_an_unset_name(rule):
     return lambda answer, messages: rule or unset
 
 
-@pytest.mark.parametrize(
-    "guard", [forbids, forbids_by_default, forbids_in_a_partial, forbids_with_an_unset_name]
-)
-@pytest.mark.parametrize("kind", [str, tuple, list, set, re.compile])
+@dataclass
+class Forbids:
+    rule: object
+
+    def __call__(self, answer, messages):
+        return self.rule
+
+
+def forbids_in_a_method(rule):
+    return Forbids(rule).__call__
+
+
+IN_FUNCTIONS = [forbids, forbids_by_default, forbids_in_a_partial, forbids_with_an_unset_name]
+
+
+@pytest.mark.parametrize("guard", [*IN_FUNCTIONS, Forbids, forbids_in_a_method])
+@pytest.mark.parametrize("kind", [str, tuple, list, set, re.compile, dict.fromkeys, Path])
 def test_a_guard_with_another_rule_is_another_loop(guard, kind):
     first, same, other = (
         Project(make_data, changed_with(loop=with_guard(guard(kind(text)))))
@@ -235,6 +251,29 @@ def test_a_guard_with_another_rule_is_another_loop(guard, kind):
     )
     assert changed_parts([first, same], [], []) == []
     assert changed_parts([first, other], [], []) == ["loop"]
+
+
+def test_a_prompt_that_a_guard_holds_too_is_one_change():
+    versions = [
+        Project(make_data, changed_with(instructions=text, loop=with_guard(Forbids({"a": text}))))
+        for text in ("Be brief.", "Be kind.")
+    ]
+    assert changed_parts(versions, [], []) == ["prompt"]
+
+
+def test_loops_that_did_different_things_differ_although_nothing_else_shows_it(files):
+    def version(ending):
+        hidden = repeat(ending).__next__  # nothing shows what it holds
+
+        def loop(*arguments):
+            return replace(tool_loop(*arguments), answer=hidden())
+
+        return changed_with(loop=loop)
+
+    versions = {"make_agent": version("Yes."), "make_changed_agent": version("No.")}
+    assert result_of("one_change", files, **versions).sentence == ""
+    versions["make_changed_agent"] = version("Yes.")
+    assert result_of("one_change", files, **versions).mistake == "not_one_change"
 
 
 @pytest.mark.parametrize(
