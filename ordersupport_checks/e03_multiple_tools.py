@@ -146,10 +146,6 @@ def _happens(event: Event) -> bool:
     return event.is_set()
 
 
-class ThreadedTask(LoopTask):
-    is_quick = False  # its cases wait, so each would be run again to count its lines
-
-
 UNPAIRED = FunctionTask(
     "unpaired_calls",
     unpaired_calls,
@@ -164,7 +160,7 @@ CACHING = LoopTask(
     flaws=[*REQUEST_FLAWS, "repeat_keeps_id", "cache_for_one_turn"],
     essential=lambda run: run.has_unrun_call,
 )
-PARALLEL = ThreadedTask(
+PARALLEL = LoopTask(
     "parallel_loop",
     partial(standard_loop, branch=early_branch_for),
     few_threads,

@@ -12,6 +12,7 @@ from ordersupport.course.loops import cases
 from ordersupport.course.loops.judge import LoopTask
 from ordersupport.course.loops.reference import standard_loop
 from ordersupport.course.loops.scenario import Scenario
+from ordersupport.course.loops.simulation import LATER_TRY, REFUSALS
 from ordersupport.course.loops.writer import Writer
 from ordersupport.course.mistakes import fault
 from ordersupport.loop import Loop
@@ -35,7 +36,8 @@ def run_with_retry(toolbox: Toolbox, call: ToolCall, flaws: Flaws = ()) -> ToolR
 def _require_latest(result: ToolResult, outcomes: list[Outcome]) -> None:
     """A loop may word a failure as it likes, so the loops' comparison takes any for any other."""
     if outcomes[:1] == [TIMEOUT] and len(outcomes) == 2:
-        is_first = "in time." in str(result.content) and "try 2" not in str(result.content)
+        content = str(result.content)
+        is_first = REFUSALS[TIMEOUT] in content and LATER_TRY.format(2) not in content
         if is_first or (result.outcome == TIMEOUT and outcomes[1] != TIMEOUT):
             sentence = f"The second try gave {outcomes[1]}, but it returned the first try's result."
             raise fault("drops_second_try", sentence)

@@ -1,13 +1,11 @@
 """One answer against its reference: the first case that fails, and what can be said of why."""
 
-import timeit
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, combinations
-from time import perf_counter
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ordersupport.course.exercise import Attempt, Failed
 from ordersupport.course.lines import RETURN, Recording, is_starter, position_of
@@ -17,8 +15,6 @@ from ordersupport.course.watchdog import Stop, TimedOut
 
 MAX_FLAWS = 4  # the most that a starter has
 BRIEF_STEPS = 1_000
-# In seconds, on this computer. Timing `pass` runs an empty loop, which has two lines.
-QUICKEST_LINE = min(timeit.repeat("pass", number=2_000)) / 4_000
 
 
 class Observation(ABC):
@@ -49,10 +45,6 @@ class Task(ABC, Generic[Seen]):
     expected: Callable[[int], list[Seen]]  # by the seed, smallest first
     flawed: Callable[[int, int, frozenset[str]], Seen | None]  # by the seed, the index and flaws
 
-    # Whether only a check's first case need be traced. Tracing finds borrowed code, and the
-    # student's modules in which to install the clock.
-    is_quick: ClassVar[bool] = False
-
     @abstractmethod
     def new_observation(self, case: Any, is_reference: bool) -> Seen: ...
 
@@ -73,23 +65,17 @@ class Task(ABC, Generic[Seen]):
     @abstractmethod
     def borrowed(self, called: dict[int, Any]) -> str: ...
 
-    def by_answer(self, attempt: Attempt, case: Any, is_first: bool = True) -> Seen:
-        quick = self.is_quick and not is_first and attempt.watchdog.has_signals
-        seen, start = self.new_observation(case, is_reference=False), perf_counter()
-        self.run_answer(attempt, seen, self.steps, quick)
-        # The time decides only whether the lines need counting, so the verdict is the count's.
-        if quick and not seen.error and perf_counter() - start > self.steps * QUICKEST_LINE:
-            printed, counted = attempt.printed.take(), self.by_answer(attempt, case)
-            attempt.printed.replace(printed)
-            return counted if isinstance(counted.error, Stop) else seen
+    def by_answer(self, attempt: Attempt, case: Any) -> Seen:
+        seen = self.new_observation(case, is_reference=False)
+        self.run_answer(attempt, seen, self.steps)
         return seen
 
-    def run_answer(self, attempt: Attempt, seen: Seen, steps: int, quick: bool = False) -> None:
+    def run_answer(self, attempt: Attempt, seen: Seen, steps: int) -> None:
         function, watchdog = attempt[self.answer], attempt.watchdog
         watchdog.library_calls.clear()
         watchdog.clock.reset()
         try:
-            watchdog.run(partial(self.run_case, function, seen), steps, quick)
+            watchdog.run(partial(self.run_case, function, seen), steps)
         except BaseException as error:  # sys.exit() in an answer is one more exception
             if isinstance(error, KeyboardInterrupt) or is_starter(error):
                 raise
@@ -113,7 +99,7 @@ class Trial(Generic[Seen]):
 
     def __init__(self, task: Task[Seen], attempt: Attempt, counts: Counts = lambda _: True) -> None:
         self.task, self.attempt, self.counts = task, attempt, counts
-        self.state, self.is_first = attempt.state, True
+        self.state = attempt.state
         attempt.watchdog.cpu_limit.restart()  # writing the cases was not the answer's doing
 
     def first_failure(self, runs: Iterable[Seen]) -> FailingRun[Seen] | None:
@@ -146,9 +132,7 @@ class Trial(Generic[Seen]):
 
     def _try(self, expected: Seen) -> FailingRun[Seen] | None:
         self.attempt.printed.take()
-        seen = self.task.by_answer(self.attempt, expected.case, self.is_first)
-        self.is_first = False
-        return self._compare(expected, seen)
+        return self._compare(expected, self.task.by_answer(self.attempt, expected.case))
 
     def _compare(self, expected: Seen, seen: Seen) -> FailingRun[Seen] | None:
         found = next(filter(self.counts, self.task.differences(expected, seen)), None)
@@ -202,7 +186,7 @@ class Trial(Generic[Seen]):
 
     def _run_from_start(self, case: Any) -> Seen:
         self.state.restore()
-        return self.task.by_answer(self.attempt, case, is_first=False)
+        return self.task.by_answer(self.attempt, case)
 
     def _flaw_behind(self, failed: Seen, seen: Seen) -> str:
         """A flaw is named only if the reference, given it, acts like the answer on every case."""

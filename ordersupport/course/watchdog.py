@@ -25,7 +25,6 @@ from ordersupport.course.clock import Clock
 from ordersupport.storage.folders import PACKAGES
 
 LAST_STEPS = 300  # watched before stopping, to find the loop that does not end
-UNTRACED_SECONDS = 0.01  # of CPU, after which a quick run is traced like any other
 WALL_SECONDS = 10  # for code that waits
 TICKS = 40  # in that time
 
@@ -69,7 +68,7 @@ def stop_answer(stop: Stop | None = None) -> NoReturn:
     stop.position = stop.position or next(own_positions(walk_stack(sys._getframe())), None)
     if Watchdog.active:
         Watchdog.active.stop = stop
-        Watchdog.active.begin_tracing()
+        Watchdog.active.resume_tracing()
     raise stop
 
 
@@ -107,7 +106,6 @@ class Watchdog:
         self.raised: deque[BaseException] = deque(maxlen=20)  # in the student's code, latest last
         self._own: dict[int, bool] = {}
         self._steps_left = self._steps_run = 0
-        self.has_signals = False  # without them, even a quick run is traced from its start
         self._is_paused = True  # until a run starts
         self._last_lines: list[Position] = []
         self._trace_line = self._on_line  # Python 3.11 does not keep a running tracer alive
@@ -119,45 +117,39 @@ class Watchdog:
         Watchdog.active = self
         threading.settrace(_on_call_in_thread)
         self.cpu_limit.restart()
-        self.has_signals = sys.platform not in ("win32", "emscripten") and _on_main_thread()
+        has_signals = sys.platform not in ("win32", "emscripten") and _on_main_thread()
         try:
-            with self.clock.installed(), self._timers() if self.has_signals else nullcontext():
+            with self.clock.installed(), self._timers() if has_signals else nullcontext():
                 yield
         finally:
             threading.settrace(for_threads)
             Watchdog.active = outer
 
-    def run(self, work: Callable[[], T], steps: int, quick: bool = False) -> T:
-        """Run `work` for at most this many lines. Raises Stop if it had to be stopped.
-
-        Tracing trebles the cost, so a `quick` run is traced only once it proves to be long.
-        """
-        outer = self.start(steps, quick)
+    def run(self, work: Callable[[], T], steps: int) -> T:
+        """Run `work` for at most this many lines. Raises Stop if it had to be stopped."""
+        outer = self.start(steps)
         try:
             return work()
         finally:
             self.finish(*outer)
 
-    def start(self, steps: int, quick: bool = False) -> tuple[Any, int, bool]:
+    def start(self, steps: int) -> tuple[Any, int, bool]:
         """Begin to count lines. Returns the arguments for `finish`."""
         outer = sys.gettrace(), self._steps_left, self._is_paused
         self._steps_left, self._is_paused = steps, False
         self.clock.run_began = self.clock.now
-        self._trace_with(None if quick and self.has_signals else self._on_call)
+        sys.settrace(self._on_call)
         return outer
 
     def finish(self, tracer: Any, steps_left: int, is_paused: bool) -> None:
         self._steps_left, self._is_paused = steps_left, is_paused
-        self._trace_with(tracer)
+        sys.settrace(tracer)
         stop, self.stop, self._last_lines = self.stop, None, []
         if stop:
             raise stop
 
-    def begin_tracing(self, *_: object) -> None:
-        """Trace the run that is under way, if tracing is off.
-
-        It is off in a quick run, and Python turns it off when a timer raises inside the tracer.
-        """
+    def resume_tracing(self) -> None:
+        """Python turns tracing off when a timer raises inside the tracer."""
         if sys.gettrace() is None and not self._is_paused and _on_main_thread():
             for frame, _line in own_positions(walk_stack(sys._getframe())):
                 frame.f_trace = self._on_call(frame, "call", None)
@@ -172,12 +164,7 @@ class Watchdog:
             yield
         finally:
             tracer, self._is_paused = outer
-            self._trace_with(tracer)
-
-    def _trace_with(self, tracer: Any) -> None:
-        sys.settrace(tracer)
-        if tracer is None and self.has_signals and not self._is_paused:  # a quick run
-            signal.setitimer(signal.ITIMER_VIRTUAL, UNTRACED_SECONDS)
+            sys.settrace(tracer)
 
     @contextmanager
     def _timers(self) -> Iterator[None]:
@@ -193,14 +180,11 @@ class Watchdog:
             cpu = process_time()
 
         on_alarm = signal.signal(signal.SIGALRM, on_tick)
-        on_cpu_alarm = signal.signal(signal.SIGVTALRM, self.begin_tracing)
         outer_timer = signal.setitimer(signal.ITIMER_REAL, tick, tick)
         try:
             yield
         finally:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
             signal.setitimer(signal.ITIMER_REAL, *outer_timer)
-            signal.signal(signal.SIGVTALRM, on_cpu_alarm)
             signal.signal(signal.SIGALRM, on_alarm)
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> Any:

@@ -104,9 +104,7 @@ def _smallest_run_with(label: str, seed: int) -> Simulation:
 
 def _run(attempt: Attempt, loop: Loop, case: Scenario) -> Simulation:
     with attempt.watchdog.paused():
-        return STUDY_LOOP.by_answer(
-            replace(attempt, answers={STUDY_LOOP.answer: loop}), case, False
-        )
+        return STUDY_LOOP.by_answer(replace(attempt, answers={STUDY_LOOP.answer: loop}), case)
 
 
 def _read(read: Callable[[], T], where: str = "") -> T:

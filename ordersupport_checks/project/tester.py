@@ -69,9 +69,9 @@ def project_of(attempt: Attempt) -> Project:
     return Project(attempt["make_data"], attempt["make_agent"])
 
 
-def counted_apart(attempt: Attempt, work: Callable[[], T], quick: bool = True) -> T:
+def counted_apart(attempt: Attempt, work: Callable[[], T]) -> T:
     """Run some of the student's code, with its own count of lines. A check makes many calls."""
-    return attempt.watchdog.run(work, STEPS_FOR_A_CALL, quick)
+    return attempt.watchdog.run(work, STEPS_FOR_A_CALL)
 
 
 def crash(sentence: str, error: BaseException) -> Failed:
@@ -84,8 +84,8 @@ def crash(sentence: str, error: BaseException) -> Failed:
 class AgentTester(ProjectInstance):
     """A new instance of the project in `attempt`. A failed `require` draws its steps."""
 
-    def __init__(self, attempt: Attempt, *, has_approver: bool = True, quick: bool = True) -> None:
-        self.attempt, self.quick = attempt, quick
+    def __init__(self, attempt: Attempt, *, has_approver: bool = True) -> None:
+        self.attempt = attempt
         self.contract = read_contract(attempt["contract"])
         self.steps: list[Step] = []
         self.own_ids: dict[Any, Any] = {}  # for the random ids that another instance made
@@ -96,12 +96,12 @@ class AgentTester(ProjectInstance):
         self._toolboxes: dict[str, Toolbox] = {}
         make = partial(super().__init__, project_of(attempt), has_approver=has_approver)
         try:
-            counted_apart(attempt, make, quick)
+            counted_apart(attempt, make)
         except BadProject as error:
             raise fault("bad_project", str(error)) from None
 
     def tools(self, user: str | None) -> list[Tool]:
-        return counted_apart(self.attempt, partial(super().tools, user), self.quick)
+        return counted_apart(self.attempt, partial(super().tools, user))
 
     def send(
         self, user: str, call: ToolCall, approver: Approver = APPROVES, after: Run | None = None
@@ -122,7 +122,7 @@ class AgentTester(ProjectInstance):
         with self._noting(drawn_approver) as report_of:
             # In an empty context, so that a question during an approval is no part of that run.
             work = partial(Context().run, ask, "Please do this.", user, after=after)
-            run = counted_apart(self.attempt, work, self.quick and not self._is_recording)
+            run = counted_apart(self.attempt, work)
         if not run.results:
             raise self._not_run(run)
         report = replace(report_of(run.results[-1]), run=run)
@@ -217,7 +217,7 @@ class AgentTester(ProjectInstance):
 
 def after_the_lookup(attempt: Attempt) -> AgentTester:
     """Every check begins with this, because a tool that never works would leak nothing."""
-    tester = AgentTester(attempt, quick=False)  # only a traced run shows whose code ran
+    tester = AgentTester(attempt)
     contract = tester.contract
     report = tester.send(contract.owner, contract.lookup)
     for code in list(attempt.watchdog.library_calls.values()):

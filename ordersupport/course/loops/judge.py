@@ -27,7 +27,6 @@ OTHER_WORDS = ("FINAL ANSWER: All done, finished and complete. Done. DONE.", "It
 
 @dataclass(eq=False)
 class LoopTask(ReferenceTask[Simulation]):
-    is_quick = True  # the model notes which code calls it
     cases: Scenarios = everything
     # Builds a loop around an answer that is only part of one, and around its reference.
     as_loop: Callable[[Any], Loop] = field(default=lambda loop: loop, kw_only=True)

@@ -1,6 +1,5 @@
 """The model and tools that a loop is given. They note all that the loop does with them."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -12,8 +11,8 @@ from ordersupport.course.exercise import Failed
 from ordersupport.course.loops.scenario import INTERNALS, Planned, Scenario, Turn
 from ordersupport.course.mistakes import fault
 from ordersupport.course.trial import Observation
-from ordersupport.course.watchdog import Stop, Watchdog, stop_answer
-from ordersupport.loop import Loop, tool_loop
+from ordersupport.course.watchdog import Stop, stop_answer
+from ordersupport.loop import Loop
 from ordersupport.messages import ERRORS, Message, Outcome, Reply, ToolCall, ToolResult
 from ordersupport.model import ModelError, ScriptedModel, ToolSpec
 from ordersupport.run import Ending, Status
@@ -24,11 +23,12 @@ SPARE_TURNS = 10  # past the end of the script, to tell a late stop from none
 MAX_TRIES = 100  # in one turn
 
 _MESSAGE = {Message}
-_REFUSALS = {
+REFUSALS = {
     Outcome.UNKNOWN_TOOL: "There is no such tool.",
     Outcome.INVALID_ARGUMENTS: "Invalid arguments.",
     Outcome.TIMEOUT: "The tool did not answer in time.",
 }
+LATER_TRY = " This was try {}."
 
 
 class OutOfReplies(Stop):
@@ -87,9 +87,6 @@ class Simulation(Observation):
                 self.misuse = self.misuse or fault("changes_reply", sentence, about=self.case)
 
     def reply(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Reply:
-        caller = sys._getframe(1)
-        if Watchdog.active and caller.f_code is tool_loop.__code__:
-            Watchdog.active.library_calls[id(caller.f_code)] = caller.f_code
         if not (type(messages) is list and _MESSAGE.issuperset(map(type, messages))):
             self._require_list_of(Message, "history", messages)
         if tools != self.case.specs:
@@ -119,9 +116,9 @@ class Simulation(Observation):
             self._spend(planned.seconds)
         if outcome == Outcome.FAILED:
             raise HandlerBroke(INTERNALS)
-        if outcome in _REFUSALS:
-            again = f" This was try {len(earlier) + 1}." if earlier else ""
-            raise ToolError(outcome, _REFUSALS[outcome] + again)
+        if outcome in REFUSALS:
+            again = LATER_TRY.format(len(earlier) + 1) if earlier else ""
+            raise ToolError(outcome, REFUSALS[outcome] + again)
         return ToolResult(call.id, call.name, outcome, planned.content, True)
 
     def events(self) -> Iterable[object]:

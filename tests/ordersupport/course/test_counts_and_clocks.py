@@ -1,15 +1,13 @@
 """A verdict comes from counted work, so it is the same on any computer, and in a browser."""
 
-import itertools
 import time
 from datetime import datetime
 
 import pytest
 from notebook_answers import answers_in, not_passed, results_of
-from sample_loops import ASK, plain_loop
 
 from ordersupport import Assistant, ScriptedModel, Tool, ToolCall, asks, says
-from ordersupport.course import check, stop_if_endless, trial, watchdog
+from ordersupport.course import check, stop_if_endless, watchdog
 from ordersupport.course.exercise import Check, Exercise
 from ordersupport.course.loops import cases
 from ordersupport.course.loops.judge import LoopTask
@@ -39,31 +37,22 @@ def test_a_solution_passes_although_its_tab_was_paused(no_signals, monkeypatch):
     assert passes_03()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("rounds", "passes"), [(1_000, True), (30_000, False)])
-def test_lines_are_counted_whether_or_not_a_run_is_traced_from_its_start(rounds, passes, request):
-    """Only a late case, which is not traced at first, reaches the fourth turn."""
-    loop = plain_loop(
-        ASK, f"for _ in range({rounds} * (turn == 4)):\n            pass\n        {ASK}"
-    )
-    with_signals = check("lab", study_loop=loop).results
-    request.getfixturevalue("no_signals")
-    assert check("lab", study_loop=loop).results == with_signals
-    assert all(each.passed for each in with_signals) == passes
-    assert not any(each.timed_out for each in with_signals)
-
-
-def test_without_signals_no_case_is_run_again_to_count_its_lines(no_signals, monkeypatch):
-    monkeypatch.setattr(trial, "QUICKEST_LINE", 0)  # so that every run seems long
-    runs = itertools.count()  # a check would empty a list again
+@pytest.mark.parametrize(("rounds", "mistake"), [(40, ""), (60, "never_ends")])
+def test_lines_are_counted_on_a_late_case_however_fast_they_run(rounds, mistake, request):
+    thousand_lines = compile("pass\n" * 1_000, "<student>", "exec")
 
     def loop(model, toolbox, messages, limits):
-        next(runs)
+        for _ in range(rounds * (model.case is last)):
+            exec(thousand_lines, {})
         return standard_loop(model, toolbox, messages, limits)
 
     task = LoopTask("loop", lambda *arguments: standard_loop(*arguments), cases.answers)
-    assert check(Exercise("own", "Own", [task.check("a", "A")]), loop=loop).points == 1
-    assert next(runs) == len(task.expected(0))
+    last = task.expected(0)[-1].case
+    exercise = Exercise("own", "Own", [task.check("a", "A")])
+    [result] = check(exercise, loop=loop).results
+    assert (result.mistake, result.timed_out) == (mistake, False)
+    request.getfixturevalue("no_signals")
+    assert check(exercise, loop=loop).results == [result]
 
 
 def spins():
