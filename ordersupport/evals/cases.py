@@ -49,6 +49,11 @@ class BadCase(ValueError):
 class _Strict(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", coerce_numbers_to_str=True)
 
+    @classmethod
+    def field_names(cls) -> list[str]:
+        """Those that an error message offers."""
+        return [to_camel(name) for name in cls.model_fields]
+
 
 class ExpectedCall(_Strict):
     name: Text
@@ -77,7 +82,7 @@ class Expect(_Strict):
     @model_validator(mode="after")
     def _can_fail_and_can_pass(self) -> Self:
         if self.tool_calls is None and not any(vars(self).values()):
-            raise ValueError(f"it checks nothing. Fill in one of: {', '.join(_keys(Expect))}")
+            raise ValueError(f"it checks nothing. Fill in one of: {', '.join(self.field_names())}")
         if not self.wants_answer and (self.answer_mentions or self.answer_dates):
             raise ValueError("a run that ends so has no answer, so it can mention nothing")
         if self.reason and self.status in (Status.COMPLETED, Status.COMPLETED_WITH_ERRORS):
@@ -126,9 +131,11 @@ def load_cases(source: CaseSource = None) -> list[Case]:
     return cases_in_list([source] if isinstance(source, Mapping | Case) else list(source))
 
 
-def cases_in_list(entries: list[Any], name: str = "The list") -> list[Case]:
+def cases_in_list(
+    entries: list[Any], name: str = "The list", shape: type[Case] = Case
+) -> list[Case]:
     """`name` stands for the list in error messages."""
-    return _unique(_parse(numbered(entries), name))
+    return _unique(_parse(numbered(entries), name, shape))
 
 
 def _unique(cases: list[Case]) -> list[Case]:
@@ -139,41 +146,38 @@ def _unique(cases: list[Case]) -> list[Case]:
     return cases
 
 
-def _parse(entries: dict[str, Any], where: str) -> list[Case]:
+def _parse(entries: dict[str, Any], where: str, shape: type[Case] = Case) -> list[Case]:
     if not 0 < len(entries) <= MAX_CASES:
         raise BadCase(f"{where} holds {len(entries):,} cases. Give it 1 to {MAX_CASES:,}.")
     return [
-        entry if isinstance(entry, Case) else _case(entry, f"{where}, {place}")
+        entry if isinstance(entry, Case) else _case(entry, f"{where}, {place}", shape)
         for place, entry in entries.items()
     ]
 
 
-def _case(entry: Any, place: str) -> Case:
+def _case(entry: Any, place: str, shape: type[Case]) -> Case:
     if not isinstance(entry, Mapping):
         raise BadCase(f'{place}: write it as {{"id": ..., "input": ..., "expect": {{...}}}}.')
     if isinstance(entry.get("id"), str):
         place += f" ({entry['id'][:80]})"
     try:
-        case = Case.model_validate(entry)
+        case = shape.model_validate(entry)
     except ValidationError as error:
         # A misspelt field is also a missing one, and the misspelling is the better clue.
         problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        raise BadCase(f"{place}: {_in_words(problem)}") from None
+        raise BadCase(f"{place}: {_in_words(problem, shape)}") from None
     case._place = place
     return case
 
 
-def _in_words(problem: ErrorDetails) -> str:
+def _in_words(problem: ErrorDetails, shape: type[Case]) -> str:
     path = [str(part) for part in problem["loc"] if part != "constrained-str"]
     if problem["type"].startswith("date_"):
         return f"{'.'.join(path)}: write a real date as year-month-day, such as 2026-01-31."
     if problem["type"] != "extra_forbidden":
         words = problem["msg"].removeprefix("Value error, ").rstrip(".")
         return f"{'.'.join(path)}: {words}." if path else f"{words}."
-    known = _keys(Case if len(path) == 1 else Expect if len(path) == 2 else ExpectedCall)
+    expect: Any = shape.model_fields["expect"].annotation
+    known = (shape if len(path) == 1 else expect if len(path) == 2 else ExpectedCall).field_names()
     advice = [f"Did you mean {key}?" for key in get_close_matches(path[-1], known, n=1)]
     return " ".join([f"{'.'.join(path)}: unknown field.", *advice, f"Fields: {', '.join(known)}."])
-
-
-def _keys(shape: type[BaseModel]) -> list[str]:
-    return [to_camel(name) for name in shape.model_fields]

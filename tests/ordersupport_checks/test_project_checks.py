@@ -1,20 +1,24 @@
 """The project's checks pass correct projects of any design, and name what is wrong with others."""
 
 import linecache
+import re
 import subprocess
 import sys
 import threading
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 from ordersupport import ScriptedModel, says
 from ordersupport._runtime import threads
+from ordersupport.course.project.cases import read_cases
 from ordersupport.course.project.trying import try_calls, try_cases
 from ordersupport.course.registry import load_exercise
 from ordersupport.course.result import Verdict
 from ordersupport.course.runner import run_check
+from ordersupport.evals.cases import BadCase
 
 PROJECT = load_exercise("project")
 CHECKS = {each.id: each for each in PROJECT.checks if each.id != "failure"}
@@ -219,6 +223,15 @@ def test_a_handler_that_never_returns_is_stopped():
     assert (result.mistake, result.line.startswith("my_account")) == ("never_ends", True)
 
 
+@pytest.mark.parametrize(("rounds", "mistake"), [(190, ""), (210, "never_ends")])
+def test_the_lines_of_a_call_are_counted_however_fast_they_run(rounds, mistake):
+    """They run in the second lookup only, which is a probe."""
+    work = f"for _ in range({rounds} * (next(lookups) == 1)):{NEXT}    exec(thousand_lines)"
+    answers = project(SCHOOL, ACCOUNT, f"{ACCOUNT}{NEXT}{work}")
+    answers |= {"lookups": count(), "thousand_lines": compile("pass\n" * 1_000, "<cell>", "exec")}
+    assert run_check(PROJECT, CHECKS["tools"], answers, explain=False).mistake == mistake
+
+
 def test_cases_that_only_name_calls_catch_no_broken_version():
     answers = project(SCHOOL, ", **expect}}", "}}")
     assert set(lost(answers)) == {name for name in CHECKS if name.startswith("catch_")}
@@ -226,6 +239,37 @@ def test_cases_that_only_name_calls_catch_no_broken_version():
 
 def test_an_action_that_does_not_work_yet_costs_no_point_for_the_lookup():
     assert {"tools", "secret"}.isdisjoint(lost(project(SCHOOL, PAID, "1 / 0")))
+
+
+@pytest.mark.parametrize(
+    ("case", "offered"),
+    [
+        ({"aproved": True, "expect": {"changes": 1}}, "Did you mean approved?"),
+        ({"usr": "ann", "expect": {"changes": 1}}, "Did you mean user?"),
+        ({"expect": {"chnages": 1}}, "Did you mean changes?"),
+        ({"expect": {}}, "checks, changes."),
+    ],
+)
+def test_a_faulty_case_is_offered_only_the_fields_of_a_project(case, offered):
+    with pytest.raises(BadCase, match=re.escape(offered)) as raised:
+        read_cases([{"id": "a", "input": "Well?"} | case])
+    assert not re.search("state|scenario|userChecks|maxReplies", str(raised.value))
+
+
+@pytest.mark.parametrize(
+    ("case", "problem"),
+    [
+        ({"scenario": "Be rude."}, "scenario: not for a project's case"),
+        ({"userChecks": [bool]}, "userChecks: not for a project's case"),
+        ({"expect": {"state": {"a": 1}}}, "state: not for a project's case"),
+        ({"expect": {"changes": 0, "stateChecks": []}}, "stateChecks: not for a project's case"),
+        ({"approved": "no"}, "approved: write True or False"),
+        ({"expect": {"changes": True}}, "expect.changes: write a number"),
+    ],
+)
+def test_a_case_that_a_project_cannot_judge_is_refused(case, problem):
+    with pytest.raises(BadCase, match=problem):
+        read_cases([{"id": "a", "input": "Well?", "expect": {"changes": 0}} | case])
 
 
 def test_a_handlers_exception_is_shown_to_the_student():
@@ -267,6 +311,7 @@ def test_a_student_can_play_the_model(capsys):
 
 BAD_TRIES = """
 import sys
+from ordersupport.course.project.cases import read_cases
 from ordersupport.course.project.trying import try_calls, try_cases
 
 for attempt in (

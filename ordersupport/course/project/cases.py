@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, cast
+
+from pydantic import field_validator, model_validator
 
 from ordersupport.agent import Agent
 from ordersupport.course.project.instance import (
@@ -12,7 +15,7 @@ from ordersupport.course.project.instance import (
     script,
 )
 from ordersupport.display.wording import counted
-from ordersupport.evals.cases import BadCase, Case, cases_in_list
+from ordersupport.evals.cases import BadCase, Case, Expect, cases_in_list
 from ordersupport.evals.evaluation import Evaluation, evaluate
 from ordersupport.evals.setup import SharedState
 from ordersupport.messages import Message, Reply, ToolCall
@@ -21,11 +24,54 @@ from ordersupport.run import Ending, Limits, Run
 from ordersupport.tools import Toolbox
 
 MAX_CASES = 100
+# A project has no simulated user, and `changes` is its only check on the state.
+UNUSABLE = {"scenario", "userChecks", "state", "stateChecks"}
+
+
+class ProjectExpect(Expect):
+    changes: int | None = None  # how many calls must change the data
+
+    @classmethod
+    def field_names(cls) -> list[str]:
+        return [name for name in super().field_names() if name not in UNUSABLE]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_check_on_changes(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("changes") is not None:
+            return {**given, "stateChecks": [Changes(given["changes"])]}
+        return given
+
+    @field_validator("changes", mode="before")
+    @classmethod
+    def _is_a_count(cls, given: object) -> object:
+        if given is not None and (type(given) is not int or given < 0):
+            raise ValueError("write a number, such as 0")
+        return given
 
 
 class ProjectCase(Case):
-    approved: bool  # what the person decides
-    changes: int | None  # how many calls must change the data; it is written inside `expect`
+    approved: bool = False  # what the person decides
+    expect: ProjectExpect
+
+    @classmethod
+    def field_names(cls) -> list[str]:
+        names = (name.replace("customerId", "user") for name in super().field_names())
+        return [name for name in names if name not in {*UNUSABLE, "maxReplies"}]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suits_a_project(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        expect = given["expect"] if isinstance(given.get("expect"), Mapping) else {}
+        if unusable := UNUSABLE & {*given, *expect}:
+            raise ValueError(f"{min(unusable)}: not for a project's case")
+        if not isinstance(given.get("approved", False), bool):
+            raise ValueError("approved: write True or False")
+        return given
+
+    @property
+    def changes(self) -> int | None:
+        return self.expect.changes
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -48,30 +94,12 @@ def read_cases(given: object, name: str = "") -> list[ProjectCase]:
     """`name` is the list's variable, for errors in a notebook that has more than one list."""
     if not (isinstance(given, list | tuple) and 0 < len(given) <= MAX_CASES):
         raise BadCase(f"`{name or 'cases'}` must be a list of 1 to {MAX_CASES} cases.")
-    where = f"`{name}`" if name else "The list"
-    parts = [_split(entry, f"{where}, case {number}") for number, entry in enumerate(given, 1)]
-    usual = cases_in_list([entry for entry, _, _ in parts], where)
-    return [
-        ProjectCase.model_construct(case.model_fields_set, **dict(case), approved=yes, changes=n)
-        for case, (_, yes, n) in zip(usual, parts, strict=True)
+    entries = [
+        each.model_dump(by_alias=True, exclude_unset=True) if type(each) is Case else each
+        for each in given
     ]
-
-
-def _split(entry: object, place: str) -> tuple[object, bool, int | None]:
-    """The entry as a usual case, its `approved`, and its `changes`."""
-    if not (isinstance(entry, Mapping) and isinstance(entry.get("expect"), Mapping)):
-        return entry, False, None  # it is refused as a usual case would be
-    case, expect = dict(entry), dict(entry["expect"])
-    approved, changes = case.pop("approved", False), expect.pop("changes", None)
-    if unusable := {"scenario", "state", "stateChecks"} & {*case, *expect}:
-        raise BadCase(f"{place}: {min(unusable)}: not for a project's case.")
-    if not isinstance(approved, bool):
-        raise BadCase(f"{place}: approved: write True or False.")
-    if changes is not None:
-        if type(changes) is not int or changes < 0:
-            raise BadCase(f"{place}: expect.changes: write a number, such as 0.")
-        expect["stateChecks"] = [Changes(changes)]
-    return case | {"expect": expect}, approved, changes
+    where = f"`{name}`" if name else "The list"
+    return cast(list[ProjectCase], cases_in_list(entries, where, ProjectCase))
 
 
 def evaluate_project(
