@@ -17,6 +17,7 @@ from ordersupport_checks._replies import ANTHROPIC, OPENAI, ReplyTask, as_dicts,
 from ordersupport_checks._values import require_type, sequences
 
 Body = dict[str, Any]
+GIVES_UP = "raises ModelError"
 FIELDS = ("stop", "text", "calls", "raw_stop", "prompt_tokens", "output_tokens")
 ARGUMENTS: tuple[Body, ...] = (untidy.NESTED, {}, {"notes": list(untidy.TEXTS[:3])})
 
@@ -157,7 +158,7 @@ def serve(answer: Any, responses: list[Response], notes: Transcript) -> None:
     try:
         got = answer(send, wait)
     except ModelError:
-        notes.add("ending", "raises ModelError")
+        notes.add("ending", GIVES_UP)
     else:
         is_last = sent and got is sent[-1]
         notes.add("ending", "returns that response" if is_last else f"returns {got!r}")
@@ -199,7 +200,7 @@ EXERCISE = Exercise(
             Part(
                 "retries",
                 "Is right when an attempt succeeds",
-                lambda n: "returns" in n.rows[-1].text,
+                lambda n: n.rows[-1].text != GIVES_UP,
             ),
             Part("gives_up", "Is right when it must give up"),
         ),

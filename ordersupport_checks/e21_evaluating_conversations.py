@@ -10,7 +10,7 @@ from typing import Any
 from ordersupport.course import untidy
 from ordersupport.course.comparison import CaseRandom, Flaws, Part
 from ordersupport.course.exercise import Exercise, Written
-from ordersupport.course.values import FunctionTask, Transcript
+from ordersupport.course.values import RESULT, FunctionTask, Transcript
 from ordersupport.evals.statistics import paired_p_value, pass_hat_k
 from ordersupport_checks._values import sequences, wrong_return
 
@@ -24,7 +24,7 @@ NAMES = ("jacket", "jeans", "boots", "Jacket", "jacket ", "", *untidy.TEXTS)
 MEASURES = ("agreement", "false_passes", "kappa")
 
 
-def note_number(notes: Transcript, value: object, label: str = "The result") -> None:
+def note_number(notes: Transcript, value: object, label: str = RESULT) -> None:
     """Two right calculations can differ in a float's last digits, so compare the fraction."""
     if isinstance(value, Real) and not isinstance(value, bool) and isfinite(value):
         notes.value(f"{float(value):.9g}", label, key=Fraction(float(value)).limit_denominator())

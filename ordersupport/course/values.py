@@ -14,6 +14,8 @@ from ordersupport.course.result import Kind, Step
 from ordersupport.course.statements import shown
 from ordersupport.course.trial import Observation
 
+RESULT = "The result"  # the label of a value that needs no name
+
 
 class Note(NamedTuple):
     kind: Kind
@@ -58,7 +60,7 @@ class Transcript(Observation):
         self.rows += [Note("given", text, text) for text in texts]
 
     def value(
-        self, value: object, label: str = "The result", *, key: object = None, mistake: str = ""
+        self, value: object, label: str = RESULT, *, key: object = None, mistake: str = ""
     ) -> None:
         """Note what the answer gave. Where several values are right, `key` is what they share."""
         text = value if isinstance(value, str) and key is not None else repr(value)
@@ -151,5 +153,5 @@ class FunctionTask(ReferenceTask[Transcript]):
 
 
 def _step(row: Note) -> Step:
-    named = row.label not in ("", "The result")
+    named = row.label not in ("", RESULT)
     return Step(row.kind, f"{row.label.replace('`', '')}: {row.text}" if named else row.text)

@@ -55,7 +55,10 @@ def slides_of(page: Page) -> list[Slide]:
             start = cell.saved.source.strip().partition("\n")[0][:50]
             raise ValueError(f"{page.source}, cell {number} ({start!r}): {error}") from None
         is_tagged = is_tagged or bool(tags.parts)
-    return deck.slides if is_tagged else []
+    slides = deck.slides if is_tagged else []
+    if any(slide.options and not any(each.is_right for each in slide.options) for slide in slides):
+        raise ValueError(f"{page.source}: a saved prediction marks no right option. Run it again.")
+    return slides
 
 
 class _Deck:
@@ -159,7 +162,7 @@ def _is_heading(block: Tag) -> bool:
 
 def _option_in(fold: Tag) -> Option:
     text, verdict = fold.find_all(True, recursive=False)[:2]
-    is_right = "Correct" in verdict.find_all("span")[0].get_text()
+    is_right = "right-option" in fold.get_attribute_list("class")
     return Option(Markup(text.decode_contents()), _after_label(verdict), is_right)
 
 

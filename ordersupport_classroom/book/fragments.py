@@ -40,6 +40,7 @@ _ANSI = {f"ansi-{name}{shade}-fg" for name in _COLOURS for shade in ("", "-inten
 # A class of the notebook's own could be one that the book's style sheet uses.
 CLASSES = {
     "span": {*STANDARD_TYPES.values(), *_ANSI, "ansi-bold", "ansi-underline", "ansi-yellow-bg"},
+    "details": {"right-option"},  # a deck shows it as the answer to a prediction
     "div": {"highlight"},
     "pre": {"printed", "stderr"},
 }

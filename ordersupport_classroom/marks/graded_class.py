@@ -27,6 +27,7 @@ NOT_RUN_YET = (
     "These files have no result yet: they were joined or changed, or grading did not finish. "
     "Run `ordersupport grade` again."
 )
+NO_AUTOMATIC_MARK = "no mark"
 UNMATCHED = "This matches nobody in the gradebook. Say whose work it is, under `belongs_to`."
 SAME_NAME = "Other work came under the name {!r}. Say whose work this is, under `belongs_to`."
 
@@ -292,7 +293,7 @@ class GradedClass:
             for id_, row in self.sheet.rows.items()
             if (student := self._holders.get(id_)) and student.automatic is not None
             if row[self.sheet.columns.get("submission")] == student.version
-            if row[column] not in ("", "no mark", _automatic_of(student))
+            if row[column] not in ("", NO_AUTOMATIC_MARK, _automatic_of(student))
         ]
         if edited:
             self.sheet_notes.append(
@@ -324,5 +325,5 @@ class GradedClass:
 
 def _automatic_of(student: Student) -> str:
     if student.automatic is None:
-        return "no mark"
+        return NO_AUTOMATIC_MARK
     return f"{plain_number(student.automatic)} of {sum(e.max_points for e in student.exercises):g}"

@@ -159,6 +159,16 @@ def test_a_prediction_is_asked_and_then_answered():
     assert words(made.select_one(".right")) == f"✓ Correct. {right.text} {right.why}"
 
 
+def test_the_right_option_is_known_by_its_mark_and_not_by_its_label():
+    def with_edit(old, new):
+        outputs = json.dumps(shown(predict("01_no_tool_reply", "word_loop"))).replace(old, new)
+        return deck(code("predict()", outputs=json.loads(outputs)), code("a", "slide"))
+
+    assert len(with_edit("Correct", "Right").select(".right")) == 1
+    with pytest.raises(ValueError, match="marks no right option"):
+        with_edit("right-option", "")
+
+
 def test_a_long_diff_says_how_many_unchanged_lines_it_leaves_out(tmp_path, monkeypatch):
     body = "".join(f"    x{number} = 0\n" for number in range(30))
     changed = body.replace("x20 = 0", "x20 = 1")

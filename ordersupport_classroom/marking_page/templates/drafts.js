@@ -55,7 +55,7 @@ async function keepDrafts() {
 
 document.addEventListener("input", (event) => {
   if (!("enter" in event.target.dataset)) return;
-  if ($("#typed").textContent.startsWith("Draft")) $("#typed").textContent = "";
-  if ($("#message").textContent.startsWith("Saved")) $("#message").textContent = ""; // no longer true
+  if (!$("#typed [role=alert]")) $("#typed").textContent = "";
+  if ($("#message.done")) $("#message").textContent = ""; // no longer true
   keepDrafts();
 });

@@ -12,7 +12,7 @@ let isIgnoringKeys = false;
 
 function say(text, isTrouble = false) {
   $("#message").textContent = text;
-  $("#message").classList.toggle("trouble", isTrouble);
+  $("#message").className = isTrouble ? "trouble" : "done";
 }
 
 function showPage() {
@@ -55,7 +55,10 @@ async function go(address, { body, names = $("#page").dataset.names, isBack = fa
   if (wentBack) return goBack();
   document.body.ariaBusy = "false";
   if (location.pathname !== $("#page").dataset.url) history.pushState(null, "", $("#page").dataset.url);
-  if (isIgnoringKeys) say(`${$("#message").textContent} You typed before this page was ready. Press Esc, and type it again.`, true);
+  if (isIgnoringKeys) {
+    $("#message").textContent += " You typed before this page was ready. Press Esc, and type it again.";
+    $("#message").classList.add("trouble");
+  }
 }
 
 function goBack() {
