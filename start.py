@@ -37,8 +37,9 @@ PYTHON = VENV / "Scripts" / "python.exe" if os.name == "nt" else VENV / "bin" / 
 STAMP = VENV / "installed-by-start"  # empty until the install has finished
 # Wheels only: a missing one is then a clear message, and not a compiler's error.
 PIP = "-m pip install --disable-pip-version-check --no-deps --only-binary :all:"
-# One process for each core, but few enough that their browsers and kernels fit in memory.
-IN_PARALLEL = ("--numprocesses=logical", "--maxprocesses=4")
+# One process more than there are cores, because a test often waits for a kernel or a browser.
+# At most four, so that those fit in memory.
+TEST_PROCESSES = min((os.cpu_count() or 1) + 1, 4)
 # Compiling every module would add 100 MB. Importing these compiles the ones that get used.
 WARM_UP = "bm25s, ipykernel.kernelapp, ipywidgets, jupyterlab.labapp, ordersupport.shop.assistant"
 
@@ -142,7 +143,7 @@ def main() -> None:
         hand_over("ordersupport", "model", *map(from_this_folder, arguments[1:]))
     elif first == "test":
         install(*EXTRAS)
-        hand_over("pytest", *IN_PARALLEL, *arguments[1:])
+        hand_over("pytest", f"--numprocesses={TEST_PROCESSES}", *arguments[1:])
     elif first.startswith("-") and first not in ("-h", "--help"):
         install()
         lesson = "--LabApp.default_url=/lab/tree/notebooks/00_the_whole_system.ipynb"

@@ -15,8 +15,9 @@ SCRIPT = Path(__file__).resolve().parents[2] / "start.py"
 
 
 @pytest.fixture
-def start(tmp_path):
+def start(tmp_path, monkeypatch):
     """A copy of the script. `calls` are its commands; `pip_fails` makes installing fail."""
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
     (tmp_path / "start.py").write_bytes(SCRIPT.read_bytes())
     (tmp_path / "requirements.txt").write_bytes(b"example==1")
     for extra in ("test", "model", "mcp", "frameworks", "sandbox", "embeddings", "web", "site"):
@@ -140,7 +141,7 @@ def test_an_install_that_did_not_finish_begins_again(start):
     [
         ([], "jupyterlab --LabApp.default_url=/lab/tree/notebooks/00_the_whole_system.ipynb"),
         (["model", "--stop"], "ordersupport model --stop"),
-        (["test", "-k", "loop"], "pytest --numprocesses=logical --maxprocesses=4 -k loop"),
+        (["test", "-k", "loop"], "pytest --numprocesses=3 -k loop"),
     ],
 )
 def test_what_it_hands_over_to(start, monkeypatch, arguments, expected):
