@@ -53,12 +53,13 @@ def seconds_between(stamps: dict[str, str]) -> float:
 
 
 def time_lessons() -> None:
-    empty, _ = execute(EMPTY_NOTEBOOK, ROOT)
+    # Now and then a kernel needs seconds more to start, so one run is no baseline.
+    empty = median(execute(EMPTY_NOTEBOOK, ROOT)[0] for _ in range(5))
     paths, total = sorted(ROOT.glob("notebooks/*.ipynb")), 0.0
     for path in paths:
         whole, cells = execute(path.read_text(encoding="utf-8"), path.parent)
         total += whole
-        print(f"{path.stem:<26}{whole:5.1f} s   slowest cell {max(s for _, s in cells):.2f} s")
+        print(f"{path.stem:<29}{whole:5.1f} s   slowest cell {max(s for _, s in cells):.2f} s")
     ratio = total / (empty * len(paths))
     print(f"all {len(paths)}: {total:.1f} s, {ratio:.1f} times as many empty ones ({empty:.2f} s)")
 
@@ -70,7 +71,7 @@ def time_checks() -> None:
         _, cells = execute(path.read_text(encoding="utf-8"), path.parent)
         checks = [seconds for code, seconds in cells if code.startswith("check(")]
         every += checks
-        print(f"{path.stem:<26}check cells: {', '.join(f'{each:.2f}' for each in checks)} s")
+        print(f"{path.stem:<29}check cells: {', '.join(f'{each:.2f}' for each in checks)} s")
     for name, seconds in (("median", median(every)), ("slowest", max(every))):
         ratio = seconds / baseline
         print(f"{name} of {len(every)} check cells: {seconds:.2f} s, {ratio:.1f} times a chart")
@@ -90,7 +91,7 @@ def time_redraws() -> None:
 
     def report(name: str, work: Callable[[], object]) -> None:
         seconds = cpu_of(work)
-        print(f"{name:<26}{seconds * 1000:5.1f} ms, {seconds / baseline:.2f} times a plain chart")
+        print(f"{name:<29}{seconds * 1000:5.1f} ms, {seconds / baseline:.2f} times a plain chart")
 
     def ask() -> None:
         form.ask.click()
