@@ -105,6 +105,8 @@ WRONG = [
     ("last_word_loop", "needless_specs", "[] if is_last else ", ""),
     ("last_word_loop", "no_specs", "[] if is_last else toolbox.specs", "[]"),
     ("last_word_loop", "runs_past_limit", "if is_last:", "if False:"),
+    ("last_word_loop", "stops_early", "max_turns + 1", "max_turns"),
+    ("no_repeat_loop", "stops_early", "max_turns + 1", "max_turns"),
     ("rationed_loop", "ration_too_large", "spent < limits", "spent <= limits"),
     ("rationed_loop", "ration_for_each_turn", "        for call in reply.calls:", "        spent = 0\n        for call in reply.calls:"),
     ("rationed_loop", "misses_deadline", "monotonic() >= deadline", "False"),

@@ -59,7 +59,16 @@ class LoopTask(ReferenceTask[Simulation]):
     def explain(
         self, found: Failed, expected: Simulation, again: Callable[[Any], Simulation]
     ) -> Failed:
-        """Two causes of a wrong ending show only when the reply is changed."""
+        """Some causes show only when the limits or the reply are changed."""
+        if found.mistake.id == "never_asks":
+            cap = expected.case.limits.max_turns
+            higher = replace(expected.case.limits, max_turns=cap + 1)
+            if again(replace(expected.case, limits=higher)).exchanges:
+                sentence = (
+                    f"With max_turns={cap}, it returned without calling `model.reply`. "
+                    f"With max_turns={cap + 1}, it did call it."
+                )
+                return fault("stops_early", sentence)
         reply = expected.exchanges[0].turn.reply if len(expected.exchanges) == 1 else None
         if not reply or reply.calls or reply.is_empty:
             return found
