@@ -87,7 +87,9 @@ def _manifest_in(folder: Path, kind: Kind) -> Manifest | None:
 def _written_by_a_build(folder: Path, kind: Kind) -> set[str]:
     if manifest := _manifest_in(folder, kind):
         return {MANIFEST.format(kind=kind), *manifest.files}
-    if any(not path.name.startswith(".") for path in folder.glob("*")):
+    # A book may already be in a folder of the site, or a site in a folder of the book.
+    builds = {path.parent for path in folder.glob(f"*/{MANIFEST.format(kind='*')}")}
+    if any(not path.name.startswith(".") for path in set(folder.glob("*")) - builds):
         raise ValueError(f"{folder} holds files that are not a {kind}. Name a new or empty folder.")
     return {".nojekyll"}
 

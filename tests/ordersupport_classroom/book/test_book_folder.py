@@ -106,6 +106,16 @@ def test_a_folder_with_other_work_is_refused(course, tmp_path, name):
     assert files_in(tmp_path / "mine") == {name: b"{}"}
 
 
+def test_a_site_can_be_built_around_a_book(course, tmp_path):
+    build_book(tmp_path / "public/book", course)
+    book = files_in(tmp_path / "public/book")
+    with replacing(tmp_path / "public", course, "site") as site:
+        site.mkdir()
+        (site / "index.html").write_bytes(b"the site")
+    assert (tmp_path / "public/index.html").read_bytes() == b"the site"
+    assert files_in(tmp_path / "public/book") == book
+
+
 @pytest.mark.parametrize(
     ("given", "folder"),
     [
