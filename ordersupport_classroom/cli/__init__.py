@@ -1,10 +1,12 @@
 """The `ordersupport` command. Each subcommand is a thin layer over the package."""
 
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from ordersupport_classroom.cli.common import refusing_bad_input
+from ordersupport import __version__
+from ordersupport_classroom.cli.common import refusing_bad_input, say
 
 # Each is the function `command` in the module of that name. It imports what it needs when it runs,
 # so that none slows the others' start.
@@ -34,6 +36,21 @@ app = typer.Typer(
 )
 for name in COMMANDS:
     app.command(name)(import_module(f"{__name__}.{name}").command)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        say(f"ordersupport {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """The options that come before a subcommand."""
 
 
 def main() -> None:

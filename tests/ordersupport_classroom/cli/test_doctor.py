@@ -2,6 +2,7 @@ import json
 import shutil
 import socket
 import sys
+from importlib.metadata import version
 
 import pytest
 from typer.testing import CliRunner
@@ -28,6 +29,11 @@ def clean_workspace(tmp_path_factory):
 def workspace(clean_workspace, tmp_path, monkeypatch):
     monkeypatch.chdir(folder := shutil.copytree(clean_workspace, tmp_path / "workspace"))
     return folder
+
+
+def test_the_version_is_that_of_the_installed_package():
+    result = CliRunner().invoke(app, ["--version"])
+    assert (result.exit_code, result.stdout) == (0, f"ordersupport {version('ordersupport')}\n")
 
 
 def test_a_sound_set_up_passes_offline_and_prints_no_secret(monkeypatch):
