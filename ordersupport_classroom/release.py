@@ -167,6 +167,11 @@ def without_markers(text: str) -> str:
     return _BLOCK.sub(lambda block: _STARTER.sub("", block[3]).strip("\n"), text)
 
 
+def has_solutions(folder: Path) -> bool:
+    notebooks = (path.read_text("utf-8", errors="replace") for path in folder.glob("*.ipynb"))
+    return any(map(_MARKER.search, notebooks))
+
+
 def model_answers(exercise: Exercise, solutions: Path = SOLUTIONS) -> dict[str, str]:
     """The model answer to each written question, read from the solution without running it."""
     found = {

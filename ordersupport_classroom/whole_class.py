@@ -34,7 +34,7 @@ from ordersupport_classroom.marks.roster import Roster, recorded_export
 from ordersupport_classroom.marks.saved_exercises import outline_of, saved_handout
 from ordersupport_classroom.marks.totals import handed_in_by_most
 from ordersupport_classroom.pages.outputs import ClassRun, write_outputs
-from ordersupport_classroom.release import SOLUTIONS
+from ordersupport_classroom.release import SOLUTIONS, has_solutions
 from ordersupport_classroom.similarity.saved import save_similar_work, similar_work_notes
 from ordersupport_classroom.syllabus import Course, load_course
 from ordersupport_classroom.syllabus.exercises import checks_of, handout, solution_folders
@@ -72,8 +72,11 @@ def grade_class(
     ValueError or an OSError. A guessed encoding is logged as a warning.
     """
     source, out = _path(submissions), _path(out)
-    if solutions and not _path(solutions).is_dir():
-        raise BadFile(f"There is no folder {solutions}. Check the path of the solutions.")
+    if solutions and not has_solutions(_path(solutions)):
+        raise BadFile(
+            f"There is no solution notebook in {solutions}. Give --solutions the folder that has "
+            "them, such as a clone's solutions/."
+        )
     inputs = [source, _path(gradebook)] if gradebook else [source]
     check_destination(out, inputs)
     record, private = None, [_path(each).resolve() for each in checks]

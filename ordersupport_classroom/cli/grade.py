@@ -55,7 +55,7 @@ def command(
     ] = None,
     solutions: Annotated[
         Path | None,
-        typer.Option(exists=True, file_okay=False, help="Where the model answers are."),
+        typer.Option(exists=True, file_okay=False, help="A clone's solutions/, if you have one."),
     ] = None,
     checks: PrivateChecks = None,
     course_file: common.CourseFile = None,

@@ -62,6 +62,7 @@ def latest_of(attempts: Sequence[Submission]) -> Submission:
         elif later.files:
             added = ", ".join(file.path for file in later.files)
             current = with_files_of(current, later)
+            current.notes.append("The files of a later attempt were added to an earlier one.")
             current.review.append(f"A later attempt has no notebook. It adds: {added}.")
     return current
 

@@ -131,7 +131,10 @@ class Roster:
                 both = work.has_work and other.has_work
                 files = [replace(file, saved=(rank, *file.saved)) for file in other.files]
                 work = with_files_of(work, replace(other, files=files))
-                work.notes.append(f"The files under {other.id!r} were added to {first.id!r}.")
+                work.notes.append(
+                    f"Files came as {first.id!r}, and later as {other.id!r}. They are marked "
+                    "together, and the later ones count where they differ."
+                )
                 if both:
                     work.review.append(
                         f"There is work under {first.id!r} and under {other.id!r}. Where they "

@@ -77,10 +77,10 @@ class Student:
 
     @property
     def automatic(self) -> float | None:
-        """The checks' score. It is None when a 0 could be the fault of how we read the work."""
+        """The checks' score. It is None for another exercise, or work that may be misread."""
         scores = [mark.score for _, mark in self.parts]
         may_be_unread = self.marking.review and len(scores) < len(self.exercises)
-        if not scores or None in scores or may_be_unread:
+        if not scores or None in scores or may_be_unread or self.is_off_topic:
             return None
         return sum(filter(None, scores))
 
@@ -97,8 +97,7 @@ class Student:
 
     @property
     def has_automatic_mark(self) -> bool:
-        """Whether the checks gave a mark for the class's exercises, which can be adjusted."""
-        return self.automatic is not None and not self.is_off_topic
+        return self.automatic is not None
 
     @property
     def class_max(self) -> float:
@@ -147,8 +146,13 @@ class Student:
 
     @property
     def problems(self) -> list[str]:
-        """What stood in the way of marking, in words for the student too."""
-        problems = [*self.submission.review, *self.marking.review]
+        """What stood in the way of marking. Which files count is for the instructor to settle."""
+        return [*self.submission.review, *self.problems_in_work]
+
+    @property
+    def problems_in_work(self) -> list[str]:
+        """The student reads these too."""
+        problems = [*self.marking.review]
         problems += [text for _, mark in self.parts for text in mark.review]
         problems += [
             f"`{name}` is still blank, whatever stage the checks give."

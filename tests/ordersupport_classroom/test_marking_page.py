@@ -94,6 +94,7 @@ def test_each_case_is_settled_in_turn(tab, out):
     tab.follow("Look at the first")
     assert "not one person" in tab.send("settle", how="save", owner="Abel").said
     tab.send("settle", how="save", owner="Abe Absent")
+    assert "Accept this mark" not in tab.words
     assert "Give an override from 0 to 6" in tab.send("settle", how="accept").said
     tab.send("settle", how="save", override="4,5", comment="Read on paper")
     tab.send("settle", how="accept")
@@ -525,7 +526,7 @@ def test_an_instructors_own_exercise_opens_without_its_file(start, tmp_path):
     assert grade(tmp_path, "--checks", checks).status == 0
     checks.unlink()
     tab = start(tmp_path / "out").follow("why_tidy")
-    assert "Code does it every time." in tab.words and "no rubric of its own" in tab.words
+    assert "Code does it every time." in tab.words and "the general rubric" in tab.words
     tab.send("mark", give="2").open("/finish").send("write")
     assert scores_in(tmp_path / "out") == {"ann": 3}
 

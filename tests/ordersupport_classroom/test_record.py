@@ -150,6 +150,8 @@ def test_an_upload_after_a_mailed_file_counts_and_is_listed(folder):
     (change,) = folder.grade(BO, work(3)).changes
     assert folder.marks == ["50", "50", ""] and "Other work counts" in change.reasons[0]
     assert "'1002' counts" in reasons_in(folder.out)["1002"]
+    feedback = (folder.out / "feedback/1002.html").read_text(encoding="utf-8")
+    assert "the later ones count" in feedback and "graded later" not in feedback
 
 
 def test_an_upload_after_two_mailed_files_counts(folder):

@@ -212,7 +212,9 @@ def test_another_exercise_than_the_classes_is_never_a_0(tmp_path):
     write(tmp_path / "in", ours | {"cy.ipynb": other})
     write(tmp_path, {"export.csv": "Student,ID,Section,Loop (5)\nAnn,1,,\nCy,3,,\n"})
     grade(tmp_path, "--gradebook", tmp_path / "export.csv")
-    assert "not what the class handed in" in students_in(tmp_path / "out")["cy"]["reasons"][0]
+    cy = students_in(tmp_path / "out")["cy"]
+    assert cy["score"] is None and "not what the class handed in" in cy["reasons"][0]
+    assert "No mark yet" in (tmp_path / "out" / cy["feedback"]).read_text(encoding="utf-8")
     assert [row[3] for row in rows_of(tmp_path / "out/gradebook_filled.csv")[1:]] == ["6", ""]
     grade(tmp_path, "--exercise", "06_turn_cap")
     cy = students_in(tmp_path / "out")["cy"]
@@ -269,9 +271,18 @@ def test_a_recording_is_replayed_in_full_and_a_broken_one_is_listed(tmp_path):
 def test_a_class_is_not_too_large_for_its_results(tmp_path, monkeypatch):
     write(tmp_path / "in", {"ann.ipynb": cells(TIDY)})
     monkeypatch.setattr("ordersupport.storage.jsonfile.MAX_FILE_BYTES", 400)
-    no_solutions = "--solutions", tmp_path / "in"  # they are over that limit too
-    assert grade(tmp_path, "--checks", OWN_EXERCISE, *no_solutions).status == 0
+    write(tmp_path, {"short/other.ipynb": cells("answer = 1  # SOLUTION")})
+    short_solutions = "--solutions", tmp_path / "short"  # the course's are over that limit too
+    assert grade(tmp_path, "--checks", OWN_EXERCISE, *short_solutions).status == 0
     assert len(json.dumps(students_in(tmp_path / "out"))) > 400
+
+
+@pytest.mark.parametrize("folder", [".", "exercises", "notebooks", "rubrics"])
+def test_a_folder_with_no_solution_is_refused_as_the_solutions(tmp_path, folder):
+    write(tmp_path / "in", {"ann.ipynb": notebook(RIGHT)})
+    result = grade(tmp_path, "--solutions", ROOT / folder)
+    assert result.status == 2 and "no solution notebook" in result.err
+    assert not (tmp_path / "out").exists()
 
 
 def test_names_stay_text(tmp_path):
