@@ -3,6 +3,7 @@
 import { addBar } from "./bar.js";
 import { course } from "./course.js";
 import { recordOriginals } from "./drive.js";
+import { joinLinesOnRead } from "./lines.js";
 import { showNews } from "./news.js";
 
 const STOP_MILLISECONDS = 1500;
@@ -40,6 +41,7 @@ export async function makePlugin(library) {
     requires: [INotebookTracker],
     activate(app, notebooks) {
       recordOriginals(app.serviceManager.contents._defaultDrive);
+      joinLinesOnRead(app.serviceManager.contents._defaultDrive);
       giveEachNotebookItsOwnKernel(app.serviceManager.sessions);
       for (const editor of ["Notebook", "Editor"]) {
         app.docRegistry.addWidgetExtension(editor, { createNew: (_, file) => saveInTurns(file) });

@@ -16,6 +16,7 @@ from configparser import ConfigParser
 from pathlib import Path
 
 import mock_server
+import nbformat
 import pytest
 from browsers import running_chromium
 from playwright.sync_api import expect
@@ -401,6 +402,29 @@ def test_a_tagged_cell_shows_its_recorded_picture_each_time_that_it_is_run(stude
         assert errors_in(student.run_all()) == []
         expect(student.page.get_by_text("this is the cell's recorded output")).to_be_visible()
         expect(student.page.get_by_alt_text(re.compile("track_parcel"))).to_be_visible()
+
+
+def test_a_lesson_opens_with_the_outputs_that_a_jupyter_server_would_give(student):
+    student.begin(path := "notebooks/10_side_effects.ipynb")
+    opened, saved = (
+        [cell["outputs"] for cell in notebook["cells"] if cell["cell_type"] == "code"]
+        for notebook in (student.notebook(), nbformat.read(ROOT / path, as_version=4))
+    )
+    assert opened == saved
+
+
+def test_an_uploaded_notebook_shows_no_commas_between_saved_lines(student):
+    lines = ["one\n", "two"]
+    shown = [
+        {"output_type": "display_data", "data": {kind: lines}, "metadata": {}}
+        for kind in ("text/plain", "text/html", "application/json")
+    ]
+    printed = {"output_type": "stream", "name": "stdout", "text": lines}
+    note = {"cell_type": "markdown", "source": "", "attachments": {"a": {"text/plain": lines}}}
+    student.write(code_cell("") | {"outputs": [printed, *shown]}, note | {"metadata": {}})
+    drawn = student.page.locator(".jp-OutputArea-output:visible")
+    expect(drawn).to_have_text(["one two"] * 3 + [re.compile("2 items")])
+    assert student.notebook()["cells"][1]["attachments"] == {"a": {"text/plain": "one\ntwo"}}
 
 
 def test_check_stops_an_endless_answer(student):
